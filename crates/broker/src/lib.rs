@@ -1,0 +1,1 @@
+//! A box's only way out: the vault and the model gateway.

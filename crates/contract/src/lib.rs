@@ -1,0 +1,26 @@
+//! The gRPC contracts between Rowhouse's processes, and the few types that both ends must agree on.
+//!
+//! The processes' crates never import one another: all that they share is here.
+#![forbid(unsafe_code)]
+
+pub mod box_token;
+mod fault;
+pub mod ids;
+pub mod limits;
+pub mod sockets;
+pub mod text;
+
+/// The code generated from `proto/`.
+#[allow(unreachable_pub, clippy::large_enum_variant)]
+pub mod proto {
+    tonic::include_proto!("rowhouse.v1");
+
+    impl std::fmt::Debug for ProviderDraft {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.debug_struct("ProviderDraft").field("url", &self.url).finish_non_exhaustive()
+        }
+    }
+}
+
+/// The tools that the guest's dispatcher offers, by name.
+pub const CORE_TOOLS: [&str; 5] = ["shell", "read", "write", "edit", "search"];

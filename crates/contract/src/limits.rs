@@ -1,0 +1,22 @@
+//! Bounds that one end of a contract keeps and the other enforces. `docs/limits.md` lists them all.
+
+/// One gRPC message from or to a guest.
+pub const GUEST_MESSAGE_BYTES: usize = 4 << 20;
+
+/// One piece of a program's input or output, of a file, or of a delta.
+pub const CHUNK_BYTES: usize = 64 << 10;
+
+/// One model reply: its text, reasoning, tool calls and replay data together.
+pub const REPLY_BYTES: usize = 2 << 20;
+
+/// The tool calls in one model reply.
+pub const TOOL_CALLS_PER_REPLY: usize = 64;
+
+/// The output of one tool call, as stored and as shown to the model.
+pub const TOOL_OUTPUT_BYTES: usize = 48 << 10;
+
+/// The live output of one tool call. What a tool prints beyond it shows only in its result.
+pub const TOOL_DELTA_BYTES: usize = 256 << 10;
+
+/// The history sent with a turn. The oldest turns are left out to fit.
+pub const HISTORY_BYTES: usize = 8 << 20;

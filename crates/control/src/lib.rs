@@ -1,0 +1,1 @@
+//! The rules: accounts, access, agents, conversations and turns.

@@ -1,0 +1,1 @@
+//! The fronts: REST, SSE, the OpenAI API and the web app.

@@ -1,0 +1,1 @@
+//! Model wire formats and their quirks, without I/O.

@@ -1,0 +1,1 @@
+//! A real stack, a scripted model and test servers.
