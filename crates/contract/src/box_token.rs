@@ -58,6 +58,13 @@ impl Verifier {
         if seconds(now) < expires { Ok(()) } else { Err(Refusal::Expired) }
     }
 
+    /// When a token that was signed for this box runs out, for a caller that remembers good tokens.
+    pub fn expiry(&self, token: &str) -> Result<SystemTime, Refusal> {
+        self.signed_expiry(token)
+            .and_then(|expires| UNIX_EPOCH.checked_add(Duration::from_secs(expires)))
+            .ok_or(Refusal::NotForThisBox)
+    }
+
     fn signed_expiry(&self, token: &str) -> Option<u64> {
         let (expires, signature) = token.split_once('.')?;
         let expires = expires.parse().ok()?;
