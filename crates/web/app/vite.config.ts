@@ -25,8 +25,13 @@ const server = process.env.ROWHOUSE_URL ?? "http://127.0.0.1:7420";
 
 export default defineConfig({
   plugins: [react(), tailwindcss(), precompress()],
-  // The CSP allows no `data:` fonts, so nothing is inlined.
-  build: { assetsInlineLimit: 0, reportCompressedSize: false },
+  build: {
+    // The CSP allows no `data:` fonts, so nothing is inlined.
+    assetsInlineLimit: 0,
+    // The budget is for compressed bytes, and the crate's tests hold it.
+    chunkSizeWarningLimit: 800,
+    reportCompressedSize: false,
+  },
   // `npm run dev` serves the app with hot reloading, in front of a running `rowhouse up`.
   server: { proxy: { "/api": { target: server, ws: true } } },
 });

@@ -1,4 +1,22 @@
+import "./styles.css";
+
+import { QueryClientProvider } from "@tanstack/react-query";
+import { RouterProvider } from "@tanstack/react-router";
+import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 
-const root = document.getElementById("root");
-if (root) createRoot(root).render(<h1>Rowhouse</h1>);
+import { cache } from "./api/cache";
+import { signStyleElements } from "./browser/csp";
+import { applyTheme, savedTheme } from "./browser/theme";
+import { router } from "./router";
+
+signStyleElements();
+applyTheme(savedTheme());
+
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <StrictMode>
+    <QueryClientProvider client={cache}>
+      <RouterProvider router={router} />
+    </QueryClientProvider>
+  </StrictMode>,
+);

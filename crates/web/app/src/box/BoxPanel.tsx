@@ -1,0 +1,60 @@
+import { FolderOpen, SquareTerminal, X } from "lucide-react";
+import { lazy, Suspense, useState } from "react";
+
+import { Button, IconButton } from "../ui/Button";
+import { Loading } from "../ui/Loaded";
+import { Segments } from "../ui/Segments";
+
+const Files = lazy(async () => ({ default: (await import("./Files")).Files }));
+const Terminal = lazy(async () => ({ default: (await import("./Terminal")).Terminal }));
+
+const views = [
+  { value: "files", label: "Files", icon: FolderOpen, Content: Files },
+  { value: "terminal", label: "Terminal", icon: SquareTerminal, Content: Terminal },
+] as const;
+
+export type BoxView = (typeof views)[number]["value"];
+
+interface ViewChoice {
+  /** None while the panel is closed. */
+  view: BoxView | undefined;
+  onChange: (view: BoxView | undefined) => void;
+}
+
+export function BoxViewButtons({ view, onChange }: ViewChoice) {
+  if (view) return null;
+  return views.map(({ value, label, icon }) => (
+    <Button key={value} tone="quiet" icon={icon} onClick={() => onChange(value)}>
+      <span className="max-sm:sr-only">{label}</span>
+    </Button>
+  ));
+}
+
+export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string }) {
+  // A view that has been opened is only hidden afterwards, so that its shell or upload goes on.
+  const [opened, setOpened] = useState<BoxView[]>([]);
+  if (view && !opened.includes(view)) setOpened([...opened, view]);
+
+  return (
+    <aside
+      aria-label="Your box"
+      hidden={!view}
+      className="flex min-w-0 animate-from-right flex-col max-lg:grow lg:w-[44%] lg:max-w-2xl lg:border-l"
+    >
+      <header className="flex h-14 shrink-0 items-center gap-3 px-3">
+        <Segments label="View" options={views} value={view} onChange={onChange} />
+        <p className="grow truncate text-right text-xs text-muted">Your box with {agent}</p>
+        <IconButton icon={X} label="Close panel" onClick={() => onChange(undefined)} />
+      </header>
+      {views
+        .filter(({ value }) => opened.includes(value))
+        .map(({ value, Content }) => (
+          <div key={value} hidden={view !== value} className="flex min-h-0 grow flex-col">
+            <Suspense fallback={<Loading />}>
+              <Content agent={agent} visible={view === value} />
+            </Suspense>
+          </div>
+        ))}
+    </aside>
+  );
+}

@@ -1,0 +1,73 @@
+import { Download, File, FileQuestion, FileSymlink, Folder, Trash2 } from "lucide-react";
+import { useState } from "react";
+
+import { refresh } from "../api/cache";
+import { api } from "../api/client";
+import type { FileEntry } from "../api/types";
+import { Confirm } from "../ui/Dialog";
+import { formatAgo, formatBytes } from "../ui/format";
+import { Menu, revealedByRow } from "../ui/Menu";
+import { childOf } from "./paths";
+import { at, download } from "./transfer";
+
+const icons = { file: File, folder: Folder, link: FileSymlink, other: FileQuestion };
+
+interface FileRowProps {
+  agent: string;
+  folder: string;
+  entry: FileEntry;
+  onOpen: () => void;
+}
+
+export function FileRow({ agent, folder, entry: { name, kind, size, modified_at }, onOpen }: FileRowProps) {
+  const [deleting, setDeleting] = useState(false);
+  const path = childOf(folder, name);
+  const Icon = icons[kind];
+
+  async function remove() {
+    await api.DELETE("/api/v1/agents/{agent}/file", at(agent, path));
+    await refresh("files");
+  }
+
+  return (
+    <li className="group flex items-center rounded-lg pr-0.5 hover:bg-wash">
+      <button
+        type="button"
+        aria-label={`Open ${name}`}
+        disabled={kind === "other"}
+        className="flex h-9 min-w-0 grow items-center gap-2.5 rounded-lg px-2.5 text-left text-sm pointer-coarse:h-11"
+        onClick={onOpen}
+      >
+        <Icon className={kind === "folder" ? "text-accent" : "text-muted"} />
+        <span className="grow truncate">{name}</span>
+        <span className="shrink-0 text-xs text-muted tabular-nums">
+          {kind === "file" && formatBytes(size)}
+        </span>
+        <span className="w-24 shrink-0 text-right text-xs text-muted max-sm:hidden">
+          {formatAgo(modified_at)}
+        </span>
+      </button>
+      <Menu
+        label={`Actions for ${name}`}
+        className={revealedByRow}
+        actions={[
+          kind === "file" && { label: "Download", icon: Download, run: () => download(agent, path) },
+          { label: "Delete", icon: Trash2, destroys: true, run: () => setDeleting(true) },
+        ]}
+      />
+      {deleting && (
+        <Confirm
+          title={`Delete “${name}”?`}
+          description={
+            kind === "folder"
+              ? "The folder and all that is in it will be gone for good."
+              : "It will be gone for good."
+          }
+          action="Delete"
+          onConfirm={remove}
+          onClose={() => setDeleting(false)}
+        />
+      )}
+    </li>
+  );
+}

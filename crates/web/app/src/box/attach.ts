@@ -1,0 +1,68 @@
+import type { Terminal } from "@xterm/xterm";
+
+import { openSocket } from "../api/client";
+import { Failure } from "../api/failure";
+import type { Problem } from "../api/types";
+
+/** The most input that the server takes in one frame. */
+const FRAME_BYTES = 64 * 1024;
+/** Output that waits to be drawn. A socket cannot be paused, so what comes beyond this is dropped. */
+const BACKLOG_BYTES = 8 * 1024 * 1024;
+
+type LastMessage =
+  { type: "exit"; exit_code: number; note: string | null } | { type: "error"; problem: Problem };
+
+export type Ending = { exitCode: number; note: string | null } | Failure;
+
+/** Runs a login shell in the member's box, in `terminal`. Returns how to end it. */
+export function attach(terminal: Terminal, agent: string, onEnd: (ending: Ending) => void): () => void {
+  const socket = openSocket(`/api/v1/agents/${encodeURIComponent(agent)}/attach`);
+  socket.binaryType = "arraybuffer";
+  let backlog = 0;
+  let ending: Ending = new Failure(
+    "The connection to your box was lost.",
+    "Check your connection, then start a new shell.",
+  );
+
+  // What is typed while the socket opens is held for it.
+  const held: (string | Uint8Array<ArrayBuffer>)[] = [];
+  function send(message: (typeof held)[number]) {
+    if (socket.readyState === WebSocket.OPEN) socket.send(message);
+    else if (socket.readyState === WebSocket.CONNECTING) held.push(message);
+  }
+  function type(bytes: Uint8Array) {
+    for (let start = 0; start < bytes.length; start += FRAME_BYTES)
+      send(bytes.slice(start, start + FRAME_BYTES));
+  }
+
+  const { cols, rows } = terminal;
+  send(JSON.stringify({ command: [], terminal: { cols, rows, term: "xterm-256color" } }));
+  const subscriptions = [
+    terminal.onData((text) => type(new TextEncoder().encode(text))),
+    terminal.onBinary((text) => type(Uint8Array.from(text, (character) => character.charCodeAt(0)))),
+    terminal.onResize(({ cols, rows }) => send(JSON.stringify({ type: "resize", cols, rows }))),
+  ];
+
+  socket.onopen = () => held.splice(0).forEach(send);
+  socket.onclose = () => onEnd(ending);
+  socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
+    if (typeof data === "string") {
+      ending = endingOf(JSON.parse(data) as LastMessage);
+    } else if (backlog < BACKLOG_BYTES) {
+      backlog += data.byteLength;
+      // The first byte tells stdout from stderr, which are one to a terminal.
+      terminal.write(new Uint8Array(data, 1), () => (backlog -= data.byteLength));
+    }
+  };
+
+  return () => {
+    subscriptions.forEach((subscription) => subscription.dispose());
+    socket.onclose = socket.onmessage = null;
+    socket.close();
+  };
+}
+
+function endingOf(message: LastMessage): Ending {
+  if (message.type === "error") return new Failure(message.problem.detail, message.problem.remedy);
+  return { exitCode: message.exit_code, note: message.note };
+}

@@ -1,0 +1,78 @@
+import { CircleStop, Info, type LucideIcon } from "lucide-react";
+import { memo } from "react";
+
+import { Failure } from "../api/failure";
+import { FailureNote } from "../ui/FailureNote";
+import { Reply } from "./Reply";
+import { ToolCard } from "./ToolCard";
+import { type Entry, isPendingTool, type Transcript, type TurnEnd } from "./transcript";
+
+export function Entries({ transcript: { entries, draft, running } }: { transcript: Transcript }) {
+  const drafting = Boolean(draft.text || draft.reasoning);
+  return (
+    <>
+      {entries.map((entry) => (
+        <EntryView key={entry.key} entry={entry} />
+      ))}
+      {drafting && <Reply {...draft} stage="draft" />}
+      {running && !drafting && !entries.some(isPendingTool) && (
+        <p className="flex animate-pulse items-center gap-2.5 py-1.5 text-sm text-muted">
+          <span className="size-2.5 rounded-full bg-accent" />
+          Working…
+        </p>
+      )}
+    </>
+  );
+}
+
+const EntryView = memo(function EntryView({ entry }: { entry: Entry }) {
+  switch (entry.type) {
+    case "user":
+      return (
+        <article
+          aria-label="You"
+          className="my-3 max-w-[85%] self-end rounded-2xl bg-wash px-4 py-2.5 leading-relaxed wrap-anywhere whitespace-pre-wrap"
+        >
+          {entry.text}
+        </article>
+      );
+    case "assistant":
+      return (
+        <Reply
+          text={entry.text}
+          reasoning={entry.reasoning}
+          stage={entry.tool_calls.length > 0 ? "step" : "answer"}
+        />
+      );
+    case "tool":
+      return <ToolCard tool={entry} />;
+    case "notice":
+      return <Remark icon={Info} text={entry.text} />;
+    case "turn_ended":
+      return <Ending end={entry} />;
+  }
+});
+
+function Ending({ end: { outcome, cause, remedy } }: { end: TurnEnd }) {
+  const next = remedy ?? "Send a message to go on.";
+  switch (outcome) {
+    case "completed":
+      return null;
+    case "cancelled":
+      return <Remark icon={CircleStop} text="Stopped." />;
+    case "step_limit":
+      return <Remark icon={CircleStop} text={`${cause ?? "The agent reached its step limit."} ${next}`} />;
+    case "failed":
+    case "interrupted":
+      return <FailureNote error={new Failure(cause ?? "The turn ended before it was done.", next)} />;
+  }
+}
+
+function Remark({ icon: Icon, text }: { icon: LucideIcon; text: string }) {
+  return (
+    <p className="flex gap-2 py-1 text-sm wrap-anywhere text-muted">
+      <Icon className="mt-0.5" />
+      {text}
+    </p>
+  );
+}

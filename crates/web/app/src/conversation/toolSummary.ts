@@ -1,0 +1,43 @@
+import type { ToolCall } from "../api/types";
+import { type DiffLine, diffLines } from "./diff";
+
+export interface ToolSummary {
+  label: string;
+  /** The command, path or pattern; for a call that is not understood, its arguments as they came. */
+  subject: string;
+  diff?: DiffLine[];
+}
+
+/** A model wrote the arguments, so any of them may be missing or of the wrong type. */
+function textArguments(json: string): Record<string, string | undefined> {
+  try {
+    const entries = Object.entries(JSON.parse(json) as object);
+    return Object.fromEntries(
+      entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"),
+    );
+  } catch {
+    return {};
+  }
+}
+
+export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
+  const given = textArguments(json);
+  const { command, path, pattern, glob } = given;
+  if (name === "shell" && command) return { label: "Run", subject: command };
+  if (name === "read" && path) return { label: "Read", subject: path };
+  if (name === "write" && path)
+    return { label: "Write", subject: path, diff: diffLines("", given.content ?? "") };
+  if (name === "edit" && path) {
+    return { label: "Edit", subject: path, diff: diffLines(given.old ?? "", given.new ?? "") };
+  }
+  if (name === "search") {
+    return { label: "Search", subject: [pattern, glob, path].filter(Boolean).join(" in ") || "all files" };
+  }
+  return { label: name, subject: json };
+}
+
+/** Output without the escape sequences that would colour it in a terminal. */
+export function withoutEscapes(output: string): string {
+  // eslint-disable-next-line no-control-regex -- the escape character is what is looked for
+  return output.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "");
+}

@@ -1,0 +1,63 @@
+import { useQuery } from "@tanstack/react-query";
+import { CircleCheck } from "lucide-react";
+import { type ReactNode, useState } from "react";
+
+import { refresh } from "../api/cache";
+import { api, bodyOf } from "../api/client";
+import { Button } from "../ui/Button";
+import { TextField, verbatim } from "../ui/Field";
+import { type Entries, Form } from "../ui/Form";
+import { Loaded } from "../ui/Loaded";
+import { ConnectionForm, type Tested } from "./ConnectionForm";
+import { chosenModels, ModelPicker } from "./ModelPicker";
+
+interface NewProviderFormProps {
+  /** The way out, such as a Cancel button. */
+  aside: ReactNode;
+  onAdded: () => unknown;
+}
+
+/** Two steps: test a connection, then choose among the models that it offers. */
+export function NewProviderForm({ aside, onAdded }: NewProviderFormProps) {
+  const found = useQuery({ queryKey: ["found-keys"], queryFn: () => bodyOf(api.GET("/api/v1/found-keys")) });
+  const [tested, setTested] = useState<Tested>();
+
+  async function add({ connection }: Tested, entries: Entries) {
+    const body = { ...connection, name: entries.text("name"), models: chosenModels(entries), check: true };
+    await api.POST("/api/v1/providers", { body });
+    await refresh("providers", "models");
+    await onAdded();
+  }
+
+  return (
+    <>
+      {/* Only hidden, so that Back finds it as it was left. */}
+      <div hidden={Boolean(tested)}>
+        <Loaded query={found}>
+          {({ items }) => <ConnectionForm found={items} aside={aside} onTested={setTested} />}
+        </Loaded>
+      </div>
+      {tested && (
+        <Form
+          submit="Add provider"
+          onSubmit={(entries) => add(tested, entries)}
+          aside={
+            <Button tone="quiet" onClick={() => setTested(undefined)}>
+              Back
+            </Button>
+          }
+        >
+          <p
+            role="status"
+            className="flex gap-2.5 rounded-xl bg-accent-wash px-3.5 py-3 text-sm wrap-anywhere"
+          >
+            <CircleCheck className="mt-0.5 text-accent" />
+            Reached {tested.connection.url}
+          </p>
+          <ModelPicker offered={tested.models} initial={tested.models.length === 1 ? tested.models : []} />
+          <TextField label="Provider name" name="name" defaultValue={tested.name} required {...verbatim} />
+        </Form>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,100 @@
+import { useQuery } from "@tanstack/react-query";
+import { Bot, Pencil, Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+
+import { atLeast } from "../account/roles";
+import { useMe } from "../account/session";
+import { refresh } from "../api/cache";
+import { api } from "../api/client";
+import { agentsQuery, modelsQuery } from "../api/queries";
+import type { Agent } from "../api/types";
+import { Button } from "../ui/Button";
+import { Confirm } from "../ui/Dialog";
+import { Empty } from "../ui/Empty";
+import { formatBytes } from "../ui/format";
+import { Loaded } from "../ui/Loaded";
+import { Menu } from "../ui/Menu";
+import { AgentDialog } from "./AgentDialog";
+import { Row, Rows, Section } from "./layout";
+
+export function Agents() {
+  const admin = atLeast(useMe(), "admin");
+  const agents = useQuery(agentsQuery);
+  const [adding, setAdding] = useState(false);
+
+  const empty = (
+    <Empty icon={Bot} title="No agents">
+      {admin ? "Add one, and every member can start a conversation with it." : "Ask an admin to add one."}
+    </Empty>
+  );
+  return (
+    <Section
+      title="Agents"
+      lead="An agent is a persona, a model, tools and limits. Each member gets a box of their own with each."
+      action={
+        admin && (
+          <Button tone="primary" icon={Plus} onClick={() => setAdding(true)}>
+            New agent
+          </Button>
+        )
+      }
+    >
+      <Loaded query={agents}>
+        {(all) => (
+          <Rows empty={empty}>
+            {all.map((agent) => (
+              <AgentRow key={agent.id} agent={agent} editable={admin} />
+            ))}
+          </Rows>
+        )}
+      </Loaded>
+      {adding && <AgentDialog onClose={() => setAdding(false)} />}
+    </Section>
+  );
+}
+
+function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
+  const { data: models } = useQuery(modelsQuery);
+  const [dialog, setDialog] = useState<"edit" | "delete">();
+  const close = () => setDialog(undefined);
+
+  async function remove() {
+    await api.DELETE("/api/v1/agents/{agent}", { params: { path: { agent: agent.name } } });
+    await refresh("agents", "conversations", "boxes");
+  }
+
+  const facts = [
+    models?.find(({ id }) => id === agent.model)?.name ?? "Default model",
+    agent.tools.join(", ") || "no tools",
+    formatBytes(agent.memory_mib * 2 ** 20),
+  ];
+  const detail = (
+    <>
+      <p>{agent.description}</p>
+      <p>{facts.join(" · ")}</p>
+    </>
+  );
+  return (
+    <Row title={agent.name} detail={detail}>
+      {editable && (
+        <Menu
+          label={`Actions for ${agent.name}`}
+          actions={[
+            { label: "Edit", icon: Pencil, run: () => setDialog("edit") },
+            { label: "Delete", icon: Trash2, destroys: true, run: () => setDialog("delete") },
+          ]}
+        />
+      )}
+      {dialog === "edit" && <AgentDialog agent={agent} onClose={close} />}
+      {dialog === "delete" && (
+        <Confirm
+          title={`Delete ${agent.name}?`}
+          description="Every member’s conversations with it, and all files in its boxes, will be gone for good."
+          action="Delete"
+          onConfirm={remove}
+          onClose={close}
+        />
+      )}
+    </Row>
+  );
+}

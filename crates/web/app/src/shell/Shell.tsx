@@ -1,0 +1,16 @@
+import { Outlet } from "@tanstack/react-router";
+
+import { Sidebar } from "./Sidebar";
+
+export function Shell() {
+  return (
+    <div className="flex h-dvh overflow-hidden">
+      <div className="w-66 shrink-0 border-r max-md:hidden">
+        <Sidebar />
+      </div>
+      <main className="flex min-w-0 grow">
+        <Outlet />
+      </main>
+    </div>
+  );
+}

@@ -1,0 +1,42 @@
+import { Link } from "@tanstack/react-router";
+import { Settings, SquarePen } from "lucide-react";
+
+import { atLeast } from "../account/roles";
+import { useMe } from "../account/session";
+import { ConversationList } from "../conversation/ConversationList";
+import { Logo } from "../ui/Logo";
+
+const linkStyle = "flex shrink-0 items-center gap-2.5 rounded-lg px-2.5 text-sm hover:bg-wash";
+
+export function Sidebar() {
+  const me = useMe();
+  return (
+    <nav aria-label="Main" className="flex h-full flex-col bg-sunken">
+      <p className="flex h-14 shrink-0 items-center gap-2.5 px-4 font-semibold tracking-tight">
+        <Logo size={24} />
+        Rowhouse
+      </p>
+      {atLeast(me, "member") && (
+        <Link to="/" className={`${linkStyle} mx-2 h-9 font-medium pointer-coarse:h-11`}>
+          <SquarePen className="text-accent" />
+          New conversation
+        </Link>
+      )}
+      <div className="min-h-0 grow overflow-y-auto px-2 pb-2">
+        <ConversationList />
+      </div>
+      <Link
+        to="/settings/$section"
+        params={{ section: "account" }}
+        aria-label={`Settings for ${me.name}`}
+        className={`${linkStyle} m-2 h-11`}
+      >
+        <span className="grid size-7 shrink-0 place-items-center rounded-full bg-accent-wash text-xs font-semibold text-accent uppercase">
+          {me.name.charAt(0)}
+        </span>
+        <span className="grow truncate font-medium">{me.name}</span>
+        <Settings className="text-muted" />
+      </Link>
+    </nav>
+  );
+}

@@ -1,0 +1,52 @@
+import * as Radix from "@radix-ui/react-dialog";
+import { Menu } from "lucide-react";
+import { type ReactNode, useState } from "react";
+
+import { useTitle } from "../browser/title";
+import { IconButton } from "../ui/Button";
+import { Sidebar } from "./Sidebar";
+
+export function TopBar({
+  title,
+  detail,
+  children,
+}: {
+  title: string;
+  detail?: string;
+  children?: ReactNode;
+}) {
+  useTitle(title);
+  return (
+    <header className="flex h-14 shrink-0 items-center gap-1 px-2 md:pr-3 md:pl-5">
+      <Drawer />
+      <div className="flex min-w-0 grow items-baseline gap-2.5 text-sm">
+        <h1 className="truncate font-medium">{title}</h1>
+        {detail && <span className="shrink-0 pr-2 text-muted max-sm:hidden">{detail}</span>}
+      </div>
+      {children}
+    </header>
+  );
+}
+
+/** The sidebar on a narrow screen. */
+function Drawer() {
+  const [open, setOpen] = useState(false);
+  return (
+    <Radix.Root open={open} onOpenChange={setOpen}>
+      <Radix.Trigger asChild>
+        <IconButton icon={Menu} label="Open menu" className="md:hidden" />
+      </Radix.Trigger>
+      <Radix.Portal>
+        <Radix.Overlay className="fixed inset-0 z-30 animate-appear bg-scrim" />
+        <Radix.Content
+          aria-describedby={undefined}
+          className="fixed inset-y-0 left-0 z-30 w-76 max-w-[85vw] animate-from-left shadow-float outline-none"
+          onClick={({ target }) => target instanceof Element && target.closest("a") && setOpen(false)}
+        >
+          <Radix.Title className="sr-only">Menu</Radix.Title>
+          <Sidebar />
+        </Radix.Content>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}
