@@ -82,8 +82,6 @@ macro_rules! ids {
 }
 
 ids! {
-    /// Stamps what an installation makes outside its data folder, so that it leaves another's alone.
-    InstallationId = "ins";
     OrgId = "org";
     TeamId = "team";
     MemberId = "mem";

@@ -1,0 +1,135 @@
+//! Turns a forked process into PID 1 of a box.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Mode;
+use rustix::mount::MountFlags;
+use rustix::process::Resource;
+use rustix::thread::UnshareFlags;
+use serde::{Deserialize, Serialize};
+
+use crate::cgroups::Group;
+use crate::landlock::{self, Rights};
+use crate::namespaces::{self, ProcSelf};
+use crate::privileges::{self, Account};
+use crate::root::{self, Access, Content, Entry};
+use crate::seccomp::{self, Profile};
+use crate::step::{Result, Step};
+use crate::syscalls::{self, Forked};
+
+/// The one account in a box.
+pub const ACCOUNT: Account = Account { uid: 1000, gid: 1000 };
+
+/// Where a box has its home.
+pub const HOME: &str = "/home/agent";
+
+/// Where a box has the folder with its way out.
+pub const LINK: &str = "/run/rowhouse";
+
+const DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
+const OPEN_FILES: u64 = 16_384;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Jail {
+    /// A folder with the box's read-only files. It must hold all of [`skeleton`].
+    pub template: PathBuf,
+    pub home: PathBuf,
+    pub link: PathBuf,
+    pub hostname: String,
+    pub cgroup: Group,
+    pub memory_mib: u32,
+}
+
+/// The devices, links and mount points that every template needs.
+pub fn skeleton() -> Vec<Entry> {
+    let folders = [HOME, LINK, "/dev/pts", "/dev/shm", "/proc", "/tmp"];
+    let links = [
+        ("/dev/fd", "/proc/self/fd"),
+        ("/dev/ptmx", "pts/ptmx"),
+        ("/dev/stderr", "/proc/self/fd/2"),
+        ("/dev/stdin", "/proc/self/fd/0"),
+        ("/dev/stdout", "/proc/self/fd/1"),
+        ("/var/tmp", "../tmp"),
+    ];
+    let mut entries = Vec::from(DEVICES.map(|device| Entry::host(device, device, Access::Device)));
+    entries.extend(folders.map(|at| Entry::new(at, Content::Folder)));
+    entries.extend(links.map(|(at, to)| Entry::new(at, Content::Link(to.into()))));
+    entries
+}
+
+impl Jail {
+    /// Returns in a new process, PID 1 of the box, with that process's id as the host knows it. The calling
+    /// process exits. It must have one thread, and nothing in its memory that the box may not know.
+    pub fn enter(&self) -> Result<i32> {
+        // First, so that all that follows is charged to the box and its cgroup namespace begins here.
+        self.cgroup.join()?;
+        ProcSelf::open()?.enter_user_namespace(
+            ACCOUNT,
+            UnshareFlags::NEWNS
+                | UnshareFlags::NEWPID
+                | UnshareFlags::NEWNET
+                | UnshareFlags::NEWIPC
+                | UnshareFlags::NEWUTS
+                | UnshareFlags::NEWCGROUP,
+        )?;
+        // Only a child enters a new PID namespace.
+        if syscalls::fork()? == Forked::Parent {
+            syscalls::exit_forked(0);
+        }
+        let host_pid = host_pid().step("read this process's id")?;
+
+        self.enter_root()?;
+        rustix::system::sethostname(self.hostname.as_bytes()).step("set the host name")?;
+        namespaces::raise_loopback()?;
+        leave_parent_behind()?;
+
+        privileges::cap(Resource::Nofile, OPEN_FILES)?;
+        privileges::drop_all()?;
+        landlock::restrict(&Rights {
+            writable: &[HOME, "/tmp", "/dev", "/proc"].map(Path::new),
+            sockets: &[Path::new(LINK)],
+            dial_tcp: true,
+        })?;
+        seccomp::restrict(Profile::Box)?;
+        Ok(host_pid)
+    }
+
+    fn enter_root(&self) -> Result<()> {
+        let at = |path: &str| root::join(&self.template, Path::new(path));
+        // Mounts that came from outside are locked in place, and `pivot_root` takes only one that is not.
+        root::bind(&self.template, &self.template, Access::Device)?;
+        root::bind(&self.home, &at(HOME), Access::Writable)?;
+        root::bind(&self.link, &at(LINK), Access::ReadOnly)?;
+        // These count as the box's memory. Even with both full, a quarter of it is left to work with.
+        root::mount_tmpfs(&at("/tmp"), &format!("mode=1777,size={}m", self.memory_mib.div_ceil(2)))?;
+        root::mount_tmpfs(&at("/dev/shm"), &format!("mode=1777,size={}m", self.memory_mib.div_ceil(4)))?;
+        root::mount_new(
+            "devpts",
+            &at("/dev/pts"),
+            MountFlags::NOEXEC,
+            "newinstance,ptmxmode=666,mode=600,max=64",
+        )?;
+        root::mount_new("proc", &at("/proc"), MountFlags::NODEV | MountFlags::NOEXEC, "")?;
+        root::pivot(&self.template)
+    }
+}
+
+/// Reads the host's `/proc`, so it must come before the box's own is in place.
+fn host_pid() -> io::Result<i32> {
+    fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(io::Error::other)
+}
+
+/// Sheds the session, the standard streams and the settings that came with the fork.
+fn leave_parent_behind() -> Result<()> {
+    rustix::process::setsid().step("start a session")?;
+    let null = File::options().read(true).write(true).open("/dev/null").step("open /dev/null")?;
+    rustix::stdio::dup2_stdin(&null)
+        .and_then(|()| rustix::stdio::dup2_stdout(&null))
+        .and_then(|()| rustix::stdio::dup2_stderr(&null))
+        .step("replace the standard streams")?;
+    rustix::process::umask(Mode::from_raw_mode(0o022));
+    syscalls::wait_for_children_again();
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! The system calls that have no safe wrapper elsewhere.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+
+use rustix::thread::UnshareFlags;
+
+use crate::step::{Result, Step};
+
+fn check(result: impl Into<i64>) -> io::Result<i64> {
+    match result.into() {
+        -1 => Err(io::Error::last_os_error()),
+        value => Ok(value),
+    }
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Forked {
+    Parent,
+    Child,
+}
+
+/// Forks, and refuses to in a process that has more than one thread.
+pub fn fork() -> Result<Forked> {
+    // SAFETY: asking to unshare the address space changes nothing. It fails exactly when another thread
+    // shares it.
+    unsafe { rustix::thread::unshare_unsafe(UnshareFlags::from_bits_retain(libc::CLONE_VM as u32)) }
+        .step("fork a process that has threads")?;
+    // SAFETY: this is the only thread, so the child inherits no lock that another one holds.
+    let pid = check(unsafe { libc::fork() }).step("fork")?;
+    Ok(if pid == 0 { Forked::Child } else { Forked::Parent })
+}
+
+/// Ends a forked process without running what its parent registered to run at exit.
+pub fn exit_forked(code: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
+}
+
+/// Makes this process the parent of its orphaned descendants, and has the kernel reap them.
+pub fn reap_descendants() -> Result<()> {
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid())).step("become a subreaper")?;
+    set_child_signal(libc::SIG_IGN);
+    Ok(())
+}
+
+/// Undoes [`reap_descendants`] in a forked child, which must be able to wait for its own children.
+pub(crate) fn wait_for_children_again() {
+    set_child_signal(libc::SIG_DFL);
+}
+
+fn set_child_signal(disposition: libc::sighandler_t) {
+    // SAFETY: both callers pass a constant disposition, so no code of ours becomes a handler.
+    unsafe { libc::signal(libc::SIGCHLD, disposition) };
+}
+
+/// Keeps the descriptors that this process was started with from the programs that it starts.
+pub fn close_inherited_on_exec() -> Result<()> {
+    // SAFETY: with this flag nothing is closed now, so every descriptor's owner keeps it.
+    let result = unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+    check(result).map(drop).step("mark inherited descriptors (this needs Linux 5.12 or later)")
+}
+
+pub(crate) fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
+    assert!(!namespaces.contains(UnshareFlags::FILES));
+    // SAFETY: only unsharing the descriptor table can invalidate a descriptor, and that is ruled out above.
+    Ok(unsafe { rustix::thread::unshare_unsafe(namespaces) }?)
+}
+
+/// Adds `MOUNT_ATTR_*` flags to the mount that `mount` refers to, and to those beneath it if `recursive`.
+pub(crate) fn add_mount_attributes(mount: impl AsFd, attributes: u64, recursive: bool) -> io::Result<()> {
+    let change = libc::mount_attr { attr_set: attributes, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let flags = libc::AT_EMPTY_PATH | if recursive { libc::AT_RECURSIVE } else { 0 };
+    let fd = mount.as_fd().as_raw_fd();
+    // SAFETY: the path and the structure outlive the call, which only reads them.
+    let result = unsafe {
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            fd,
+            c"".as_ptr(),
+            flags,
+            &raw const change,
+            size_of_val(&change),
+        )
+    };
+    check(result).map(drop)
+}
+
+/// Brings up `lo` in the network namespace that `socket` belongs to.
+pub(crate) fn raise_loopback(socket: impl AsFd) -> io::Result<()> {
+    let mut ifr_name = [0; libc::IFNAMSIZ];
+    (ifr_name[0], ifr_name[1]) = (b'l' as libc::c_char, b'o' as libc::c_char);
+    let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as libc::c_short };
+    let request = libc::ifreq { ifr_name, ifr_ifru };
+    // SAFETY: this request reads one `ifreq`, which outlives the call.
+    check(unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request) })
+        .map(drop)
+}
+
+pub(crate) fn landlock_version() -> Option<u32> {
+    const ASK_FOR_VERSION: u32 = 1;
+    // SAFETY: with this flag the kernel reads no memory and makes no descriptor.
+    let result =
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_FOR_VERSION) };
+    result.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_process_with_threads_is_not_forked() {
+        let refusal = std::thread::spawn(|| match super::fork() {
+            Ok(super::Forked::Child) => super::exit_forked(0),
+            other => other.err(),
+        });
+        assert!(refusal.join().unwrap().unwrap().to_string().contains("has threads"));
+    }
+}
