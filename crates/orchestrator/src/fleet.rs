@@ -1,0 +1,301 @@
+//! Which boxes run, who holds them, and when they stop.
+//!
+//! Each box that is not stopped has a slot, and one task that lives its life from start to stop. Callers only
+//! change the slot's state and wait, so a caller that goes away never leaves a box half started.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::proto::{Fault, RunningBox};
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use crate::native::{self, Native, Run, Spec};
+
+/// An adopted box counts as held for this long, which gives the edge time to hold it again.
+const ADOPTION_GRACE: Duration = Duration::from_secs(3);
+
+pub(crate) enum Refusal {
+    NotRunning,
+    Full(usize),
+    Closing,
+    Failed(Fault),
+}
+
+pub(crate) struct Fleet {
+    native: Arc<Native>,
+    max_boxes: usize,
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    slots: HashMap<BoxId, Slot>,
+    closing: bool,
+}
+
+#[derive(Clone)]
+struct Slot(watch::Sender<State>);
+
+struct State {
+    /// Set once the box has started.
+    run: Option<Arc<Run>>,
+    holds: usize,
+    idle_since: Instant,
+    idle_after: Option<Duration>,
+    /// Why the box is stopping. Nothing can hold it once this is set.
+    ending: Option<Fault>,
+    /// The box has stopped and its slot is free.
+    gone: bool,
+}
+
+/// Keeps a box from being idle.
+pub(crate) struct Hold(Slot);
+
+enum Attempt {
+    Held(Hold),
+    /// Try again when this box is gone.
+    After(Slot),
+}
+
+impl Fleet {
+    /// Takes over the boxes that an earlier orchestrator left running.
+    pub(crate) async fn adopt(native: Arc<Native>, max_boxes: usize) -> Result<Arc<Self>, native::Error> {
+        let fleet = Arc::new(Self { native, max_boxes, table: Mutex::default() });
+        for run in fleet.native.adopt().await? {
+            let hold = fleet.table().insert(run.id.clone(), run.idle_after());
+            tokio::spawn(fleet.clone().live(run.id.clone(), hold.0.clone(), async { Ok(run) }));
+            tokio::spawn(async move {
+                tokio::time::sleep(ADOPTION_GRACE).await;
+                drop(hold);
+            });
+        }
+        Ok(fleet)
+    }
+
+    pub(crate) async fn hold(
+        self: &Arc<Self>,
+        spec: Spec,
+        may_start: bool,
+    ) -> Result<(Hold, RunningBox), Refusal> {
+        let hold = loop {
+            match self.attempt(&spec, may_start)? {
+                Attempt::Held(hold) => break hold,
+                Attempt::After(slot) => slot.until(|state| state.gone).await,
+            }
+        };
+        hold.0.until(|state| state.run.is_some() || state.gone).await;
+        let run = hold.0.0.borrow().run.clone();
+        match run {
+            Some(run) => {
+                self.set_idle(&spec.id, spec.idle_after);
+                Ok((hold, run.describe(true)))
+            }
+            None => Err(Refusal::Failed(hold.stopped().await)),
+        }
+    }
+
+    fn attempt(self: &Arc<Self>, spec: &Spec, may_start: bool) -> Result<Attempt, Refusal> {
+        let mut table = self.table();
+        if table.closing {
+            return Err(Refusal::Closing);
+        }
+        if let Some(slot) = table.slots.get(&spec.id) {
+            return Ok(slot.hold().map_or_else(|| Attempt::After(slot.clone()), Attempt::Held));
+        }
+        if !may_start {
+            return Err(Refusal::NotRunning);
+        }
+        if table.slots.len() >= self.max_boxes {
+            return table.make_way().map(Attempt::After).ok_or(Refusal::Full(self.max_boxes));
+        }
+        let hold = table.insert(spec.id.clone(), spec.idle_after);
+        let (native, spec) = (self.native.clone(), spec.clone());
+        tokio::spawn(self.clone().live(
+            spec.id.clone(),
+            hold.0.clone(),
+            async move { native.start(spec).await },
+        ));
+        Ok(Attempt::Held(hold))
+    }
+
+    async fn live(
+        self: Arc<Self>,
+        id: BoxId,
+        slot: Slot,
+        start: impl Future<Output = Result<Run, native::Error>>,
+    ) {
+        match start.await {
+            Ok(run) => {
+                let run = Arc::new(run);
+                slot.0.send_modify(|state| state.run = Some(run.clone()));
+                tokio::select! {
+                    () = slot.until_ending() => {}
+                    fault = run.died() => slot.end(fault),
+                }
+                self.native.stop(&run).await;
+            }
+            Err(error) => {
+                tracing::error!(%id, "a box did not start: {error}");
+                slot.end(Fault::new(
+                    format!("The box did not start: {error}."),
+                    "Try again. If it goes on, the operator can run `rowhouse doctor` on the server.",
+                ));
+            }
+        }
+        self.table().slots.remove(&id);
+        slot.0.send_modify(|state| state.gone = true);
+    }
+
+    pub(crate) async fn stop(&self, id: &BoxId) {
+        let Some(slot) = self.slot(id) else { return };
+        slot.end(Fault::new("The box was stopped.", "Try again to start it. Its home is kept."));
+        slot.until(|state| state.gone).await;
+    }
+
+    pub(crate) async fn remove(&self, id: &BoxId) -> Result<(), Refusal> {
+        let discarded = loop {
+            self.stop(id).await;
+            // Under the lock, so that the box cannot start again while its home is taken away.
+            let table = self.table();
+            if !table.slots.contains_key(id) {
+                break self.native.discard_home(id);
+            }
+        };
+        let remedy = "Ask the operator to check the data folder, and try again.";
+        let failed =
+            |error| Refusal::Failed(Fault::new(format!("The box was not removed: {error}."), remedy));
+        discarded.map_err(failed)?;
+        self.native.empty_trash().await.map_err(failed)
+    }
+
+    pub(crate) fn set_idle(&self, id: &BoxId, idle_after: Option<Duration>) {
+        let Some(slot) = self.slot(id) else { return };
+        slot.0.send_if_modified(|state| std::mem::replace(&mut state.idle_after, idle_after) != idle_after);
+        let run = slot.0.borrow().run.clone();
+        if let Some(run) = run {
+            run.remember_idle_after(idle_after);
+        }
+    }
+
+    pub(crate) fn inspect(&self, id: &BoxId) -> Option<RunningBox> {
+        let slot = self.slot(id)?;
+        let state = slot.0.borrow();
+        let run = state.run.as_ref()?;
+        Some(RunningBox { memory_bytes: run.memory_bytes(), ..run.describe(state.holds > 0) })
+    }
+
+    /// Stops every box, and starts no more.
+    pub(crate) async fn close(&self) {
+        let slots: Vec<Slot> = {
+            let mut table = self.table();
+            table.closing = true;
+            table.slots.values().cloned().collect()
+        };
+        for slot in &slots {
+            slot.end(Fault::new("Rowhouse shut down and stopped the box.", "Try again once it is back."));
+        }
+        for slot in slots {
+            slot.until(|state| state.gone).await;
+        }
+    }
+
+    fn slot(&self, id: &BoxId) -> Option<Slot> {
+        self.table().slots.get(id).cloned()
+    }
+
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Table {
+    fn insert(&mut self, id: BoxId, idle_after: Option<Duration>) -> Hold {
+        let state =
+            State { run: None, holds: 1, idle_since: Instant::now(), idle_after, ending: None, gone: false };
+        let slot = Slot(watch::Sender::new(state));
+        self.slots.insert(id, slot.clone());
+        Hold(slot)
+    }
+
+    /// A slot that is about to be free: one that is stopping anyway, or else that of the longest-idle box.
+    fn make_way(&self) -> Option<Slot> {
+        if let Some(slot) = self.slots.values().find(|slot| slot.0.borrow().ending.is_some()) {
+            return Some(slot.clone());
+        }
+        let idle = self.slots.values().filter(|slot| slot.0.borrow().idle_deadline().is_some());
+        let longest = idle.min_by_key(|slot| slot.0.borrow().idle_since)?;
+        longest.end(stopped_for_idleness());
+        Some(longest.clone())
+    }
+}
+
+impl State {
+    /// When the box stops if nothing holds it before then.
+    fn idle_deadline(&self) -> Option<Instant> {
+        self.idle_after.filter(|_| self.holds == 0).map(|after| self.idle_since + after)
+    }
+}
+
+impl Slot {
+    fn hold(&self) -> Option<Hold> {
+        let held = self.0.send_if_modified(|state| {
+            state.holds += usize::from(state.ending.is_none());
+            state.ending.is_none()
+        });
+        held.then(|| Hold(self.clone()))
+    }
+
+    fn end(&self, why: Fault) {
+        self.0.send_modify(|state| _ = state.ending.get_or_insert(why));
+    }
+
+    async fn until(&self, condition: impl Fn(&State) -> bool) {
+        // This slot is itself the sender, so the channel cannot close.
+        _ = self.0.subscribe().wait_for(condition).await;
+    }
+
+    /// Returns when the box is told to stop, or has been idle for its time.
+    async fn until_ending(&self) {
+        loop {
+            let deadline = self.0.borrow().idle_deadline();
+            let changed = self.until(|state| state.ending.is_some() || state.idle_deadline() != deadline);
+            match deadline {
+                Some(deadline) => _ = tokio::time::timeout_at(deadline, changed).await,
+                None => changed.await,
+            }
+            let ending = self.0.send_if_modified(|state| {
+                if state.idle_deadline().is_some_and(|deadline| deadline <= Instant::now()) {
+                    state.ending.get_or_insert_with(stopped_for_idleness);
+                }
+                state.ending.is_some()
+            });
+            if ending {
+                return;
+            }
+        }
+    }
+}
+
+impl Hold {
+    /// Waits for the box to stop, and says why it did.
+    pub(crate) async fn stopped(&self) -> Fault {
+        self.0.until(|state| state.ending.is_some()).await;
+        self.0.0.borrow().ending.clone().unwrap_or_default()
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.0.send_modify(|state| {
+            state.holds -= 1;
+            state.idle_since = Instant::now();
+        });
+    }
+}
+
+fn stopped_for_idleness() -> Fault {
+    Fault::new("The box was idle and has stopped.", "Try again to start it.")
+}

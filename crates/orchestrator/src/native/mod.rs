@@ -1,0 +1,236 @@
+//! The native backend: a box is a set of namespaces on this machine, and its guest is a forked process.
+//!
+//! In the storage folder, `homes/<box>` is a box's home, `running/<box>` is the record by which a running
+//! box is adopted, and `trash/` holds homes while they are deleted.
+
+mod run;
+pub mod spawner;
+pub mod template;
+mod trash;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::proto::Limits;
+use rowhouse_contract::sockets::{self, RunFolder};
+use rowhouse_sandbox::cgroups::{self, Group};
+use rowhouse_sandbox::jail::Jail;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::run::Run;
+use self::spawner::{Guest, Launch, Spawner};
+
+/// How long a killed box may take to be gone, and then its cgroup to be empty.
+const STOP_WAIT: Duration = Duration::from_secs(10);
+
+const PROBE_LIMITS: Limits = Limits { memory_mib: 64, cpu_millis: 1000, max_processes: 8 };
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Config {
+    pub storage: PathBuf,
+    /// A folder with what [`template::Template::entries`] lists.
+    pub template: PathBuf,
+    /// The environment of the programs in a box.
+    pub environment: BTreeMap<String, String>,
+    /// The cgroup under which each box gets its own.
+    pub cgroup: Group,
+    /// Marks this installation's records, so that a copy of its data folder adopts none of its boxes.
+    pub installation: String,
+    /// The program and arguments that call [`spawner::serve`].
+    pub spawner: (PathBuf, Vec<String>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("could not {0}: {1}")]
+    Io(&'static str, io::Error),
+    #[error(transparent)]
+    Sandbox(#[from] rowhouse_sandbox::Error),
+    /// What a forked process reported before it gave up.
+    #[error("{0}")]
+    Jail(String),
+}
+
+/// For `map_err`. `step` completes the sentence "could not …".
+fn could_not<E: Into<io::Error>>(step: &'static str) -> impl Fn(E) -> Error {
+    move |error| Error::Io(step, error.into())
+}
+
+#[derive(Clone)]
+pub(crate) struct Spec {
+    pub(crate) id: BoxId,
+    pub(crate) hostname: String,
+    pub(crate) public_key: Vec<u8>,
+    pub(crate) limits: Limits,
+    pub(crate) idle_after: Option<Duration>,
+}
+
+pub(crate) struct Native {
+    config: Config,
+    sockets: RunFolder,
+    spawner: Spawner,
+    emptying_trash: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Native {
+    pub(crate) fn open(config: Config, sockets: RunFolder) -> Result<Self, Error> {
+        for folder in ["homes", "running", "trash"] {
+            fs::create_dir_all(config.storage.join(folder)).map_err(could_not("prepare the box storage"))?;
+        }
+        let spawner = Spawner::start(&config.spawner)?;
+        Ok(Self { config, sockets, spawner, emptying_trash: Arc::default() })
+    }
+
+    pub(crate) async fn spawner_ended(&self) {
+        self.spawner.ended().await;
+    }
+
+    /// Takes a box through every step of a start but the last, in which its guest would run.
+    pub(crate) async fn probe(&self) -> Result<(), Error> {
+        let (id, hostname) = (BoxId::random(), "probe".to_owned());
+        let spec = Spec { id, hostname, public_key: Vec::new(), limits: PROBE_LIMITS, idle_after: None };
+        let jailed = self.jail(&spec, &self.config.storage.join("probe")).await.map(drop);
+        self.clear(&spec.id).await;
+        jailed
+    }
+
+    pub(crate) async fn start(&self, spec: Spec) -> Result<Run, Error> {
+        let started = async {
+            let waiting = self.jail(&spec, &self.home(&spec.id)).await?;
+            // The guest runs only once its record is written. If we die before that, it exits.
+            let run = Run::record(self, &spec, waiting.pid)?;
+            waiting.release().await?;
+            Ok(run)
+        };
+        let started = started.await;
+        if started.is_err() {
+            self.clear(&spec.id).await;
+        }
+        started
+    }
+
+    async fn jail(&self, spec: &Spec, home: &Path) -> Result<spawner::Waiting, Error> {
+        prepare_home(home).map_err(could_not("prepare the box's home"))?;
+        let listener = self.prepare_link(&spec.id).map_err(could_not("prepare the box's link"))?;
+        let cgroup = self.cgroup(&spec.id);
+        cgroup.create(&cgroups::Limits {
+            memory_bytes: u64::from(spec.limits.memory_mib) << 20,
+            cpu_millis: spec.limits.cpu_millis.into(),
+            processes: spec.limits.max_processes.into(),
+        })?;
+        let jail = Jail {
+            template: self.config.template.clone(),
+            home: home.to_owned(),
+            link: self.sockets.ways_out().join(spec.id.as_str()),
+            hostname: spec.hostname.clone(),
+            cgroup,
+            memory_mib: spec.limits.memory_mib,
+        };
+        let guest = Guest {
+            id: spec.id.clone(),
+            public_key: spec.public_key.clone(),
+            environment: self.config.environment.clone(),
+        };
+        self.spawner.fork(&Launch { jail, guest }, listener).await
+    }
+
+    /// The guest's socket is bound out here and handed in, so no box can replace it.
+    fn prepare_link(&self, id: &BoxId) -> io::Result<UnixListener> {
+        for folder in self.link_folders(id) {
+            fs::create_dir_all(folder)?;
+        }
+        sockets::bind(&self.sockets.guest_socket(id))
+    }
+
+    /// Ends the box's processes and removes all of it but its home.
+    pub(crate) async fn stop(&self, run: &Run) {
+        if tokio::time::timeout(STOP_WAIT, run.kill()).await.is_err() {
+            tracing::error!(id = %run.id, "a killed box is stuck in the kernel");
+        }
+        self.clear(&run.id).await;
+    }
+
+    async fn clear(&self, id: &BoxId) {
+        // What cannot be removed now is found again by the next `adopt`.
+        _ = fs::remove_file(self.record(id));
+        for folder in self.link_folders(id) {
+            _ = fs::remove_dir_all(folder);
+        }
+        // A process leaves its cgroup a moment after it is reported dead.
+        let (cgroup, deadline) = (self.cgroup(id), tokio::time::Instant::now() + STOP_WAIT);
+        while let Err(error) = cgroup.remove() {
+            if tokio::time::Instant::now() > deadline {
+                return tracing::warn!(%id, "{error}");
+            }
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    }
+
+    /// The boxes that still run. What is left of all others is cleared away.
+    pub(crate) async fn adopt(self: &Arc<Self>) -> Result<Vec<Run>, Error> {
+        let mut names: HashSet<String> = self.config.cgroup.children().into_iter().collect();
+        for folder in [self.config.storage.join("running"), self.sockets.ways_in(), self.sockets.ways_out()] {
+            let entries = fs::read_dir(folder).map_err(could_not("look for running boxes"))?;
+            names.extend(entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()));
+        }
+        let mut runs = Vec::new();
+        for id in names.iter().filter_map(|name| name.parse().ok()) {
+            match Run::find(self, &id) {
+                Some(run) => runs.push(run),
+                None => self.clear(&id).await,
+            }
+        }
+        let native = self.clone();
+        tokio::spawn(
+            async move { native.empty_trash().await.inspect_err(|error| tracing::warn!("{error}")) },
+        );
+        Ok(runs)
+    }
+
+    /// Moves a stopped box's home to the trash.
+    pub(crate) fn discard_home(&self, id: &BoxId) -> Result<(), Error> {
+        match trash::move_in(&self.home(id), &self.config.storage.join("trash")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result.map_err(could_not("discard the box's home")),
+        }
+    }
+
+    pub(crate) async fn empty_trash(&self) -> Result<(), Error> {
+        let (folder, alone) =
+            (self.config.storage.join("trash"), self.emptying_trash.clone().lock_owned().await);
+        let emptied = tokio::task::spawn_blocking(move || {
+            let _alone = alone;
+            trash::empty(&folder)
+        });
+        emptied.await.map_err(io::Error::from).flatten().map_err(could_not("delete a removed box's files"))
+    }
+
+    fn home(&self, id: &BoxId) -> PathBuf {
+        self.config.storage.join("homes").join(id.as_str())
+    }
+
+    fn record(&self, id: &BoxId) -> PathBuf {
+        self.config.storage.join("running").join(id.as_str())
+    }
+
+    fn cgroup(&self, id: &BoxId) -> Group {
+        self.config.cgroup.child(id.as_str())
+    }
+
+    fn link_folders(&self, id: &BoxId) -> [PathBuf; 2] {
+        [self.sockets.ways_in(), self.sockets.ways_out()].map(|folder| folder.join(id.as_str()))
+    }
+}
+
+fn prepare_home(home: &Path) -> io::Result<()> {
+    fs::create_dir_all(home)?;
+    // A box can change its home's mode, and so lock itself out until its next start.
+    fs::set_permissions(home, Permissions::from_mode(0o700))
+}

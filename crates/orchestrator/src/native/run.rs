@@ -1,0 +1,169 @@
+//! A running box: its first process, and the record by which the next orchestrator finds it.
+
+use std::fs;
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rowhouse_contract::ids::{BoxId, RunId};
+use rowhouse_contract::proto::{Fault, RunningBox};
+use rowhouse_sandbox::cgroups::Group;
+use rustix::process::{Pid, PidfdFlags, Signal};
+use serde::{Deserialize, Serialize};
+use tokio::net::unix::pipe::Receiver;
+
+use super::{Error, Native, Spec, could_not};
+
+pub(crate) struct Run {
+    pub(crate) id: BoxId,
+    /// A pidfd, which turns readable when the process ends. A pipe's end is tokio's safe way to await that.
+    process: Receiver,
+    cgroup: Group,
+    record: Mutex<Record>,
+    record_path: PathBuf,
+}
+
+/// It is not synced to disk, as no box outlives the machine.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    installation: String,
+    run_id: RunId,
+    pid: i32,
+    /// Tells the process from a later one with the same id.
+    birth: String,
+    started_at: i64,
+    memory_mib: u32,
+    idle_after: Option<Duration>,
+}
+
+impl Run {
+    pub(super) fn record(native: &Native, spec: &Spec, pid: i32) -> Result<Self, Error> {
+        let record = Record {
+            installation: native.config.installation.clone(),
+            run_id: RunId::random(),
+            pid,
+            birth: birth(pid).map_err(could_not("find the box's first process"))?,
+            started_at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64),
+            memory_mib: spec.limits.memory_mib,
+            idle_after: spec.idle_after,
+        };
+        let run = Self::open(native, &spec.id, record).map_err(could_not("watch the box's first process"))?;
+        run.save(&run.lock()).map_err(could_not("record the running box"))?;
+        Ok(run)
+    }
+
+    /// The box, if this installation started it and it still runs.
+    pub(super) fn find(native: &Native, id: &BoxId) -> Option<Self> {
+        let record: Record = serde_json::from_slice(&fs::read(native.record(id)).ok()?).ok()?;
+        (record.installation == native.config.installation).then(|| Self::open(native, id, record).ok())?
+    }
+
+    fn open(native: &Native, id: &BoxId, record: Record) -> io::Result<Self> {
+        let pid = Pid::from_raw(record.pid).ok_or(io::ErrorKind::InvalidData)?;
+        let process = rustix::process::pidfd_open(pid, PidfdFlags::empty())?;
+        // After the open, so that the descriptor is for the very process that was compared.
+        if birth(record.pid)? != record.birth {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        Ok(Self {
+            id: id.clone(),
+            process: Receiver::from_owned_fd_unchecked(process)?,
+            cgroup: native.cgroup(id),
+            record: Mutex::new(record),
+            record_path: native.record(id),
+        })
+    }
+
+    pub(crate) fn describe(&self, busy: bool) -> RunningBox {
+        let record = self.lock();
+        RunningBox {
+            box_id: self.id.to_string(),
+            run_id: record.run_id.to_string(),
+            started_at: record.started_at,
+            busy,
+            memory_bytes: None,
+            oom_kills: self.cgroup.oom_kills().unwrap_or(0),
+        }
+    }
+
+    pub(crate) fn memory_bytes(&self) -> Option<u64> {
+        self.cgroup.memory_bytes()
+    }
+
+    pub(crate) fn idle_after(&self) -> Option<Duration> {
+        self.lock().idle_after
+    }
+
+    pub(crate) fn remember_idle_after(&self, idle_after: Option<Duration>) {
+        let mut record = self.lock();
+        if std::mem::replace(&mut record.idle_after, idle_after) != idle_after
+            && let Err(error) = self.save(&record)
+        {
+            tracing::warn!(id = %self.id, "could not record a box's new idle time: {error}");
+        }
+    }
+
+    /// Waits for the box to end by itself, and says what is known of why.
+    pub(crate) async fn died(&self) -> Fault {
+        self.ended().await;
+        if self.cgroup.oom_kills().unwrap_or(0) > 0 {
+            return Fault::new(
+                format!("The box stopped after it ran out of memory ({} MiB).", self.lock().memory_mib),
+                "Its home is kept. Try again with less at once, or ask an admin to give the agent more memory.",
+            );
+        }
+        Fault::new("The box stopped unexpectedly.", "Its home is kept. Try again to start it.")
+    }
+
+    /// The kernel ends every process in a PID namespace before it reports the end of the first.
+    pub(super) async fn kill(&self) {
+        // This fails only if the process is gone already.
+        _ = rustix::process::pidfd_send_signal(&self.process, Signal::KILL);
+        self.ended().await;
+    }
+
+    async fn ended(&self) {
+        _ = self.process.readable().await;
+    }
+
+    fn save(&self, record: &Record) -> io::Result<()> {
+        let draft = self.record_path.with_extension("new");
+        fs::write(&draft, serde_json::to_vec(record)?)?;
+        fs::rename(draft, &self.record_path)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The boot and the clock tick at which a process began.
+fn birth(pid: i32) -> io::Result<String> {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+    let stat = fs::read(format!("/proc/{pid}/stat"))?;
+    let tick = start_tick(&stat).ok_or(io::ErrorKind::InvalidData)?;
+    Ok(format!("{}/{tick}", boot.trim()))
+}
+
+/// Field 22 of `/proc/PID/stat`. Field 2 is a name that the process chooses, so we count from its end.
+fn start_tick(stat: &[u8]) -> Option<u64> {
+    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+    str::from_utf8(after_name).ok()?.split_whitespace().nth(19)?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_process_name_changes_the_start_tick(name in prop::collection::vec(prop::sample::select(&b"() 1S\n\xff"[..]), 0..16)) {
+            let fields = b") S 1 7 7 0 -1 4194304 1 0 0 0 0 0 0 0 20 0 1 0 123456 999 88\n";
+            prop_assert_eq!(super::start_tick(&[b"7 (", &name[..], fields].concat()), Some(123_456));
+        }
+    }
+}

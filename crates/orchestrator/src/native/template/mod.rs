@@ -1,0 +1,116 @@
+//! What a native box sees of the host: its programs, an `/etc` made for the box, and what the operator shows.
+
+mod shown;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rowhouse_sandbox::jail::{self, ACCOUNT, HOME};
+use rowhouse_sandbox::root::{Content, Entry};
+
+pub use self::shown::{ShowError, Shown, TOOLCHAINS};
+
+const PROGRAMS: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+const SYSTEM_PATH: [&str; 6] =
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+
+/// Parts of `/usr` that hold a machine's settings and data instead of programs.
+const NOT_PROGRAMS: [&str; 3] = ["/usr/etc/npmrc", "/usr/local/etc", "/usr/local/var"];
+
+/// What programs need of the host's `/etc`. A `*` at the end stands for a version. Files that are known
+/// to hold logins, such as `gitconfig`, `npmrc` and `pip.conf`, do not belong here.
+const FROM_ETC: [&str; 24] = [
+    "R",
+    "alternatives",
+    "ca-certificates/extracted",
+    "chromium.d",
+    "crypto-policies",
+    "debian_version",
+    "fonts",
+    "inputrc",
+    "java*",
+    "ld.so.cache",
+    "localtime",
+    "magic",
+    "mime.types",
+    "os-release",
+    "perl",
+    "pki/ca-trust/extracted",
+    "pki/tls/certs",
+    "protocols",
+    "python3*",
+    "services",
+    "ssl/cert.pem",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+    "terminfo",
+];
+
+pub struct Template {
+    pub entries: Vec<Entry>,
+    /// The environment of the programs in a box.
+    pub environment: BTreeMap<String, String>,
+}
+
+impl Template {
+    pub fn of_this_host(shown: Shown) -> Self {
+        let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+        let path: Vec<String> = shown.path.into_iter().chain(SYSTEM_PATH.map(String::from)).collect();
+
+        let mut entries = jail::skeleton();
+        entries.extend(programs());
+        entries.extend(NOT_PROGRAMS.map(|at| Entry::new(at, Content::Hidden)));
+        entries.extend(etc_from_host().map(|path| Entry::new(&path, Content::HostIfPresent(path.clone()))));
+        entries.extend(etc_of_its_own(shell));
+        entries.extend(shown.entries);
+
+        let basics = [
+            ("HOME", HOME),
+            ("LANG", "C.UTF-8"),
+            ("LOGNAME", "agent"),
+            ("PATH", &format!("{HOME}/.local/bin:{}", path.join(":"))),
+            ("SHELL", shell),
+            ("USER", "agent"),
+        ];
+        let basics = basics.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        Self { entries, environment: basics.into_iter().chain(shown.environment).collect() }
+    }
+}
+
+/// The host's programs and libraries, at their own paths.
+pub fn programs() -> impl Iterator<Item = Entry> {
+    PROGRAMS.into_iter().map(|at| match fs::read_link(at) {
+        Ok(to) => Entry::new(at, Content::Link(to)),
+        Err(_) => Entry::new(at, Content::HostIfPresent(at.into())),
+    })
+}
+
+fn etc_from_host() -> impl Iterator<Item = PathBuf> {
+    FROM_ETC.into_iter().flat_map(|name| match name.strip_suffix('*') {
+        None => vec![Path::new("/etc").join(name)],
+        Some(start) => {
+            let entries = fs::read_dir("/etc").into_iter().flatten().flatten();
+            let versions = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
+            versions.map(|entry| entry.path()).collect()
+        }
+    })
+}
+
+fn etc_of_its_own(shell: &str) -> [Entry; 7] {
+    let file = |name, text: &str| Entry::new(Path::new("/etc").join(name), Content::File(text.to_owned()));
+    let (uid, gid) = (ACCOUNT.uid, ACCOUNT.gid);
+    [
+        // The host's files belong to accounts that the box cannot name, and show as `nobody`.
+        file(
+            "passwd",
+            &format!("agent:x:{uid}:{gid}:Agent:{HOME}:{shell}\nnobody:x:65534:65534::/:/bin/false\n"),
+        ),
+        file("group", &format!("agent:x:{gid}:\nnogroup:x:65534:\n")),
+        file("hosts", "127.0.0.1 localhost\n::1 localhost\n"),
+        file("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+        file("resolv.conf", ""),
+        file("profile", "[ -z \"$BASH\" ] || PS1='\\[\\e[1m\\]\\h:\\w\\[\\e[0m\\]\\$ '\n"),
+        Entry::new("/etc/mtab", Content::Link("/proc/self/mounts".into())),
+    ]
+}

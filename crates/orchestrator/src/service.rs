@@ -1,0 +1,120 @@
+//! The Orchestrator gRPC service.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use rowhouse_contract::proto::hold_update::Kind;
+use rowhouse_contract::proto::orchestrator_server::Orchestrator;
+use rowhouse_contract::proto::{
+    BoxRef, BoxSpec, Done, Fault, HoldRequest, HoldUpdate, InspectReply, InspectRequest, Limits,
+    ReadyRequest, SetIdleRequest,
+};
+use tonic::{Code, Request, Response, Status};
+
+use crate::fleet::{Fleet, Refusal};
+use crate::native::Spec;
+
+/// The edge checks what people type. These bounds only keep nonsense from the kernel.
+const MEMORY_MIB: RangeInclusive<u32> = 8..=u32::MAX;
+const CPU_MILLIS: RangeInclusive<u32> = 10..=10_000_000;
+const PROCESSES: RangeInclusive<u32> = 2..=4_000_000;
+const HOSTNAME_BYTES: usize = 63;
+
+pub(crate) struct Service {
+    fleet: Arc<Fleet>,
+}
+
+impl Service {
+    pub(crate) fn new(fleet: Arc<Fleet>) -> Self {
+        Self { fleet }
+    }
+}
+
+#[tonic::async_trait]
+impl Orchestrator for Service {
+    type HoldStream = BoxStream<'static, Result<HoldUpdate, Status>>;
+
+    async fn hold(&self, request: Request<HoldRequest>) -> Result<Response<Self::HoldStream>, Status> {
+        let HoldRequest { spec, only_if_running } = request.into_inner();
+        let spec = checked(spec.unwrap_or_default())?;
+        let (hold, running) = self.fleet.hold(spec, !only_if_running).await?;
+        let updates = async_stream::stream! {
+            yield Kind::Running(running);
+            yield Kind::Stopped(hold.stopped().await);
+        };
+        Ok(Response::new(updates.map(|kind| Ok(HoldUpdate { kind: Some(kind) })).boxed()))
+    }
+
+    async fn stop(&self, request: Request<BoxRef>) -> Result<Response<Done>, Status> {
+        self.fleet.stop(&request.get_ref().box_id.parse()?).await;
+        Ok(Response::new(Done {}))
+    }
+
+    async fn remove(&self, request: Request<BoxRef>) -> Result<Response<Done>, Status> {
+        self.fleet.remove(&request.get_ref().box_id.parse()?).await?;
+        Ok(Response::new(Done {}))
+    }
+
+    async fn set_idle(&self, request: Request<SetIdleRequest>) -> Result<Response<Done>, Status> {
+        let SetIdleRequest { box_id, idle_seconds } = request.into_inner();
+        self.fleet.set_idle(&box_id.parse()?, idle_time(idle_seconds));
+        Ok(Response::new(Done {}))
+    }
+
+    async fn inspect(&self, request: Request<InspectRequest>) -> Result<Response<InspectReply>, Status> {
+        let mut boxes = Vec::new();
+        for id in &request.get_ref().box_ids {
+            boxes.extend(self.fleet.inspect(&id.parse()?));
+        }
+        Ok(Response::new(InspectReply { boxes }))
+    }
+
+    /// The orchestrator listens only after its probe has passed, so to answer is to be ready.
+    async fn ready(&self, _: Request<ReadyRequest>) -> Result<Response<Done>, Status> {
+        Ok(Response::new(Done {}))
+    }
+}
+
+fn idle_time(seconds: Option<u32>) -> Option<Duration> {
+    seconds.map(|seconds| Duration::from_secs(seconds.into()))
+}
+
+fn checked(spec: BoxSpec) -> Result<Spec, Status> {
+    let usable = |limits: &Limits| {
+        MEMORY_MIB.contains(&limits.memory_mib)
+            && CPU_MILLIS.contains(&limits.cpu_millis)
+            && PROCESSES.contains(&limits.max_processes)
+    };
+    let limits = spec.limits.filter(usable).ok_or_else(|| {
+        Fault::new("The agent's limits are out of range.", "Ask an admin to correct them.")
+            .into_status(Code::InvalidArgument)
+    })?;
+    Ok(Spec {
+        id: spec.box_id.parse()?,
+        hostname: rowhouse_contract::text::head(&spec.agent, HOSTNAME_BYTES).to_owned(),
+        public_key: spec.public_key,
+        limits,
+        idle_after: idle_time(spec.idle_seconds),
+    })
+}
+
+impl From<Refusal> for Status {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NotRunning => {
+                Fault::new("The box has stopped.", "Try again to start it.").into_status(Code::NotFound)
+            }
+            Refusal::Full(max_boxes) => Fault::new(
+                format!("All {max_boxes} boxes that may run at once are in use or set to stay on."),
+                "Try again when one is idle, or ask the operator to raise `max_boxes`.",
+            )
+            .into_status(Code::ResourceExhausted),
+            Refusal::Closing => Fault::new("Rowhouse is shutting down.", "Try again once it is back.")
+                .into_status(Code::Unavailable),
+            Refusal::Failed(fault) => fault.into_status(Code::Unavailable),
+        }
+    }
+}
