@@ -1,1 +1,59 @@
-//! PID 1 of a box: tools, terminals, files and turns.
+//! PID 1 of a box: it serves the Guest contract, relays the way out, and reaps orphans.
+//!
+//! It knows nothing of its backend and guards nothing: code in the box may own it, and all that matters is
+//! enforced outside. There is one in every box, so it has a single thread and allocates only for open calls.
+#![forbid(unsafe_code)]
+
+mod accept;
+mod blocking;
+mod exec;
+mod files;
+mod gate;
+mod process;
+mod relay;
+mod service;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+use std::convert::Infallible;
+use std::io;
+use std::net::Ipv4Addr;
+use std::os::unix::net::UnixListener;
+
+use rowhouse_contract::proto::GuestSetup;
+use rowhouse_contract::sockets::LINK_PORT;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("the guest was given no valid box id or public key")]
+    Setup,
+    #[error("the guest cannot listen on the box's loopback port {LINK_PORT}: {0}")]
+    Relay(#[source] io::Error),
+    #[error("the guest cannot set up its runtime: {0}")]
+    Runtime(#[from] io::Error),
+    #[error("the guest stopped serving: {0}")]
+    Serve(#[from] tonic::transport::Error),
+}
+
+/// Runs the guest on this thread until the box is stopped.
+pub fn run(setup: GuestSetup, listener: UnixListener) -> Result<Infallible, StartError> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        withstand_signals()?;
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, LINK_PORT)).await.map_err(StartError::Relay)?;
+        tokio::spawn(relay::serve(port, setup.link.clone().into()));
+        service::serve(setup, listener).await
+    })
+}
+
+/// The kernel drops every signal that PID 1 has no handler for, so these handlers that do nothing serve a
+/// second end: a signal that is ignored (as under `nohup`) stays ignored in children, while a handled one
+/// returns to its default. Without them Ctrl-C might not work on a box's terminal.
+fn withstand_signals() -> io::Result<()> {
+    for kind in [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()] {
+        drop(signal(kind)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! Accepting connections in a box that may have run out of descriptors or memory.
+
+use std::io;
+use std::time::Duration;
+
+/// Such a shortage outlasts the call that met it, and trying again at once would spin.
+const PAUSE: Duration = Duration::from_millis(50);
+
+/// The next connection, however many tries it takes.
+pub(crate) async fn next<Connection, Address, Accepted>(accept: impl Fn() -> Accepted) -> Connection
+where
+    Accepted: Future<Output = io::Result<(Connection, Address)>>,
+{
+    loop {
+        if let Ok((connection, _)) = accept().await {
+            return connection;
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}

@@ -1,0 +1,125 @@
+//! The `Exec` call: a program's input and output, streamed with backpressure in both directions.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use rowhouse_contract::proto::exec_input::Kind as Input;
+use rowhouse_contract::proto::exec_output::Kind as Reply;
+use rowhouse_contract::proto::{ExecInput, ExecOutput, ExecStart};
+use rustix::process::Signal;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe::Sender;
+use tokio::sync::mpsc;
+use tonic::{Status, Streaming};
+
+use crate::process::{self, Attached, Child, Launcher, Output, Terminal};
+
+/// What a shell gets, after its terminal is closed, to save its history and tell its jobs.
+const HANG_UP_WAIT: Duration = Duration::from_secs(1);
+
+/// A terminal cannot be half closed; this is Ctrl-D.
+const END_OF_TRANSMISSION: &[u8] = b"\x04";
+
+const NO_SUCH_PROGRAM: i32 = 127;
+const CANNOT_RUN: i32 = 126;
+
+type Replies = mpsc::Sender<Result<ExecOutput, Status>>;
+
+pub(crate) async fn serve(launcher: Arc<Launcher>, mut inputs: Streaming<ExecInput>, replies: Replies) {
+    let Ok(Some(ExecInput { kind: Some(Input::Start(start)) })) = inputs.message().await else {
+        let _ = replies.send(Err(Status::invalid_argument("an exec begins with `start`"))).await;
+        return;
+    };
+    match spawn(&launcher, &start) {
+        Ok(program) => attend(program, inputs, &replies).await,
+        Err(error) => {
+            let fault = process::start_fault(start.command.first().map_or("a shell", String::as_str), &error);
+            let line = match start.terminal {
+                Some(_) => Reply::Stdout(format!("{fault}\r\n").into()),
+                None => Reply::Stderr(format!("{fault}\n").into()),
+            };
+            let code = if error.kind() == io::ErrorKind::NotFound { NO_SUCH_PROGRAM } else { CANNOT_RUN };
+            send(&replies, line).await;
+            send(&replies, Reply::ExitCode(code)).await;
+        }
+    }
+}
+
+fn spawn(launcher: &Launcher, start: &ExecStart) -> io::Result<Attached> {
+    let (mut command, arguments) = match start.command.split_first() {
+        Some((program, arguments)) => (launcher.command(program)?, arguments),
+        None => (launcher.shell()?, &["-l".to_owned()][..]),
+    };
+    command.args(arguments);
+    match start.terminal {
+        Some(size) => process::spawn_on_terminal(command, size, &start.term),
+        None => process::spawn_piped(command),
+    }
+}
+
+async fn attend(program: Attached, inputs: Streaming<ExecInput>, replies: &Replies) {
+    let Attached { child, stdin, stdout, stderr, terminal } = program;
+    let run = async {
+        tokio::join!(
+            forward(Some(stdout), Reply::Stdout, &child, replies),
+            forward(stderr, Reply::Stderr, &child, replies)
+        );
+        send(replies, Reply::ExitCode(child.exit().await.code())).await;
+    };
+    let abandoned = async {
+        // The caller may have sent all that it has and still be listening.
+        if feed(inputs, stdin, terminal.as_ref()).await.is_ok() {
+            std::future::pending::<()>().await;
+        }
+    };
+    tokio::select! {
+        () = run => return,
+        () = abandoned => {}
+        () = replies.closed() => {}
+    }
+    if let Some(terminal) = terminal {
+        drop(terminal);
+        child.signal_group(Signal::HUP);
+        let _ = tokio::time::timeout(HANG_UP_WAIT, child.exit()).await;
+    }
+}
+
+async fn forward(output: Option<Output>, reply: fn(Bytes) -> Reply, child: &Child, replies: &Replies) {
+    let Some(mut output) = output else { return };
+    while let Some(chunk) = output.next(child).await {
+        send(replies, reply(chunk)).await;
+    }
+    output.discard_the_rest();
+}
+
+/// Passes the caller's input on until it ends. What a program no longer reads is dropped, as in a pipeline.
+async fn feed(
+    mut inputs: Streaming<ExecInput>,
+    stdin: Sender,
+    terminal: Option<&Terminal>,
+) -> Result<(), Status> {
+    let mut stdin = Some(stdin);
+    while let Some(input) = inputs.message().await? {
+        match (input.kind, &mut stdin, terminal) {
+            (Some(Input::Stdin(bytes)), Some(stdin), _) => drop(stdin.write_all(&bytes).await),
+            (Some(Input::EndOfInput(_)), stdin, _) => end_input(stdin.take(), terminal).await,
+            (Some(Input::Resize(size)), _, Some(terminal)) => terminal.resize(size),
+            _ => {}
+        }
+    }
+    end_input(stdin, terminal).await;
+    Ok(())
+}
+
+async fn end_input(stdin: Option<Sender>, terminal: Option<&Terminal>) {
+    if let (Some(mut stdin), Some(_)) = (stdin, terminal) {
+        let _ = stdin.write_all(END_OF_TRANSMISSION).await;
+    }
+}
+
+/// A caller that has gone is noticed in `attend`.
+async fn send(replies: &Replies, reply: Reply) {
+    let _ = replies.send(Ok(ExecOutput { kind: Some(reply) })).await;
+}

@@ -1,0 +1,122 @@
+//! The Guest contract: each call is handed to the module that does its work.
+
+use std::convert::Infallible;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures::stream::{self, BoxStream};
+use rowhouse_contract::limits::{CHUNK_BYTES, GUEST_MESSAGE_BYTES};
+use rowhouse_contract::proto::guest_server::{Guest, GuestServer};
+use rowhouse_contract::proto::{
+    ExecInput, ExecOutput, FileDone, FileDownload, FilePath, FileUpload, FolderPage, GuestSetup,
+    ListFolderRequest, TurnInput, TurnOutput,
+};
+use tokio::net::UnixListener;
+use tokio::sync::mpsc;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::Server;
+use tonic::{Request, Response, Status, Streaming};
+
+use crate::files::{Home, folders, transfer};
+use crate::gate::Gate;
+use crate::process::{Launcher, reaper};
+use crate::tools::Dispatcher;
+use crate::{StartError, accept, exec};
+
+/// Open calls on one connection. The caller's further calls wait.
+const CALLS: u32 = 256;
+
+/// What a caller may send ahead on one call.
+const CALL_WINDOW_BYTES: u32 = 4 * CHUNK_BYTES as u32;
+
+/// Pieces of a program's output that wait for the caller. When it is full, the program waits.
+const EXEC_QUEUE: usize = 4;
+
+/// The same for a turn. It is longer, as a tool's live output is dropped when it is full.
+const TURN_QUEUE: usize = 64;
+
+type Replies<T> = BoxStream<'static, Result<T, Status>>;
+
+struct Service {
+    home: Home,
+    link: PathBuf,
+    launcher: Arc<Launcher>,
+    tools: Arc<Dispatcher>,
+}
+
+pub(crate) async fn serve(
+    setup: GuestSetup,
+    listener: std::os::unix::net::UnixListener,
+) -> Result<Infallible, StartError> {
+    let gate = Gate::new(&setup).ok_or(StartError::Setup)?;
+    reaper::start()?;
+    let home = Home::new(&setup.home);
+    let launcher = Arc::new(Launcher::new(setup.home.into(), setup.environment));
+    let tools = Arc::new(Dispatcher::new(home.clone(), launcher.clone()));
+    let service = GuestServer::new(Service { home, link: setup.link.into(), launcher, tools })
+        .max_decoding_message_size(GUEST_MESSAGE_BYTES);
+
+    listener.set_nonblocking(true)?;
+    let connections = stream::unfold(UnixListener::from_std(listener)?, |listener| async {
+        Some((Ok::<_, Infallible>(accept::next(|| listener.accept()).await), listener))
+    });
+    Server::builder()
+        .max_concurrent_streams(CALLS)
+        .initial_stream_window_size(CALL_WINDOW_BYTES)
+        // Room for all calls at once, or a program that leaves its input unread would stall the others.
+        .initial_connection_window_size(CALLS * CALL_WINDOW_BYTES)
+        .serve_with_incoming(InterceptedService::new(service, gate), connections)
+        .await?;
+    Err(io::Error::other("its socket has closed").into())
+}
+
+#[tonic::async_trait]
+impl Guest for Service {
+    type ExecStream = Replies<ExecOutput>;
+    type RunTurnStream = Replies<TurnOutput>;
+    type ReadFileStream = Replies<FileDownload>;
+
+    async fn exec(
+        &self,
+        request: Request<Streaming<ExecInput>>,
+    ) -> Result<Response<Self::ExecStream>, Status> {
+        let (outputs, queue) = mpsc::channel(EXEC_QUEUE);
+        tokio::spawn(exec::serve(self.launcher.clone(), request.into_inner(), outputs));
+        Ok(Response::new(Box::pin(ReceiverStream::new(queue))))
+    }
+
+    async fn run_turn(
+        &self,
+        request: Request<Streaming<TurnInput>>,
+    ) -> Result<Response<Self::RunTurnStream>, Status> {
+        let inputs = Box::pin(request.into_inner().map_while(Result::ok));
+        let (outputs, queue) = mpsc::channel(TURN_QUEUE);
+        tokio::spawn(rowhouse_harness::run_turn(self.link.clone(), self.tools.clone(), inputs, outputs));
+        Ok(Response::new(Box::pin(ReceiverStream::new(queue).map(Ok))))
+    }
+
+    async fn list_folder(&self, request: Request<ListFolderRequest>) -> Result<Response<FolderPage>, Status> {
+        let ListFolderRequest { path, after, limit } = request.into_inner();
+        Ok(Response::new(folders::list(self.home.resolve(&path), after, limit).await?))
+    }
+
+    async fn read_file(&self, request: Request<FilePath>) -> Result<Response<Self::ReadFileStream>, Status> {
+        Ok(Response::new(transfer::download(self.home.resolve(&request.get_ref().path)).await?))
+    }
+
+    async fn write_file(
+        &self,
+        request: Request<Streaming<FileUpload>>,
+    ) -> Result<Response<FileDone>, Status> {
+        transfer::upload(&self.home, request.into_inner()).await?;
+        Ok(Response::new(FileDone {}))
+    }
+
+    async fn remove_file(&self, request: Request<FilePath>) -> Result<Response<FileDone>, Status> {
+        folders::remove(&self.home, &request.get_ref().path).await?;
+        Ok(Response::new(FileDone {}))
+    }
+}

@@ -1,0 +1,118 @@
+//! The one tool dispatcher. Nothing below it knows who calls.
+//!
+//! A tool's text is for a model, so each error says what to send instead.
+
+mod arguments;
+mod catalog;
+mod edit;
+mod excerpt;
+mod lines;
+mod read;
+mod search;
+mod shell;
+mod write;
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use rowhouse_contract::limits::TOOL_OUTPUT_BYTES;
+use rowhouse_contract::proto::Fault;
+use rowhouse_contract::{CORE_TOOLS, text};
+use rowhouse_harness::{LiveOutput, ToolOutput, ToolSpec, Tools};
+use serde_json::Value;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio_util::sync::CancellationToken;
+
+use self::arguments::Arguments;
+use self::catalog::Tool;
+use crate::files::Home;
+use crate::process::Launcher;
+
+/// What a tool may fill with content. The rest of a result is kept for its notes.
+const CONTENT_BYTES: usize = TOOL_OUTPUT_BYTES - 1024;
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+#[derive(Clone)]
+pub(crate) struct Dispatcher {
+    home: Home,
+    launcher: Arc<Launcher>,
+    /// Writes and edits take turns, in the order of their calls. One lock serves all files, as a file can
+    /// have many names.
+    changing: Arc<Mutex<()>>,
+}
+
+/// One call of a tool.
+struct Call {
+    dispatcher: Dispatcher,
+    arguments: Arguments,
+    live: LiveOutput,
+    cancel: CancellationToken,
+}
+
+impl Dispatcher {
+    pub(crate) fn new(home: Home, launcher: Arc<Launcher>) -> Self {
+        Self { home, launcher, changing: Arc::default() }
+    }
+}
+
+impl Tools for Dispatcher {
+    fn specs(&self, names: &[String]) -> Vec<ToolSpec> {
+        names.iter().filter_map(|name| catalog::find(name)).map(Tool::spec).collect()
+    }
+
+    fn call(
+        &self,
+        name: &str,
+        arguments: Value,
+        live: LiveOutput,
+        cancel: CancellationToken,
+    ) -> BoxFuture<'static, ToolOutput> {
+        let dispatcher = self.clone();
+        let tool = catalog::find(name).ok_or_else(|| {
+            Fault::new(
+                format!("There is no tool `{name}`."),
+                format!("Use one of: {}.", CORE_TOOLS.join(", ")),
+            )
+        });
+        let result = async move {
+            let tool = tool?;
+            let arguments = Arguments::check(tool, arguments)?;
+            (tool.run)(Call { dispatcher, arguments, live, cancel }).await
+        };
+        Box::pin(async move {
+            let mut output = result.await.unwrap_or_else(|fault| failure(fault.to_string()));
+            output.text.truncate(text::head(&output.text, TOOL_OUTPUT_BYTES).len());
+            output
+        })
+    }
+}
+
+impl Call {
+    /// Waits for this call's turn to change a file. A change that has begun is not cancelled, so that its
+    /// result is always true.
+    async fn turn_to_change(&self) -> Result<OwnedMutexGuard<()>, Fault> {
+        self.unless_cancelled(self.dispatcher.changing.clone().lock_owned()).await
+    }
+
+    async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Fault> {
+        let cancelled = || Fault::new("The call was cancelled.", "It changed nothing.");
+        self.cancel.run_until_cancelled(work).await.ok_or_else(cancelled)
+    }
+}
+
+fn success(text: impl Into<String>) -> ToolOutput {
+    ToolOutput { text: text.into(), is_error: false }
+}
+
+fn failure(text: impl Into<String>) -> ToolOutput {
+    ToolOutput { text: text.into(), is_error: true }
+}
+
+/// Adds a remark of ours, on a line of its own, to what a program or a file holds.
+fn add_note(text: &mut String, note: &str) {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text.extend(["[", note, "]"]);
+}
