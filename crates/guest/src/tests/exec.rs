@@ -1,7 +1,9 @@
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::exec_input::Kind as Input;
 use rowhouse_contract::proto::exec_output::Kind as Reply;
+use rowhouse_contract::proto::guest_client::GuestClient;
 use rowhouse_contract::proto::{EndOfInput, ExecInput, ExecOutput, ExecStart, FilePath, TerminalSize};
+use rowhouse_contract::sockets;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Streaming};
@@ -130,8 +132,23 @@ async fn the_call_ends_with_the_program_and_its_background_child_prints_on() {
 }
 
 #[tokio::test]
-async fn a_program_that_reads_nothing_holds_up_no_other_and_dies_with_its_call() {
+async fn dropping_the_call_kills_the_process_group() {
     let guest = TestGuest::start();
+    for terminal in [None, Some(TerminalSize { cols: 80, rows: 24 })] {
+        let mut program =
+            start(&guest, &["sh", "-c", "trap '' HUP; sleep 999 & echo $!; wait"], terminal).await;
+        let pid = program.wait_for("\n").await;
+        assert!(is_running(&pid));
+        drop(program);
+        eventually(|| !is_running(&pid)).await;
+    }
+}
+
+#[tokio::test]
+async fn a_program_that_reads_nothing_holds_up_no_other_and_dies_with_its_connection() {
+    let mut guest = TestGuest::start();
+    let (channel, hang_up) = sockets::private_channel(&guest.socket).await.unwrap();
+    guest.client = GuestClient::new(channel);
     let mut deaf = start(&guest, &["sh", "-c", "sleep 999 & echo $!; wait"], None).await;
     let pid = deaf.wait_for("\n").await;
     for _ in 0..100 {
@@ -141,7 +158,7 @@ async fn a_program_that_reads_nothing_holds_up_no_other_and_dies_with_its_call()
         assert_eq!(run(&guest, &["true"]).await.0, 0);
     }
     assert!(is_running(&pid));
-    drop(deaf);
+    drop(hang_up);
     eventually(|| !is_running(&pid)).await;
 }
 

@@ -28,6 +28,7 @@ pub(crate) fn seeded() -> Config {
 
 struct TestGuest {
     home: PathBuf,
+    socket: PathBuf,
     client: GuestClient<Channel>,
     token: String,
     _folder: TempDir,
@@ -48,8 +49,8 @@ impl TestGuest {
             environment: environment(),
         };
         tokio::spawn(crate::service::serve(setup, sockets::bind(&socket).unwrap()));
-        let client = GuestClient::new(sockets::channel(socket));
-        Self { home, client, token: issuer.issue(&id, SystemTime::now()), _folder: folder }
+        let client = GuestClient::new(sockets::channel(socket.clone()));
+        Self { home, socket, client, token: issuer.issue(&id, SystemTime::now()), _folder: folder }
     }
 
     fn request<T>(&self, message: T) -> Request<T> {
