@@ -1,0 +1,179 @@
+//! `agent`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+use serde_json::{Map, Value, json};
+
+use super::api::Api;
+use super::input::Confirmation;
+use super::output::{Printer, remark};
+use super::providers;
+
+const FIELDS: [&str; 11] = [
+    "name",
+    "description",
+    "model",
+    "tools",
+    "step_limit",
+    "max_output_tokens",
+    "memory_mib",
+    "cpus",
+    "max_processes",
+    "idle_seconds",
+    "persona",
+];
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Define a new agent
+    Add {
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// List the team's agents
+    List,
+    /// Show an agent's settings
+    Show { name: Option<String> },
+    /// Change an agent's settings. New limits apply at a box's next start
+    Set {
+        name: Option<String>,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Remove an agent, with every member's box and conversations with it
+    Remove {
+        name: String,
+        #[command(flatten)]
+        confirmation: Confirmation,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Settings {
+    /// What the agent is for
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Its instructions
+    #[arg(long, value_name = "TEXT")]
+    persona: Option<String>,
+    /// Read its instructions from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "persona")]
+    persona_file: Option<PathBuf>,
+    /// A model's name, PROVIDER/NAME or id, or `default`
+    #[arg(long)]
+    model: Option<String>,
+    /// Some of shell,read,write,edit,search, or "" for none
+    #[arg(long, value_delimiter = ',')]
+    tools: Option<Vec<String>>,
+    /// The most model replies in a turn
+    #[arg(long, value_name = "N")]
+    step_limit: Option<u32>,
+    /// The most tokens in one reply, or 0 for the default
+    #[arg(long, value_name = "N")]
+    max_output_tokens: Option<u32>,
+    /// A box's memory
+    #[arg(long, value_name = "N")]
+    memory_mib: Option<u32>,
+    /// A box's cores, such as 0.5
+    #[arg(long, value_name = "N")]
+    cpus: Option<f64>,
+    /// The most processes and threads in a box
+    #[arg(long, value_name = "N")]
+    max_processes: Option<u32>,
+    /// Stop a box that has been idle for this long
+    #[arg(long, value_name = "N")]
+    idle_seconds: Option<u32>,
+    /// Never stop a box for being idle
+    #[arg(long, conflicts_with = "idle_seconds")]
+    stay_on: bool,
+}
+
+impl Command {
+    pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
+        match self {
+            Self::Add { name, settings } => {
+                let mut body = settings.changes(api).await?;
+                body.insert("name".to_owned(), json!(name));
+                let agent = api.post(&["agents"]).body(body.into()).json().await?;
+                remark(&format!("Added {name}. Try it: rowhouse chat --agent {name}"));
+                out.result(&agent, "")
+            }
+            Self::List => {
+                let mut agents = api.get(&["agents"]).list().await?;
+                name_models(&mut agents, api, out).await?;
+                out.table(agents, &["name", "model", "tools", "description"])
+            }
+            Self::Show { name } => {
+                let mut agent = [api.get(&["agents", &named_or_default(name, api).await?]).json().await?];
+                name_models(&mut agent, api, out).await?;
+                out.record(&agent[0], &FIELDS)
+            }
+            Self::Set { name, settings } => {
+                let (name, body) = (named_or_default(name, api).await?, settings.changes(api).await?);
+                ensure!(!body.is_empty(), "No setting was given. See `rowhouse agent set --help`.");
+                let agent = api.patch(&["agents", &name]).body(body.into()).json().await?;
+                remark(&format!("Changed {name}."));
+                out.result(&agent, "")
+            }
+            Self::Remove { name, confirmation } => {
+                confirmation
+                    .ask(&format!("Remove {name}, and delete everyone's files and conversations with it?"))?;
+                api.delete(&["agents", &name]).send().await?;
+                out.done(&format!("Removed {name}."))
+            }
+        }
+    }
+}
+
+async fn named_or_default(name: Option<String>, api: &Api) -> Result<String> {
+    match name {
+        Some(name) => Ok(name),
+        None => api.agent().await,
+    }
+}
+
+/// Puts names in place of model ids, for people. JSON stays as the API gives it.
+async fn name_models(agents: &mut [Value], api: &Api, out: Printer) -> Result<()> {
+    if !out.json {
+        let models: Vec<Value> = api.get(&["models"]).list().await?;
+        for agent in agents {
+            let model = models.iter().find(|model| model["id"] == agent["model"]);
+            agent["model"] = model.map_or_else(|| "default".to_owned(), providers::full_name).into();
+        }
+    }
+    Ok(())
+}
+
+impl Settings {
+    /// Only the settings that were given. To the API, an absent field stays and null clears.
+    async fn changes(self, api: &Api) -> Result<Map<String, Value>> {
+        let read = |file: PathBuf| {
+            std::fs::read_to_string(&file).with_context(|| format!("Cannot read {}", file.display()))
+        };
+        let persona = self.persona_file.map(read).transpose()?.or(self.persona);
+        let model = match self.model.as_deref() {
+            None => None,
+            Some("default") => Some(Value::Null),
+            Some(name) => Some(providers::model_id(api, name).await?),
+        };
+        let tools = self
+            .tools
+            .map(|tools| tools.iter().map(|tool| tool.trim()).filter(|tool| !tool.is_empty()).collect());
+        let fields = [
+            ("description", self.description.map(Value::from)),
+            ("persona", persona.map(Value::from)),
+            ("model", model),
+            ("tools", tools),
+            ("step_limit", self.step_limit.map(Value::from)),
+            ("max_output_tokens", self.max_output_tokens.map(|tokens| (tokens > 0).then_some(tokens).into())),
+            ("memory_mib", self.memory_mib.map(Value::from)),
+            ("cpus", self.cpus.map(Value::from)),
+            ("max_processes", self.max_processes.map(Value::from)),
+            ("idle_seconds", self.idle_seconds.map(Value::from).or(self.stay_on.then_some(Value::Null))),
+        ];
+        Ok(fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect())
+    }
+}

@@ -1,0 +1,208 @@
+//! `exec` and `shell`: a program in the box, joined to our own input and output.
+
+use std::io::{self, IsTerminal, Read};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, ensure};
+use clap::Args;
+use futures::stream::{self, BoxStream, SplitStream};
+use futures::{SinkExt, StreamExt};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio_tungstenite::tungstenite::Message;
+
+use super::api::{Api, Problem, Socket};
+use super::output::{self, Printer, remark};
+use super::terminal::{self, RawMode};
+
+/// The most input that the server takes in one frame.
+const FRAME_BYTES: usize = 64 << 10;
+
+/// Frames read from stdin ahead of the socket.
+const INPUT_QUEUE: usize = 4;
+
+/// Each of stdout and stderr, when `--json` makes us hold them until the end.
+const CAPTURE_BYTES: usize = 16 << 20;
+
+/// The first byte of a frame of output.
+const STDOUT: u8 = 1;
+const STDERR: u8 = 2;
+
+#[derive(Args)]
+pub(crate) struct Exec {
+    /// The program and its arguments. It starts in the home, with your stdin, stdout and stderr
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Shell {
+    /// A program to run in place of the login shell
+    #[arg(trailing_var_arg = true)]
+    command: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum End {
+    Exit(Exit),
+    Error { problem: Problem },
+}
+
+#[derive(Deserialize)]
+struct Exit {
+    exit_code: i32,
+    note: Option<String>,
+}
+
+impl Exec {
+    pub(super) async fn run(self, api: &Api, out: Printer) -> Result<ExitCode> {
+        let socket = start(api, &self.command, Value::Null).await?;
+        if !out.json {
+            return Ok(converse(socket, stdin()?, pass_through).await?.report());
+        }
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let capture = |stream, bytes: &[u8]| {
+            let captured = if stream == STDERR { &mut stderr } else { &mut stdout };
+            captured.extend_from_slice(bytes);
+            ensure!(captured.len() <= CAPTURE_BYTES, "The output is too large for JSON. Leave out --json.");
+            Ok(())
+        };
+        let exit = converse(socket, stdin()?, capture).await?;
+        let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
+        out.result(
+            &json!({"exit_code": exit.exit_code, "stdout": stdout, "stderr": stderr, "note": exit.note}),
+            "",
+        )?;
+        Ok(exit.report())
+    }
+}
+
+impl Shell {
+    pub(super) async fn run(self, api: &Api) -> Result<ExitCode> {
+        if !io::stdin().is_terminal() {
+            return Exec { command: self.command }.run(api, Printer { json: false }).await;
+        }
+        let resizes = resizes()?;
+        let (cols, rows) = terminal::size();
+        let term = std::env::var("TERM").ok();
+        let socket = start(api, &self.command, json!({"cols": cols, "rows": rows, "term": term})).await?;
+
+        // A signal must not end us with the terminal still raw.
+        let ended = ending_signal()?;
+        let raw = RawMode::enter()?;
+        let exit = tokio::select! {
+            exit = converse(socket, stream::select(stdin()?, resizes).boxed(), pass_through) => exit,
+            signal = ended => Ok(Exit { exit_code: 128 + signal, note: Some("The shell was closed.".to_owned()) }),
+        };
+        if !matches!(exit, Ok(Exit { note: None, .. })) {
+            raw.reset_screen();
+        }
+        drop(raw);
+        Ok(exit?.report())
+    }
+}
+
+impl Exit {
+    fn report(self) -> ExitCode {
+        if let Some(note) = self.note {
+            remark(&format!("rowhouse: {note}"));
+        }
+        u8::try_from(self.exit_code).map_or(ExitCode::FAILURE, ExitCode::from)
+    }
+}
+
+async fn start(api: &Api, command: &[String], terminal: Value) -> Result<Socket> {
+    let mut socket = api.get(&["agents", &api.agent().await?, "attach"]).socket().await?;
+    socket
+        .send(text(json!({"command": command, "terminal": terminal})))
+        .await
+        .map_err(|error| api.unreachable(error))?;
+    Ok(socket)
+}
+
+/// Sends and receives at once, until the program exits, whether or not the input has ended.
+async fn converse(
+    socket: Socket,
+    mut input: BoxStream<'static, Message>,
+    output: impl FnMut(u8, &[u8]) -> Result<()>,
+) -> Result<Exit> {
+    let (mut outgoing, incoming) = socket.split();
+    let send = async {
+        // When sending fails, the reason arrives on the other half.
+        while let Some(message) = input.next().await
+            && outgoing.send(message).await.is_ok()
+        {}
+        std::future::pending().await
+    };
+    tokio::select! {
+        exit = receive(incoming, output) => exit,
+        never = send => never,
+    }
+}
+
+async fn receive(
+    mut incoming: SplitStream<Socket>,
+    mut output: impl FnMut(u8, &[u8]) -> Result<()>,
+) -> Result<Exit> {
+    while let Some(Ok(message)) = incoming.next().await {
+        match message {
+            Message::Binary(frame) => {
+                if let [stream @ (STDOUT | STDERR), bytes @ ..] = &frame[..] {
+                    output(*stream, bytes)?;
+                }
+            }
+            Message::Text(end) => match serde_json::from_str(&end) {
+                Ok(End::Exit(exit)) => return Ok(exit),
+                Ok(End::Error { problem }) => return Err(problem.into()),
+                Err(_) => {}
+            },
+            _ => {}
+        }
+    }
+    Err(anyhow!(
+        "The connection broke before the command ended. Check that the server is running, and try again."
+    ))
+}
+
+fn pass_through(stream: u8, bytes: &[u8]) -> Result<()> {
+    if stream == STDERR { output::write(io::stderr(), bytes) } else { output::write(io::stdout(), bytes) }
+}
+
+/// A read of stdin cannot be cancelled, so it gets a thread of its own that nobody waits for.
+fn stdin() -> Result<BoxStream<'static, Message>> {
+    let (frames, mut queue) = mpsc::channel(INPUT_QUEUE);
+    std::thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; FRAME_BYTES];
+        while let Ok(size @ 1..) = io::stdin().read(&mut buffer)
+            && frames.blocking_send(Message::binary(buffer[..size].to_vec())).is_ok()
+        {}
+        let _ = frames.blocking_send(text(json!({"type": "eof"})));
+    })?;
+    Ok(stream::poll_fn(move |context| queue.poll_recv(context)).boxed())
+}
+
+fn resizes() -> Result<BoxStream<'static, Message>> {
+    let mut changes = signal(SignalKind::window_change())?;
+    let resize = |()| {
+        let (cols, rows) = terminal::size();
+        text(json!({"type": "resize", "cols": cols, "rows": rows}))
+    };
+    Ok(stream::poll_fn(move |context| changes.poll_recv(context)).map(resize).boxed())
+}
+
+/// The number of the first signal that asks us to end.
+fn ending_signal() -> Result<impl Future<Output = i32>> {
+    let mut arrivals = Vec::new();
+    for kind in [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()] {
+        let mut signal = signal(kind)?;
+        arrivals.push(Box::pin(async move { signal.recv().await.map_or(0, |()| kind.as_raw_value()) }));
+    }
+    Ok(async { futures::future::select_all(arrivals).await.0 })
+}
+
+fn text(message: Value) -> Message {
+    Message::text(message.to_string())
+}

@@ -1,0 +1,59 @@
+//! What commands ask for. A secret comes from a prompt or from stdin, never from an argument, which other
+//! users of the machine can see.
+
+use std::io::{self, IsTerminal, Read};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+
+use super::output;
+
+/// More than any key, password or message that the server takes.
+const STDIN_BYTES: u64 = 1 << 20;
+
+#[derive(Args)]
+pub(crate) struct Confirmation {
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Confirmation {
+    /// Asks a person before something that cannot be undone. A script is not asked.
+    pub(super) fn ask(&self, question: &str) -> Result<()> {
+        if self.yes || !io::stdin().is_terminal() {
+            return Ok(());
+        }
+        match line(&format!("{question} [y/N] "))?.to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => bail!("Nothing was changed."),
+        }
+    }
+}
+
+pub(super) fn line(prompt: &str) -> Result<String> {
+    output::write(io::stderr(), prompt.as_bytes())?;
+    let mut line = String::new();
+    io::stdin().read_line(&mut line).context("Cannot read the answer")?;
+    Ok(line.trim().to_owned())
+}
+
+pub(super) fn secret(prompt: &str) -> Result<String> {
+    if io::stdin().is_terminal() {
+        return rpassword::prompt_password(prompt).context("Cannot read from the terminal");
+    }
+    all_of_stdin()
+}
+
+/// Without the line end that `echo` adds, or the mark with which Windows starts a file.
+pub(super) fn all_of_stdin() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().take(STDIN_BYTES + 1).read_to_end(&mut bytes).context("Cannot read stdin")?;
+    ensure!(
+        bytes.len() as u64 <= STDIN_BYTES,
+        "The input is over 1 MiB. Put large files in the box with `rowhouse cp`."
+    );
+    let text =
+        str::from_utf8(&bytes).ok().context("The input is not UTF-8 text. Convert it with `iconv`.")?;
+    Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+}

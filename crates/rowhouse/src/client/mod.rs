@@ -1,0 +1,137 @@
+//! The commands that talk to a running server. They use the public REST API and nothing else.
+
+mod accounts;
+mod agents;
+mod api;
+mod attach;
+mod boxes;
+mod chat;
+mod connection;
+mod conversations;
+mod copy;
+mod input;
+mod login;
+mod output;
+mod providers;
+mod terminal;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::{Args, Subcommand};
+
+use self::api::Api;
+use self::output::{OutputClosed, Printer};
+
+/// What a shell reports for a program whose reader has gone.
+const BROKEN_PIPE: u8 = 141;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    SignedIn(SignedIn),
+    /// Sign in to a server, and remember it for later commands
+    Login(login::Login),
+    /// Revoke and forget what `login` saved
+    Logout,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum SignedIn {
+    /// Talk to your agent: one turn with MESSAGE, interactively without
+    Chat(chat::Chat),
+    /// Run a command in your box
+    Exec(attach::Exec),
+    /// Open a terminal in your box
+    Shell(attach::Shell),
+    /// Copy files to or from your box
+    Cp(copy::Cp),
+    /// List, read and delete your conversations
+    #[command(subcommand)]
+    Conversation(conversations::Command),
+    /// List and stop boxes
+    #[command(subcommand)]
+    Box(boxes::Command),
+    /// Define the team's agents
+    #[command(subcommand)]
+    Agent(agents::Command),
+    /// Connect model providers
+    #[command(subcommand)]
+    Provider(providers::Command),
+    /// List models and choose the default one
+    #[command(subcommand)]
+    Model(providers::ModelCommand),
+    /// Invite and manage members
+    #[command(subcommand)]
+    Member(accounts::MemberCommand),
+    /// Manage your API tokens
+    #[command(subcommand)]
+    Token(accounts::TokenCommand),
+    /// Show model calls and tokens by day
+    Usage(boxes::Usage),
+    /// Read the audit log
+    #[command(subcommand)]
+    Audit(accounts::AuditCommand),
+    /// Show who you are, and on which server
+    Whoami,
+}
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// The org, if you are in several
+    #[arg(long, global = true, value_name = "NAME")]
+    org: Option<String>,
+    /// The team, if you are in several
+    #[arg(long, global = true, value_name = "NAME")]
+    team: Option<String>,
+    /// The agent [default: `assistant`, or the only one]
+    #[arg(long, global = true, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+pub(crate) fn run(command: Command, options: Options, data: Option<PathBuf>) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    match runtime.block_on(dispatch(command, &options, data.as_deref())) {
+        Err(error) if error.is::<OutputClosed>() => Ok(BROKEN_PIPE.into()),
+        // An error may quote a box or a model.
+        result => result.map_err(|error| anyhow!(output::harmless(&format!("{error:#}")))),
+    }
+}
+
+async fn dispatch(command: Command, options: &Options, data: Option<&Path>) -> Result<ExitCode> {
+    let out = Printer { json: options.json };
+    match command {
+        Command::SignedIn(command) => {
+            return command.run(&Api::new(connection::find(data)?, options)?, out).await;
+        }
+        Command::Login(login) => login.run(options, data, out).await?,
+        Command::Logout => login::logout(options).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl SignedIn {
+    async fn run(self, api: &Api, out: Printer) -> Result<ExitCode> {
+        match self {
+            Self::Chat(chat) => return chat.run(api, out).await,
+            Self::Exec(exec) => return exec.run(api, out).await,
+            Self::Shell(shell) => return shell.run(api).await,
+            Self::Cp(copy) => copy.run(api, out).await?,
+            Self::Conversation(command) => command.run(api, out).await?,
+            Self::Box(command) => command.run(api, out).await?,
+            Self::Agent(command) => command.run(api, out).await?,
+            Self::Provider(command) => command.run(api, out).await?,
+            Self::Model(command) => command.run(api, out).await?,
+            Self::Member(command) => command.run(api, out).await?,
+            Self::Token(command) => command.run(api, out).await?,
+            Self::Usage(usage) => usage.run(api, out).await?,
+            Self::Audit(command) => command.run(api, out).await?,
+            Self::Whoami => login::whoami(api, out).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
