@@ -77,7 +77,10 @@ mod tests {
 
         #[test]
         fn decoding_does_not_depend_on_where_the_pieces_end(
-            parts in prop::collection::vec(prop_oneof![".".prop_map(String::into_bytes), any::<[u8; 1]>().prop_map(Vec::from)], 0..30),
+            parts in prop::collection::vec(
+                prop_oneof![".".prop_map(String::into_bytes), any::<[u8; 1]>().prop_map(Vec::from)],
+                0..30,
+            ),
             size in 1..6_usize,
         ) {
             let (bytes, mut decoder) = (parts.concat(), Decoder::default());

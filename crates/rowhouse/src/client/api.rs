@@ -22,6 +22,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// For calls that do not stream. The slowest tries a model that may have to be loaded first.
 const CALL_TIMEOUT: Duration = Duration::from_secs(180);
 
+/// Nothing notices a connection close while a prompt waits for a person, so an older one is not reused.
+const REUSE_WITHIN: Duration = Duration::from_secs(2);
+
 /// The largest page that the API gives.
 const PAGE_ITEMS: usize = 200;
 
@@ -68,6 +71,7 @@ impl Api {
             .default_headers(headers(&connection.token, options)?)
             .user_agent(concat!("rowhouse/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(REUSE_WITHIN)
             .redirect(reqwest::redirect::Policy::none())
             // WebSockets are upgrades, which HTTP/2 does not have.
             .http1_only();

@@ -1,12 +1,14 @@
 //! `exec` and `shell`: a program in the box, joined to our own input and output.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use futures::stream::{self, BoxStream, SplitStream};
 use futures::{SinkExt, StreamExt};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
@@ -95,7 +97,9 @@ impl Shell {
         let raw = RawMode::enter()?;
         let exit = tokio::select! {
             exit = converse(socket, stream::select(stdin()?, resizes).boxed(), pass_through) => exit,
-            signal = ended => Ok(Exit { exit_code: 128 + signal, note: Some("The shell was closed.".to_owned()) }),
+            signal = ended => {
+                Ok(Exit { exit_code: 128 + signal, note: Some("The shell was closed.".to_owned()) })
+            }
         };
         if !matches!(exit, Ok(Exit { note: None, .. })) {
             raw.reset_screen();
@@ -176,12 +180,21 @@ fn stdin() -> Result<BoxStream<'static, Message>> {
     let (frames, mut queue) = mpsc::channel(INPUT_QUEUE);
     std::thread::Builder::new().spawn(move || {
         let mut buffer = vec![0; FRAME_BYTES];
-        while let Ok(size @ 1..) = io::stdin().read(&mut buffer)
+        while let Ok(size @ 1..) = read_stdin(&mut buffer)
             && frames.blocking_send(Message::binary(buffer[..size].to_vec())).is_ok()
         {}
         let _ = frames.blocking_send(text(json!({"type": "eof"})));
     })?;
     Ok(stream::poll_fn(move |context| queue.poll_recv(context)).boxed())
+}
+
+/// Waits first, as the program that started us may have left stdin non-blocking.
+fn read_stdin(buffer: &mut [u8]) -> rustix::io::Result<usize> {
+    let stdin = io::stdin();
+    retry_on_intr(|| {
+        poll(&mut [PollFd::new(&stdin, PollFlags::IN)], None)?;
+        rustix::io::read(&stdin, &mut *buffer)
+    })
 }
 
 fn resizes() -> Result<BoxStream<'static, Message>> {

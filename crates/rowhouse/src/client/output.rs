@@ -166,10 +166,10 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn no_control_character_gets_through_and_json_keeps_its_value(text in "[\\x00-\\xff\u{202e}😀]{0,30}") {
+        fn no_control_character_gets_through(text in "[\\x00-\\xff\u{202e}😀]{0,30}") {
             let value = Value::from(text.as_str());
             for printed in [one_line(&text), harmless_json(&value)] {
-                prop_assert!(!printed.contains(|character: char| character.is_control() || is_hidden(character)));
+                prop_assert!(!printed.contains(char::is_control) && !printed.contains(is_hidden));
             }
             prop_assert_eq!(serde_json::from_str::<Value>(&harmless_json(&value)).unwrap(), value);
         }

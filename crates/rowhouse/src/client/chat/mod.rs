@@ -85,7 +85,8 @@ async fn one_turn(api: &Api, position: &Position, out: Printer) -> Result<ExitCo
         let TurnEnd { outcome, cause, remedy } = &end;
         let conversation = &position.conversation;
         let result = json!({
-            "conversation": conversation, "answer": answer, "outcome": outcome, "cause": cause, "remedy": remedy,
+            "conversation": conversation, "answer": answer,
+            "outcome": outcome, "cause": cause, "remedy": remedy,
         });
         out.result(&result, "")?;
     } else if style == Style::Progress && !answer.is_empty() {
@@ -193,6 +194,8 @@ async fn follow_turn(api: &Api, position: &Position, view: &mut View) -> Result<
     };
     tokio::select! {
         end = watch => end,
-        () = interrupt => bail!("The turn may still be running. Rejoin it: rowhouse chat --conversation {conversation}"),
+        () = interrupt => {
+            bail!("The turn may still be running. Rejoin it: rowhouse chat --conversation {conversation}")
+        }
     }
 }
