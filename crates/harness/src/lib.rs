@@ -1,1 +1,17 @@
 //! The agent loop that runs in a box.
+//!
+//! It keeps nothing between turns and holds no key: the edge sends it the history, and the model is
+//! reached through the gateway on the box's link. `turn.rs` is the whole loop.
+#![forbid(unsafe_code)]
+
+mod calls;
+mod gateway;
+mod inbox;
+mod model;
+mod outbox;
+mod tools;
+mod turn;
+
+pub use rowhouse_llm::ToolSpec;
+pub use tools::{LiveOutput, ToolOutput, Tools};
+pub use turn::run_turn;

@@ -1,0 +1,139 @@
+//! Gets one reply from the model, trying again where that may help.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rowhouse_contract::proto::history_event::Kind;
+use rowhouse_contract::proto::{Fault, Model};
+use rowhouse_llm::history::assign_call_ids;
+use rowhouse_llm::{Adaptation, Dialect, Prompt, REQUEST_BYTES, Refusal, Reply, ReplyError};
+
+use crate::gateway::{self, Failure};
+use crate::outbox::Outbox;
+
+/// The wait before each retry of one request, unless the provider names its own.
+const RETRY_WAITS: [Duration; 5] = [
+    Duration::from_millis(500),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+    Duration::from_secs(4),
+    Duration::from_secs(8),
+];
+
+/// The longest `Retry-After` that is sat out. A longer one ends the turn.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// How often one request is rephrased, which is more than any known server needs.
+const ADAPTATIONS: usize = 6;
+
+pub(crate) struct ModelClient {
+    link: PathBuf,
+    /// Keeps what the provider's refusals have taught, for the rest of the turn.
+    dialect: Dialect,
+}
+
+impl ModelClient {
+    pub(crate) fn new(link: PathBuf, model: &Model) -> Result<Self, Fault> {
+        Ok(Self { link, dialect: Dialect::new(model)? })
+    }
+
+    /// Streams a reply to `outbox` as deltas, and returns it ready to be stored.
+    pub(crate) async fn ask(&mut self, prompt: &Prompt<'_>, outbox: &Outbox) -> Result<Reply, Fault> {
+        let (mut retries, mut adaptations) = (0, 0);
+        loop {
+            let body = prompt.body(&self.dialect).to_string();
+            if body.len() > REQUEST_BYTES {
+                let cause = format!("The conversation is larger than {} MiB.", REQUEST_BYTES >> 20);
+                return Err(Fault::new(cause, "Start a new conversation."));
+            }
+            let failure = match gateway::call(&self.link, self.dialect.wire(), body, outbox).await {
+                Ok(reply) => return Ok(self.stamp(reply, prompt)),
+                Err(failure) => failure,
+            };
+
+            if adaptations < ADAPTATIONS
+                && let Some(adaptation) =
+                    failure.refusal().and_then(|refusal| self.dialect.adapt(refusal, prompt))
+            {
+                adaptations += 1;
+                announce(adaptation, &failure, outbox).await;
+                continue;
+            }
+
+            let fault = failure.fault(&prompt.model.name);
+            let Some(&usual) = RETRY_WAITS.get(retries).filter(|_| failure.is_transient()) else {
+                return Err(fault);
+            };
+            let wait = failure.retry_after().unwrap_or(usual);
+            if wait > LONGEST_WAIT {
+                let minutes = wait.as_secs().div_ceil(60);
+                return Err(Fault::new(
+                    fault.cause,
+                    format!("Try again in {minutes} minutes, as the provider asks."),
+                ));
+            }
+            retries += 1;
+            let (seconds, most) = (wait.as_secs_f32(), RETRY_WAITS.len());
+            outbox
+                .notice(format!("{} Trying again in {seconds} s ({retries} of {most}).", fault.cause))
+                .await;
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    fn stamp(&self, mut reply: Reply, prompt: &Prompt<'_>) -> Reply {
+        let from_users = prompt.history.iter().filter(|event| matches!(event.kind, Some(Kind::User(_))));
+        reply.message.seen_through = from_users.map(|event| event.seq).max().unwrap_or_default();
+        reply.message.model_id.clone_from(&prompt.model.id);
+        assign_call_ids(&mut reply.message, prompt.history, self.dialect.wire());
+        reply
+    }
+}
+
+/// Rephrasing is not worth the member's attention, unless deltas were sent that a notice must void.
+async fn announce(adaptation: Adaptation, failure: &Failure, outbox: &Outbox) {
+    let text = match (adaptation, failure) {
+        (Adaptation::ReplayStripped, _) => {
+            "The provider refused the request. Trying again without the model's earlier reasoning."
+        }
+        (Adaptation::Rephrased, Failure::Reply(_)) => {
+            "The provider refused the request. Trying again in another form."
+        }
+        (Adaptation::Rephrased, _) => return,
+    };
+    outbox.notice(text).await;
+}
+
+impl Failure {
+    fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused { refusal, .. } | Self::Reply(ReplyError::Refused(refusal)) => Some(refusal),
+            Self::Reply(_) | Self::NoBroker => None,
+        }
+    }
+
+    fn is_transient(&self) -> bool {
+        match self {
+            Self::NoBroker | Self::Reply(ReplyError::Cut) => true,
+            _ => self.refusal().is_some_and(Refusal::is_transient),
+        }
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Refused { retry_after, .. } => *retry_after,
+            Self::Reply(_) | Self::NoBroker => None,
+        }
+    }
+
+    fn fault(&self, model: &str) -> Fault {
+        match self {
+            Self::NoBroker => Fault::new(
+                "The broker, which carries a box's calls to the model, did not answer.",
+                "Try again. If it goes on, the operator should look at the server's log.",
+            ),
+            Self::Refused { refusal, .. } => refusal.fault(model),
+            Self::Reply(error) => error.fault(model),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Counts the tokens of a call: as the provider reports them, or else from the length of the text.
+
+use rowhouse_contract::proto::Usage;
+use serde_json::Value;
+
+use crate::Wire;
+use crate::sse::{Decoder, Event};
+
+/// About right for English and for code.
+const BYTES_PER_TOKEN: usize = 4;
+
+/// The fields, on either wire, whose text the model wrote.
+const WRITTEN_FIELDS: [&str; 9] = [
+    "content",
+    "text",
+    "refusal",
+    "reasoning",
+    "reasoning_content",
+    "thinking",
+    "name",
+    "arguments",
+    "partial_json",
+];
+
+/// Anthropic counts these apart; their sum is the input.
+const ANTHROPIC_INPUT_FIELDS: [&str; 3] =
+    ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+
+/// Reads the usage from a response as it passes by, streamed or not, and keeps none of its content.
+pub struct Meter {
+    /// Gone after an event that was too large to hold.
+    decoder: Option<Decoder>,
+    tally: Tally,
+}
+
+impl Meter {
+    pub fn new(wire: Wire, request_bytes: usize) -> Self {
+        Self { decoder: Some(Decoder::default()), tally: Tally::new(wire, request_bytes) }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        let mut events = Vec::new();
+        if self.decoder.as_mut().is_none_or(|decoder| decoder.push(bytes, &mut events).is_err()) {
+            self.decoder = None;
+            self.tally.written_bytes += bytes.len();
+        }
+        events.iter().for_each(|event| self.see(event));
+    }
+
+    /// The usage of the call, however much of the response has come.
+    pub fn finish(mut self) -> Usage {
+        if let Some(event) = self.decoder.as_mut().and_then(Decoder::finish) {
+            self.see(&event);
+        }
+        self.tally.usage()
+    }
+
+    fn see(&mut self, event: &Event) {
+        self.tally.see(&serde_json::from_str(&event.data).unwrap_or_default());
+    }
+}
+
+pub(crate) struct Tally {
+    wire: Wire,
+    request_bytes: usize,
+    written_bytes: usize,
+    input: [u64; ANTHROPIC_INPUT_FIELDS.len()],
+    output: Option<u64>,
+}
+
+impl Tally {
+    pub(crate) fn new(wire: Wire, request_bytes: usize) -> Self {
+        Self { wire, request_bytes, written_bytes: 0, input: [0; _], output: None }
+    }
+
+    pub(crate) fn see(&mut self, event: &Value) {
+        self.written_bytes += written_bytes(event);
+        // Anthropic opens with the input count and a placeholder for the output, which is left alone.
+        let (opening, usage) = (&event["message"]["usage"], &event["usage"]);
+        let (input_fields, output_field) = match self.wire {
+            Wire::OpenAi => (&["prompt_tokens"][..], "completion_tokens"),
+            Wire::Anthropic => (&ANTHROPIC_INPUT_FIELDS[..], "output_tokens"),
+        };
+        for (count, field) in self.input.iter_mut().zip(input_fields) {
+            *count = reported(&usage[field]).or(reported(&opening[field])).unwrap_or(*count);
+        }
+        self.output = reported(&usage[output_field]).or(self.output);
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+        let input = self.input.into_iter().reduce(u64::saturating_add).filter(|&count| count > 0);
+        Usage {
+            input_tokens: input.unwrap_or(estimate(self.request_bytes)),
+            output_tokens: self.output.unwrap_or(estimate(self.written_bytes)),
+            estimated: input.is_none() || self.output.is_none(),
+        }
+    }
+}
+
+/// Servers that do not count send zeros.
+fn reported(count: &Value) -> Option<u64> {
+    count.as_u64().filter(|&count| count > 0)
+}
+
+fn written_bytes(value: &Value) -> usize {
+    let of_field = |(name, value): (&String, &Value)| match value {
+        Value::String(text) if WRITTEN_FIELDS.contains(&name.as_str()) => text.len(),
+        _ => written_bytes(value),
+    };
+    match value {
+        Value::Array(items) => items.iter().map(written_bytes).sum(),
+        Value::Object(fields) => fields.iter().map(of_field).sum(),
+        _ => 0,
+    }
+}
