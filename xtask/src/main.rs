@@ -1,1 +1,36 @@
-fn main() {}
+//! The project's tasks: `cargo xtask --help`.
+
+mod bench;
+mod machine;
+mod shell;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Fetch what is needed, and run every linter and test
+    Test,
+    /// Run a real language model against real boxes (downloads about 1.5 GB, once)
+    TestModel,
+    /// Measure a release build beside Docker (as root)
+    Bench,
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Test => test::everything(),
+        Task::TestModel => test::real_model(),
+        Task::Bench => bench::run(),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! `cargo xtask test`: every linter and test, the quick ones first.
+
+use std::process::Command;
+
+use anyhow::bail;
+
+use crate::machine;
+use crate::shell::{command, root, run, target};
+
+const SCRIPTS: &str = ".ci/run xtask/lab/enclose.sh xtask/lab/with-docker xtask/lab/with-model";
+
+pub(crate) fn everything() -> anyhow::Result<()> {
+    machine::install(&[
+        ("chromium", "chromium"),
+        ("curl", "curl"),
+        ("git", "git"),
+        ("shellcheck", "shellcheck"),
+    ])?;
+    let mut skipped = Skipped::default();
+
+    run(&mut command("cargo", "fmt --all --check"))?;
+    if machine::has("shellcheck") {
+        run(command("shellcheck", "--external-sources").args(SCRIPTS.split(' ')))?;
+    } else {
+        skipped.add("the shell linter", "install shellcheck")?;
+    }
+    let python = machine::python();
+    match &python {
+        Ok(bin) => {
+            run(&mut command(bin.join("ruff"), "check --config xtask/ruff.toml"))?;
+            run(&mut command(bin.join("ruff"), "format --check --config xtask/ruff.toml crates xtask"))?;
+        }
+        Err(error) => skipped.add("the Python linter and client", &format!("{error:#}"))?,
+    }
+    for script in ["ci", "run lint", "run check", "test"] {
+        run(&mut npm(script))?;
+    }
+
+    run(&mut command("cargo", "clippy --locked --workspace --all-targets -- --deny warnings"))?;
+    // `--all-targets` gives this build the features of the tests', so that the two share their work.
+    run(&mut command("cargo", "build --locked --workspace --all-targets"))?;
+    let mut tests = command("cargo", "test --locked --workspace --no-fail-fast");
+    run(tests.envs(python.iter().map(|bin| ("ROWHOUSE_TEST_PYTHON", bin.join("python")))))?;
+
+    if machine::has("chromium") || std::env::var_os("CHROMIUM").is_some() {
+        run(npm("run e2e")
+            .env("ROWHOUSE_BIN", target().join("debug/rowhouse"))
+            .env("SCRIPTED_MODEL_BIN", target().join("debug/scripted-model")))?;
+    } else {
+        skipped.add("the browser tests", "install Chromium, or name it in $CHROMIUM")?;
+    }
+
+    eprintln!("\nAll that ran has passed.");
+    skipped.0.iter().for_each(|line| eprintln!("{line}"));
+    Ok(())
+}
+
+pub(crate) fn real_model() -> anyhow::Result<()> {
+    let test = "test --locked --workspace --test real_model";
+    run(command("cargo", test).arg("--no-run"))?;
+    run(command(root().join("xtask/lab/with-model"), "cargo")
+        .args(test.split(' '))
+        .args(["--", "--nocapture"]))
+}
+
+fn npm(arguments: &str) -> Command {
+    let mut npm = command("npm", arguments);
+    npm.current_dir(root().join("crates/web/app"));
+    npm
+}
+
+#[derive(Default)]
+struct Skipped(Vec<String>);
+
+impl Skipped {
+    fn add(&mut self, suite: &str, why: &str) -> anyhow::Result<()> {
+        if std::env::var("CI").as_deref() == Ok("true") {
+            bail!("{suite} cannot run, and CI skips nothing: {why}");
+        }
+        self.0.push(format!("SKIPPED {suite}: {why}"));
+        Ok(())
+    }
+}
