@@ -16,10 +16,10 @@ interface DoorwayProps {
 export function Doorway({ title, lead, step, wide, children }: DoorwayProps) {
   useTitle(title);
   return (
-    <main className="min-h-dvh px-5 pt-[min(14vh,14vw)] pb-12 sm:bg-sunken">
+    <main className="min-h-dvh px-5 py-8 sm:flex sm:bg-sunken">
       <div
         className={clsx(
-          "mx-auto rounded-2xl bg-page sm:border sm:p-9 sm:shadow-soft",
+          "m-auto w-full rounded-2xl bg-page sm:border sm:p-9 sm:shadow-soft",
           wide ? "max-w-xl" : "max-w-md",
         )}
       >

@@ -64,6 +64,7 @@ function JoinForm({ token, invite }: { token: string; invite: InvitePreview }) {
           label="Name"
           name="name"
           defaultValue={invite.name}
+          hint="One word: a to z, digits, dots and dashes."
           autoComplete="username"
           required
           autoFocus

@@ -1,5 +1,5 @@
 import { FolderOpen, SquareTerminal, X } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
+import { lazy, Suspense, useEffect, useRef, useState } from "react";
 
 import { Button, IconButton } from "../ui/Button";
 import { Loading } from "../ui/Loaded";
@@ -35,11 +35,19 @@ export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string
   const [opened, setOpened] = useState<BoxView[]>([]);
   if (view && !opened.includes(view)) setOpened([...opened, view]);
 
+  // The button that opened the panel is gone, and the focus would be lost with it.
+  const panel = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (view && document.activeElement === document.body) panel.current?.focus();
+  }, [view]);
+
   return (
     <aside
+      ref={panel}
+      tabIndex={-1}
       aria-label="Your box"
       hidden={!view}
-      className="flex min-w-0 animate-from-right flex-col max-lg:grow lg:w-[44%] lg:max-w-2xl lg:border-l"
+      className="flex min-w-0 animate-from-right flex-col outline-none max-lg:grow lg:w-[44%] lg:max-w-2xl lg:border-l"
     >
       <header className="flex h-14 shrink-0 items-center gap-3 px-3">
         <Segments label="View" options={views} value={view} onChange={onChange} />

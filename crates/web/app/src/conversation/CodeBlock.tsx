@@ -1,4 +1,4 @@
-import { lazy, Suspense } from "react";
+import { type ComponentType, lazy, Suspense } from "react";
 
 import { CopyButton } from "../ui/CopyButton";
 
@@ -7,10 +7,10 @@ interface CodeProps {
   language?: string;
 }
 
-const Plain = ({ code }: CodeProps) => <>{code}</>;
+const Plain = ({ code }: CodeProps) => code;
 
 // Colour is not worth an error page, so code stays plain when the highlighter cannot be fetched.
-const Highlighted = lazy(() =>
+const Highlighted = lazy<ComponentType<CodeProps>>(() =>
   import("./Highlighted").then(
     (module) => ({ default: module.Highlighted }),
     () => ({ default: Plain }),

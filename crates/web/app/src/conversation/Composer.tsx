@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, LoaderCircle, Square } from "lucide-react";
-import { type KeyboardEvent, useLayoutEffect, useRef } from "react";
+import { type KeyboardEvent, useRef } from "react";
 
 import { FailureNote } from "../ui/FailureNote";
 import { useUnsent } from "./useUnsent";
@@ -28,13 +28,6 @@ export function Composer({ place, placeholder, onSend, onStop }: ComposerProps) 
   const stopping = useMutation({ mutationFn: async () => onStop?.() });
   const blank = !text.trim();
 
-  useLayoutEffect(() => {
-    const element = field.current;
-    if (!element) return;
-    element.style.height = "";
-    if (text) element.style.height = `${element.scrollHeight}px`;
-  }, [text]);
-
   function send() {
     if (blank || sending.isPending) return;
     stopping.reset();
@@ -53,17 +46,21 @@ export function Composer({ place, placeholder, onSend, onStop }: ComposerProps) 
     <div className="flex flex-col gap-2">
       <FailureNote error={sending.error ?? stopping.error} />
       <div className="flex items-end gap-1.5 p-2 rounded-3xl border border-edge bg-raised shadow-soft transition-colors focus-within:border-accent">
-        <textarea
-          ref={field}
-          aria-label="Message"
-          rows={1}
-          autoFocus={!touch.matches}
-          placeholder={placeholder}
-          value={text}
-          onChange={(event) => write(event.target.value)}
-          onKeyDown={onKeyDown}
-          className="max-h-[35dvh] min-w-0 grow resize-none px-2.5 py-1.5 outline-none placeholder:truncate"
-        />
+        <div className="relative min-w-0 grow">
+          {/* An unseen copy of the text gives the field its height. */}
+          <div className="invisible max-h-[35dvh] overflow-hidden px-2.5 py-1.5 wrap-break-word whitespace-pre-wrap">{`${text} `}</div>
+          <textarea
+            ref={field}
+            aria-label="Message"
+            rows={1}
+            autoFocus={!touch.matches}
+            placeholder={placeholder}
+            value={text}
+            onChange={(event) => write(event.target.value)}
+            onKeyDown={onKeyDown}
+            className="absolute inset-0 size-full resize-none px-2.5 py-1.5 outline-none placeholder:truncate"
+          />
+        </div>
         {onStop && (
           <button
             type="button"

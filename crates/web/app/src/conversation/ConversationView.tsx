@@ -22,7 +22,7 @@ export function ConversationView({ conversation: { id, agent } }: { conversation
     <>
       <div
         ref={scroller}
-        className="relative min-h-0 grow overflow-y-auto px-4 [overflow-anchor:none] sm:px-6"
+        className="relative min-h-0 grow overflow-y-auto mask-y-from-[calc(100%-0.75rem)] px-4 [overflow-anchor:none] sm:px-6"
       >
         <div
           role="log"

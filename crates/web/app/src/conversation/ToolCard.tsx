@@ -16,13 +16,13 @@ import type { DiffLine } from "./diff";
 import { summarise, withoutEscapes } from "./toolSummary";
 import type { ToolUse } from "./transcript";
 
-const icons = new Map<string, { icon: LucideIcon }>([
-  ["shell", { icon: SquareTerminal }],
-  ["read", { icon: FileText }],
-  ["write", { icon: FilePlus }],
-  ["edit", { icon: FilePen }],
-  ["search", { icon: Search }],
-]);
+const icons: Record<string, LucideIcon> = {
+  Run: SquareTerminal,
+  Read: FileText,
+  Write: FilePlus,
+  Edit: FilePen,
+  Search,
+};
 
 /** The lines of a diff that are drawn. The file itself is in the files panel. */
 const MOST_DIFF_LINES = 2_000;
@@ -32,7 +32,8 @@ export function ToolCard({ tool: { call, live, result } }: { tool: ToolUse }) {
   const { label, subject, diff } = useMemo(() => summarise(call), [call]);
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? live !== "";
-  const { icon: Icon } = icons.get(call.name) ?? { icon: Wrench };
+  // A model chose the name, which may be `constructor`.
+  const Icon = (Object.hasOwn(icons, label) && icons[label]) || Wrench;
   const failed = result?.is_error;
 
   return (

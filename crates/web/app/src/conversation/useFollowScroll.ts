@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 
-/** How near the end still counts as being there. */
-const SLACK_PX = 24;
+/** How near the end counts as being there. With more, a slow scroll upwards would be pulled back. */
+const SLACK_PX = 4;
 
 /** Keeps a scrolling element at its end as its one child grows, unless the reader has scrolled up. */
 export function useFollowScroll() {
@@ -16,8 +16,8 @@ export function useFollowScroll() {
 
     // Growth alone also leaves the end behind, so only a move upwards stops the following.
     const track = () => {
-      if (element.scrollHeight - element.scrollTop - element.clientHeight <= SLACK_PX)
-        following.current = true;
+      const left = element.scrollHeight - element.scrollTop - element.clientHeight;
+      if (left <= SLACK_PX) following.current = true;
       else if (element.scrollTop < top) following.current = false;
       top = element.scrollTop;
       setAway(!following.current);

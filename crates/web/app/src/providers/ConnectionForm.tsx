@@ -67,7 +67,7 @@ function PresetFields({ preset }: { preset: Preset }) {
   return (
     <>
       {!preset.url && (
-        <SelectField label="Speaks" name="api" defaultValue={preset.api}>
+        <SelectField label="API format" name="api" defaultValue={preset.api}>
           <option value="openai">OpenAI chat completions</option>
           <option value="anthropic">Anthropic messages</option>
         </SelectField>

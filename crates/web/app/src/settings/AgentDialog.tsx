@@ -75,7 +75,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
       <TextAreaField
         label="Persona"
         name="persona"
-        rows={4}
+        rows={3}
         placeholder="The instructions that it starts each turn with"
         defaultValue={agent?.persona}
       />

@@ -11,7 +11,6 @@ import type { Agent } from "../api/types";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
-import { formatBytes } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import { AgentDialog } from "./AgentDialog";
@@ -66,7 +65,6 @@ function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
   const facts = [
     models?.find(({ id }) => id === agent.model)?.name ?? "Default model",
     agent.tools.join(", ") || "no tools",
-    formatBytes(agent.memory_mib * 2 ** 20),
   ];
   const detail = (
     <>

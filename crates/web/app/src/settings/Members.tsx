@@ -42,7 +42,7 @@ export function Members() {
   return (
     <Section
       title="Members"
-      lead="Each member has their own boxes and conversations, which no other member or admin can open."
+      lead="Each has boxes and conversations that not even an admin can open."
       action={
         atLeast(me, "admin") && (
           <Button tone="primary" icon={UserPlus} onClick={() => setInviting(true)}>
@@ -71,7 +71,7 @@ export function Members() {
           <TextField
             label="Name"
             name="name"
-            hint="They sign in with it, and can change it when they join."
+            hint="One word to sign in with. They can change it when they join."
             autoComplete="off"
             required
             {...verbatim}

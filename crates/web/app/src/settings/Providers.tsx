@@ -37,7 +37,7 @@ export function Providers() {
     <>
       <Section
         title="Providers"
-        lead="Where the models come from. A key is never shown again, and never enters a box."
+        lead="Where the models come from. Keys never enter a box."
         action={
           operator && (
             <Button tone="primary" icon={Plus} onClick={() => setAdding(true)}>

@@ -1,0 +1,77 @@
+import {
+  test as base,
+  type BrowserContext,
+  type BrowserContextOptions,
+  expect,
+  type Page,
+} from "@playwright/test";
+
+import { type Stack, withStack } from "./stack";
+
+export const OPERATOR = { name: "ada", password: "correct horse battery" };
+
+/** Calls the REST API as the operator, to set a scene or to check one. */
+type Api = <T>(method: string, path: string, data?: object) => Promise<T>;
+
+interface Fixtures {
+  /** Each test has its own. */
+  stack: Stack;
+  /** Opens a browser with no cookies. A script error or a CSP violation in it fails the test. */
+  visitor: (options?: BrowserContextOptions) => Promise<Page>;
+  /** The operator, signed in and on the first page. There is no model yet. */
+  operator: { page: Page; api: Api };
+  /** The same, with the scripted model connected. */
+  chat: { page: Page; api: Api };
+}
+
+export const test = base.extend<Fixtures>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
+  stack: ({}, use) => withStack(use),
+
+  visitor: async ({ browser, stack }, use) => {
+    const contexts: BrowserContext[] = [];
+    const faults: string[] = [];
+    await use(async (options) => {
+      const context = await browser.newContext({ baseURL: stack.url, ...options });
+      contexts.push(context);
+      context.on("weberror", (error) => faults.push(String(error.error().stack)));
+      context.on("console", (message) => {
+        // Tests provoke refusals and lost connections, which Chromium logs as errors too.
+        const provoked = /^(Failed to load resource|WebSocket connection to)/.test(message.text());
+        if (message.type() === "error" && !provoked) faults.push(message.text());
+      });
+      return context.newPage();
+    });
+    await Promise.all(contexts.map((context) => context.close()));
+    expect(faults).toEqual([]);
+  },
+
+  operator: async ({ stack, visitor }, use) => {
+    const page = await visitor();
+    const headers = { Origin: stack.url, "X-CSRF-Token": "" };
+    const api: Api = async <T>(method: string, path: string, data?: object) => {
+      const response = await page.request.fetch(`/api/v1${path}`, { method, headers, data });
+      const body = await response.text();
+      expect(response.ok(), `${method} ${path}: ${body}`).toBe(true);
+      return JSON.parse(body || "null") as T;
+    };
+    const token = new URL(stack.setupLink).hash.slice(1);
+    const me = await api<{ csrf_token: string }>("POST", "/invites/accept", { token, ...OPERATOR });
+    headers["X-CSRF-Token"] = me.csrf_token;
+    await page.goto("/");
+    await use({ page, api });
+  },
+
+  chat: async ({ stack: { model }, operator }, use) => {
+    const provider = {
+      name: "scripted",
+      api: "openai",
+      url: model.openai_url,
+      key: model.key,
+      models: [model.name],
+    };
+    await operator.api("POST", "/providers", provider);
+    await operator.page.reload();
+    await use(operator);
+  },
+});
