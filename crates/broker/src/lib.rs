@@ -1,1 +1,103 @@
 //! A box's only way out: the vault and the model gateway.
+//!
+//! The broker alone has the master key, and stores nothing else. The edge keeps what the broker sealed and
+//! hands it back in a grant. A box is known by the socket that it calls on, and is assumed to be hostile.
+#![forbid(unsafe_code)]
+
+mod control;
+mod gateway;
+mod links;
+mod master_key;
+mod provider;
+mod service;
+mod vault;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rowhouse_contract::proto::broker_server::BrokerServer;
+use rowhouse_contract::sockets::{self, RunFolder};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::UnixListener;
+use tokio_stream::wrappers::UnixListenerStream;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::control::Control;
+use crate::gateway::Gateway;
+use crate::links::Links;
+use crate::provider::Providers;
+pub use crate::provider::found::{FoundKey, find_keys};
+use crate::service::Service;
+use crate::vault::Vault;
+
+/// How long a broker that is stopping tries to deliver its last usage reports.
+const LAST_REPORTS: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub struct Config {
+    /// The broker's own folder, where `master.key` is made on the first start.
+    pub folder: PathBuf,
+    pub run: RunFolder,
+    pub found_keys: Vec<FoundKey>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "The master key at {0} is damaged. Restore it from a backup. Without one, remove the file to get a \
+         new key, and then enter every provider's key again."
+    )]
+    DamagedKey(PathBuf),
+    #[error(
+        "The master key at {path} cannot be read or made: {error}. Check the permissions of the data folder \
+         and the free space on its disk."
+    )]
+    KeyFile { path: PathBuf, error: io::Error },
+    #[error("The broker cannot listen at {path}: {error}. Check the permissions of the data folder.")]
+    Listen { path: PathBuf, error: io::Error },
+    #[error("The broker's service failed: {0}. Start Rowhouse again.")]
+    Serve(tonic::transport::Error),
+}
+
+/// Serves the edge and every box's link until `shutdown` is cancelled. Open streams are then cut.
+pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), StartError> {
+    allow_many_connections();
+    let vault = Arc::new(Vault::new(master_key::load_or_make(&config.folder)?));
+    let providers = Arc::new(Providers::default());
+    let control_stopped = CancellationToken::new();
+    let (control, reporting) = Control::new(config.run.control_socket(), control_stopped.clone());
+    let reporting = AbortOnDropHandle::new(tokio::spawn(reporting));
+
+    let path = config.run.broker_socket();
+    let listener = sockets::bind(&path).and_then(UnixListener::from_std);
+    let listener = listener.map_err(|error| StartError::Listen { path, error })?;
+    let gateway = Gateway::new(Arc::clone(&vault), Arc::clone(&providers), control);
+    let links = Arc::new(Links::new(config.run, gateway));
+    links.open_all();
+
+    let service = Service { vault, providers, links: Arc::clone(&links), found_keys: config.found_keys };
+    let server = tonic::transport::Server::builder()
+        .serve_with_incoming(BrokerServer::new(service), UnixListenerStream::new(listener));
+    let result = tokio::select! {
+        result = server => result.map_err(StartError::Serve),
+        never = links.keep_swept() => match never {},
+        () = shutdown.cancelled() => Ok(()),
+    };
+
+    // Cutting a stream is what reports its usage, so the links go first.
+    links.close_all().await;
+    control_stopped.cancel();
+    let _ = tokio::time::timeout(LAST_REPORTS, reporting).await;
+    result
+}
+
+/// The usual soft limit of 1024 descriptors would let a few busy boxes lock out all others.
+fn allow_many_connections() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::debug!(%error, "the limit on open files stays as it is");
+    }
+}

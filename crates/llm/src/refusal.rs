@@ -99,6 +99,11 @@ impl Refusal {
             && (self.status == Some(413) || self.mentions_any(&OVERFLOW_PHRASES))
     }
 
+    /// Whether the model ran and only met its limit on output, which OpenAI can report as an error.
+    pub fn is_output_limit(&self) -> bool {
+        self.mentions("output limit was reached")
+    }
+
     /// Cause and remedy, for a call to the model called `model`.
     pub fn fault(&self, model: &str) -> Fault {
         if let Some(fault) = &self.from_gateway {

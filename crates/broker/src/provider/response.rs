@@ -1,0 +1,105 @@
+//! A provider's response, with the key taken out. There is no way to read it unscrubbed.
+
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderName, StatusCode};
+use rowhouse_contract::proto::Fault;
+
+use super::key::Scrubber;
+use super::{CallError, Provider};
+
+/// How long a body that is not a model's reply may take: an error, or a list of models.
+const SHORT_BODY_TIME: Duration = Duration::from_secs(15);
+
+/// The provider closed the connection or fell silent before the end of the body.
+#[derive(Debug, thiserror::Error)]
+#[error("the provider's response broke off")]
+pub(crate) struct BrokeOff;
+
+pub(crate) struct Response {
+    inner: reqwest::Response,
+    /// Gone once the body has ended.
+    scrubber: Option<Scrubber>,
+}
+
+impl Response {
+    pub(super) fn admit(inner: reqwest::Response, provider: &Provider) -> Result<Self, CallError> {
+        let (address, status) = (&provider.address, inner.status());
+        let fault = |what: &str, remedy| Fault::new(format!("The provider at {address} {what}."), remedy);
+        let encoded = inner.headers().get_all(CONTENT_ENCODING).iter().any(|encoding| encoding != "identity");
+        Err(match status.as_u16() {
+            401 | 403 if provider.key.expose().is_empty() => CallError::KeyRefused(fault(
+                &format!("needs a key, and none is set (status {})", status.as_u16()),
+                "The operator should enter the provider's key.",
+            )),
+            401 => CallError::KeyRefused(fault(
+                "refused the key (status 401)",
+                "The operator should check that the key is valid and for this provider, and enter it again.",
+            )),
+            403 => CallError::Forbidden(fault(
+                "refused the key for this call (status 403)",
+                "The operator should check that the key is valid, and may use this model from this region.",
+            )),
+            code @ (..=199 | 300..=399) => CallError::Unusable(fault(
+                &format!("answered with a redirect (status {code}), and a key is never sent after one"),
+                "The operator should set the provider's URL to its final address, which may start with https://.",
+            )),
+            _ if encoded => CallError::Unusable(fault(
+                "compressed its response although it was asked not to",
+                "The operator should turn off compression in the provider or in the proxy in front of it.",
+            )),
+            _ => return Ok(Self { inner, scrubber: Some(provider.key.scrubber()) }),
+        })
+    }
+
+    pub(crate) fn status(&self) -> StatusCode {
+        self.inner.status()
+    }
+
+    pub(crate) fn is_event_stream(&self) -> bool {
+        self.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/event-stream"))
+    }
+
+    /// `Retry-After` in whole seconds, whether it came as a number or as a date.
+    pub(crate) fn retry_after(&self) -> Option<u64> {
+        let text = self.header(RETRY_AFTER)?;
+        let wait = match text.parse() {
+            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
+            Err(_) => {
+                httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default()
+            }
+        };
+        Some(wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0)))
+    }
+
+    /// The next piece of the body, which may be empty.
+    pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, BrokeOff> {
+        let Some(scrubber) = &mut self.scrubber else { return Ok(None) };
+        let clean = match self.inner.chunk().await.map_err(|_| BrokeOff)? {
+            Some(chunk) => Some(scrubber.push(&chunk)),
+            None => self.scrubber.take().map(Scrubber::finish),
+        };
+        Ok(clean.map(Bytes::from))
+    }
+
+    /// As much of the body as comes in good time, up to `max_bytes`.
+    pub(crate) async fn short_body(mut self, max_bytes: usize) -> Vec<u8> {
+        let mut body = Vec::new();
+        let read = async {
+            while body.len() < max_bytes
+                && let Ok(Some(chunk)) = self.chunk().await
+            {
+                body.extend_from_slice(&chunk);
+            }
+        };
+        let _ = tokio::time::timeout(SHORT_BODY_TIME, read).await;
+        body.truncate(max_bytes);
+        body
+    }
+
+    fn header(&self, name: HeaderName) -> Option<&str> {
+        self.inner.headers().get(name)?.to_str().ok()
+    }
+}

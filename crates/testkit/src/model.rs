@@ -1,0 +1,147 @@
+//! A model provider on a loopback port that says what a test tells it to, on both wires.
+//!
+//! It shares no code with the product's own wire formats, and it refuses a malformed history as real
+//! providers do.
+
+mod reply;
+mod request;
+mod wires;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::HeaderMap;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+pub use self::reply::{Gate, Reply};
+pub use self::request::Request;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    OpenAi,
+    Anthropic,
+}
+
+/// With no reply queued it answers the last message:
+///
+/// | message | reply |
+/// | --- | --- |
+/// | `run: CMD` | a call of `shell` |
+/// | a tool's result | `The tool said: OUTPUT` |
+/// | `say: TEXT` | `TEXT` |
+/// | any other | `You said: MESSAGE` |
+pub struct ScriptedModel {
+    origin: String,
+    script: Shared,
+    server: JoinHandle<()>,
+}
+
+#[derive(Default)]
+struct Script {
+    replies: VecDeque<Reply>,
+    requests: Vec<Request>,
+}
+
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<Script>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Script> {
+        self.0.lock().expect("nothing panics while it holds the script")
+    }
+}
+
+impl ScriptedModel {
+    /// Any other key gets a 401.
+    pub const KEY: &str = "sk-scripted-7Qm2xV9pLk4TzR8wNc3HbY6d";
+    /// Any other model gets a 404.
+    pub const NAME: &str = "scripted";
+    /// The usage that it reports for each reply.
+    pub const INPUT_TOKENS: u64 = 11;
+    pub const OUTPUT_TOKENS: u64 = 7;
+
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+        let origin = format!("http://{}", listener.local_addr().expect("it has an address"));
+        let script = Shared::default();
+        let routes = Router::new()
+            .route("/v1/chat/completions", post(|s, h, b| infer(Wire::OpenAi, s, h, b)))
+            .route("/v1/messages", post(|s, h, b| infer(Wire::Anthropic, s, h, b)))
+            .route("/v1/models", get(list_models))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(script.clone());
+        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        let server = tokio::spawn(async { axum::serve(listener, routes).await.expect("it serves for ever") });
+        Self { origin, script, server }
+    }
+
+    /// As that wire's own SDK takes it.
+    pub fn url(&self, wire: Wire) -> String {
+        match wire {
+            Wire::OpenAi => format!("{}/v1", self.origin),
+            Wire::Anthropic => self.origin.clone(),
+        }
+    }
+
+    /// Queues the reply to the next request that has the right key and model.
+    pub fn push(&self, reply: Reply) {
+        self.script.lock().replies.push_back(reply);
+    }
+
+    /// Every call for a reply so far, the refused ones too.
+    pub fn requests(&self) -> Vec<Request> {
+        self.script.lock().requests.clone()
+    }
+
+    pub fn last_request(&self) -> Request {
+        self.script.lock().requests.last().expect("the model has been called").clone()
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+async fn infer(
+    wire: Wire,
+    State(script): State<Shared>,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
+    let request = Request { wire, headers, body };
+    let mut script = script.lock();
+    script.requests.push(request.clone());
+    let refusal = wrong_key(wire, &request.headers).or_else(|| request.refusal());
+    let reply = refusal.or_else(|| script.replies.pop_front()).unwrap_or_else(|| request.default_reply());
+    reply.into_response(wire, request.body["stream"] == true, script.requests.len())
+}
+
+async fn list_models(headers: HeaderMap) -> Response {
+    let wire = if headers.contains_key("anthropic-version") { Wire::Anthropic } else { Wire::OpenAi };
+    match wrong_key(wire, &headers) {
+        Some(refusal) => refusal.into_response(wire, false, 0),
+        None => Json(json!({"object": "list", "data": [{"id": ScriptedModel::NAME}]})).into_response(),
+    }
+}
+
+/// Like OpenAI's, the refusal quotes both ends of the key.
+fn wrong_key(wire: Wire, headers: &HeaderMap) -> Option<Reply> {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let key = match wire {
+        Wire::OpenAi => header("authorization").and_then(|value| value.strip_prefix("Bearer ")),
+        Wire::Anthropic => header("x-api-key"),
+    };
+    let key = key.unwrap_or_default();
+    let (start, end) = (&key[..key.len().min(8)], &key[key.len().saturating_sub(4)..]);
+    let message = format!("Incorrect API key provided: {start}********{end}.");
+    (key != ScriptedModel::KEY).then(|| Reply::error(401, "authentication_error", &message))
+}

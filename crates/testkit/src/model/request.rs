@@ -1,0 +1,122 @@
+//! What the scripted model was sent, and what it makes of that.
+
+use axum::http::HeaderMap;
+use serde_json::{Value, json};
+
+use super::{Reply, ScriptedModel, Wire};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub wire: Wire,
+    pub headers: HeaderMap,
+    pub body: Value,
+}
+
+/// A piece of the history, in the same form for both wires.
+enum Entry<'a> {
+    Text { role: &'a str, text: &'a str },
+    Call { id: &'a str, name: &'a str },
+    Result { id: &'a str, output: &'a str },
+}
+
+impl Request {
+    /// The history without the system prompt, the same for both wires: `user: TEXT`, `assistant: TEXT`,
+    /// `call: TOOL` and `result: OUTPUT`.
+    pub fn transcript(&self) -> Vec<String> {
+        let line = |entry| match entry {
+            Entry::Text { role, text } => format!("{role}: {text}"),
+            Entry::Call { name, .. } => format!("call: {name}"),
+            Entry::Result { output, .. } => format!("result: {}", output.trim_end()),
+        };
+        self.entries().into_iter().map(line).collect()
+    }
+
+    /// What a real provider would object to.
+    pub(super) fn refusal(&self) -> Option<Reply> {
+        if self.body["model"] != ScriptedModel::NAME {
+            let message = format!("The model {} does not exist.", self.body["model"]);
+            return Some(Reply::error(404, "not_found_error", &message));
+        }
+        let flaw = match self.wire {
+            Wire::Anthropic if !self.body["max_tokens"].is_u64() => Some("A required field is missing."),
+            _ => self.flaw_in_history(),
+        };
+        flaw.map(|flaw| Reply::error(400, "invalid_request_error", flaw))
+    }
+
+    fn flaw_in_history(&self) -> Option<&'static str> {
+        let (mut used, mut open) = (Vec::new(), Vec::new());
+        for entry in self.entries() {
+            match entry {
+                Entry::Call { id, .. } if id.is_empty() || used.contains(&id) => {
+                    return Some("Each tool call needs an id of its own.");
+                }
+                Entry::Call { id, .. } => {
+                    used.push(id);
+                    open.push(id);
+                }
+                Entry::Result { id, .. } if open.contains(&id) => open.retain(|other| *other != id),
+                Entry::Result { .. } => return Some("A tool result answers no call."),
+                Entry::Text { text, .. } if text.trim().is_empty() => return Some("A message is empty."),
+                Entry::Text { role: "user", .. } if !open.is_empty() => break,
+                Entry::Text { .. } => {}
+            }
+        }
+        (!open.is_empty()).then_some("Each tool call must be followed by its result.")
+    }
+
+    pub(super) fn default_reply(&self) -> Reply {
+        match self.entries().pop() {
+            Some(Entry::Result { output, .. }) => Reply::text(format!("The tool said: {output}")),
+            Some(Entry::Text { text, .. }) => match text.split_once(": ") {
+                Some(("run", command)) => Reply::tool("shell", json!({ "command": command })),
+                Some(("say", text)) => Reply::text(text),
+                _ => Reply::text(format!("You said: {text}")),
+            },
+            _ => Reply::text("You said nothing."),
+        }
+    }
+
+    fn entries(&self) -> Vec<Entry<'_>> {
+        let mut entries = Vec::new();
+        for message in items(&self.body["messages"]) {
+            let role = text(&message["role"]);
+            match (role, message["content"].as_str()) {
+                ("system" | "developer", _) => continue,
+                ("tool", output) => entries.push(Entry::Result {
+                    id: text(&message["tool_call_id"]),
+                    output: output.unwrap_or_default(),
+                }),
+                (_, Some(text)) => entries.push(Entry::Text { role, text }),
+                (_, None) => {
+                    entries.extend(items(&message["content"]).filter_map(|block| entry_of(role, block)))
+                }
+            }
+            let calls = items(&message["tool_calls"]);
+            entries.extend(
+                calls
+                    .map(|call| Entry::Call { id: text(&call["id"]), name: text(&call["function"]["name"]) }),
+            );
+        }
+        entries
+    }
+}
+
+fn entry_of<'a>(role: &'a str, block: &'a Value) -> Option<Entry<'a>> {
+    match text(&block["type"]) {
+        "text" => Some(Entry::Text { role, text: text(&block["text"]) }),
+        "tool_use" => Some(Entry::Call { id: text(&block["id"]), name: text(&block["name"]) }),
+        "tool_result" => {
+            Some(Entry::Result { id: text(&block["tool_use_id"]), output: text(&block["content"]) })
+        }
+        _ => None,
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or("")
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
