@@ -1,0 +1,171 @@
+-- Only TEXT and BIGINT, so that SQLite and PostgreSQL take the same schema.
+-- Times are milliseconds since 1970, and flags are 0 or 1.
+
+CREATE TABLE orgs (
+    id         TEXT NOT NULL PRIMARY KEY,
+    name       TEXT NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE teams (
+    id         TEXT NOT NULL PRIMARY KEY,
+    org_id     TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (org_id, name)
+);
+
+CREATE TABLE members (
+    id            TEXT NOT NULL PRIMARY KEY,
+    org_id        TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    name          TEXT NOT NULL,
+    password_hash TEXT,
+    is_operator   BIGINT NOT NULL,
+    is_owner      BIGINT NOT NULL,
+    -- Has had a password or a token, so the account may hold private things.
+    claimed       BIGINT NOT NULL,
+    created_at    BIGINT NOT NULL,
+    UNIQUE (org_id, name)
+);
+
+CREATE TABLE memberships (
+    team_id   TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
+    member_id TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    role      TEXT NOT NULL CHECK (role IN ('admin', 'member', 'viewer')),
+    PRIMARY KEY (member_id, team_id)
+);
+
+CREATE TABLE invites (
+    member_id  TEXT NOT NULL PRIMARY KEY REFERENCES members (id) ON DELETE CASCADE,
+    hash       TEXT NOT NULL UNIQUE,
+    created_by TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    expires_at BIGINT NOT NULL
+);
+
+-- API tokens and the sessions behind cookies.
+CREATE TABLE tokens (
+    id           TEXT NOT NULL PRIMARY KEY,
+    member_id    TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    kind         TEXT NOT NULL CHECK (kind IN ('api', 'session')),
+    hash         TEXT NOT NULL UNIQUE,
+    label        TEXT NOT NULL,
+    created_at   BIGINT NOT NULL,
+    last_used_at BIGINT,
+    expires_at   BIGINT
+);
+CREATE INDEX tokens_of_member ON tokens (member_id);
+
+CREATE TABLE audit (
+    org_id  TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    seq     BIGINT NOT NULL,
+    at      BIGINT NOT NULL,
+    actor   TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    detail  TEXT NOT NULL,
+    PRIMARY KEY (org_id, seq)
+);
+
+CREATE TABLE providers (
+    id         TEXT NOT NULL PRIMARY KEY,
+    org_id     TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    api        TEXT NOT NULL,
+    url        TEXT NOT NULL,
+    -- Only the broker can open it.
+    sealed_key TEXT NOT NULL,
+    has_key    BIGINT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (org_id, name)
+);
+
+CREATE TABLE models (
+    id          TEXT NOT NULL PRIMARY KEY,
+    org_id      TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    provider_id TEXT NOT NULL REFERENCES providers (id) ON DELETE CASCADE,
+    name        TEXT NOT NULL,
+    -- Counts up within the org, in the order of adding.
+    ordinal     BIGINT NOT NULL,
+    is_default  BIGINT NOT NULL,
+    UNIQUE (provider_id, name)
+);
+CREATE UNIQUE INDEX one_default_model ON models (org_id) WHERE is_default = 1;
+
+CREATE TABLE agents (
+    id                TEXT NOT NULL PRIMARY KEY,
+    team_id           TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
+    name              TEXT NOT NULL,
+    description       TEXT NOT NULL,
+    persona           TEXT NOT NULL,
+    model_id          TEXT REFERENCES models (id),
+    -- Names with spaces between them.
+    tools             TEXT NOT NULL,
+    step_limit        BIGINT NOT NULL,
+    max_output_tokens BIGINT,
+    memory_mib        BIGINT NOT NULL,
+    cpu_millis        BIGINT NOT NULL,
+    max_processes     BIGINT NOT NULL,
+    idle_seconds      BIGINT,
+    created_at        BIGINT NOT NULL,
+    updated_at        BIGINT NOT NULL,
+    UNIQUE (team_id, name)
+);
+
+-- The key that each box's id was made from.
+CREATE TABLE boxes (
+    id       TEXT NOT NULL PRIMARY KEY,
+    org_id   TEXT NOT NULL REFERENCES orgs (id),
+    team_id  TEXT NOT NULL REFERENCES teams (id),
+    agent_id TEXT NOT NULL REFERENCES agents (id),
+    holder   TEXT NOT NULL,
+    purpose  TEXT NOT NULL,
+    UNIQUE (team_id, agent_id, holder, purpose)
+);
+
+-- Boxes whose homes the orchestrator has yet to delete.
+CREATE TABLE discarded_boxes (
+    id           TEXT NOT NULL PRIMARY KEY,
+    discarded_at BIGINT NOT NULL
+);
+
+CREATE TABLE conversations (
+    id           TEXT NOT NULL PRIMARY KEY,
+    team_id      TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
+    member_id    TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    agent_id     TEXT NOT NULL REFERENCES agents (id) ON DELETE CASCADE,
+    title        TEXT NOT NULL,
+    last_seq     BIGINT NOT NULL,
+    open_turn    TEXT,
+    created_at   BIGINT NOT NULL,
+    updated_at   BIGINT NOT NULL,
+    -- What a client added to the agent's persona.
+    instructions TEXT NOT NULL
+);
+CREATE INDEX conversations_by_activity ON conversations (member_id, team_id, updated_at, id);
+CREATE INDEX conversations_of_agent ON conversations (agent_id);
+
+CREATE TABLE events (
+    conversation_id TEXT NOT NULL REFERENCES conversations (id) ON DELETE CASCADE,
+    seq             BIGINT NOT NULL,
+    turn_id         TEXT NOT NULL,
+    at              BIGINT NOT NULL,
+    kind            TEXT NOT NULL,
+    -- Of the body, in bytes, so that a read can be budgeted before it is made.
+    size            BIGINT NOT NULL,
+    -- JSON, which escapes the NUL that PostgreSQL's TEXT cannot hold.
+    body            TEXT NOT NULL,
+    PRIMARY KEY (conversation_id, seq)
+);
+
+CREATE TABLE model_calls (
+    id            TEXT NOT NULL PRIMARY KEY,
+    team_id       TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
+    -- No reference: what a member used still counts after they are removed.
+    holder        TEXT NOT NULL,
+    at            BIGINT NOT NULL,
+    model         TEXT NOT NULL,
+    input_tokens  BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    estimated     BIGINT NOT NULL
+);
+CREATE INDEX model_calls_by_time ON model_calls (team_id, at);

@@ -1,0 +1,90 @@
+//! Whose each box is, and which homes are still to be deleted.
+
+use rowhouse_contract::ids::{AgentId, BoxId, MemberId, OrgId, TeamId};
+
+use crate::values::record;
+use crate::{AgentRow, MemberRow, Reader, Result, Writer};
+
+record! {
+    /// A member's own box.
+    pub struct BoxRow {
+        id: BoxId,
+        org_id: OrgId,
+        team_id: TeamId,
+        agent_id: AgentId,
+        agent: String,
+        holder: MemberId,
+        member: String,
+    }
+}
+
+record! {
+    pub struct DiscardedBox {
+        id: BoxId,
+        discarded_at: i64,
+    }
+}
+
+macro_rules! select_boxes {
+    ($rest:literal) => {
+        concat!(
+            "SELECT b.*, a.name AS agent, m.name AS member FROM boxes b
+             JOIN agents a ON a.id = b.agent_id JOIN members m ON m.id = b.holder ",
+            $rest
+        )
+    };
+}
+
+impl Reader {
+    pub async fn find_box(&mut self, id: &BoxId) -> Result<Option<BoxRow>> {
+        self.first(select_boxes!("WHERE b.id = $1"), &[id]).await
+    }
+
+    /// By id. Without `holder`, all of the team's.
+    pub async fn boxes(
+        &mut self,
+        team: &TeamId,
+        holder: Option<&MemberId>,
+        after_id: &str,
+        limit: usize,
+    ) -> Result<Vec<BoxRow>> {
+        let sql = select_boxes!(
+            "WHERE b.team_id = $1 AND b.holder = COALESCE($2, b.holder) AND b.id > $3 ORDER BY b.id LIMIT $4"
+        );
+        self.all(sql, &[team, &holder.cloned(), &after_id, &limit]).await
+    }
+
+    pub async fn boxes_of_agent(&mut self, agent: &AgentId) -> Result<Vec<BoxRow>> {
+        self.all(select_boxes!("WHERE b.agent_id = $1"), &[agent]).await
+    }
+
+    pub async fn boxes_of_member(&mut self, member: &MemberId) -> Result<Vec<BoxRow>> {
+        self.all(select_boxes!("WHERE b.holder = $1"), &[member]).await
+    }
+
+    pub async fn discarded_boxes(&mut self) -> Result<Vec<DiscardedBox>> {
+        self.all("SELECT * FROM discarded_boxes", &[]).await
+    }
+}
+
+impl Writer {
+    /// Adds nothing if the box is there, or if its holder or agent has been removed.
+    pub async fn add_home_box(&mut self, id: &BoxId, holder: &MemberRow, agent: &AgentRow) -> Result<()> {
+        let sql = "INSERT INTO boxes (id, org_id, team_id, agent_id, holder, purpose)
+                   SELECT $1, m.org_id, a.team_id, a.id, m.id, 'home' FROM members m, agents a
+                   WHERE m.id = $2 AND a.id = $3 ON CONFLICT DO NOTHING";
+        self.run(sql, &[id, &holder.id, &agent.id]).await
+    }
+
+    pub async fn discard_boxes(&mut self, boxes: &[BoxRow], now: i64) -> Result<()> {
+        for BoxRow { id, .. } in boxes {
+            self.run("DELETE FROM boxes WHERE id = $1", &[id]).await?;
+            self.run("INSERT INTO discarded_boxes (id, discarded_at) VALUES ($1, $2)", &[id, &now]).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn forget_discarded_box(&mut self, id: &BoxId) -> Result<()> {
+        self.run("DELETE FROM discarded_boxes WHERE id = $1", &[id]).await
+    }
+}

@@ -1,0 +1,117 @@
+//! Conversations, without their events.
+
+use rowhouse_contract::ids::{AgentId, ConversationId, MemberId, TeamId, TurnId};
+
+use crate::values::record;
+use crate::{Reader, Result, Writer};
+
+record! {
+    pub struct ConversationRow {
+        id: ConversationId,
+        team_id: TeamId,
+        member_id: MemberId,
+        agent_id: AgentId,
+        agent: String,
+        title: String,
+        last_seq: u64,
+        open_turn: Option<TurnId>,
+        created_at: i64,
+        updated_at: i64,
+    }
+}
+
+record! {
+    pub struct OpenTurn {
+        conversation: ConversationId,
+        turn: TurnId,
+    }
+}
+
+record! {
+    struct Instructions {
+        instructions: String,
+    }
+}
+
+pub struct NewConversation<'a> {
+    pub id: &'a ConversationId,
+    pub team: &'a TeamId,
+    pub member: &'a MemberId,
+    pub agent: &'a AgentId,
+    pub created_at: i64,
+}
+
+macro_rules! select_conversations {
+    ($rest:literal) => {
+        concat!(
+            "SELECT c.id, c.team_id, c.member_id, c.agent_id, a.name AS agent, c.title, c.last_seq, c.open_turn,
+                    c.created_at, c.updated_at
+             FROM conversations c JOIN agents a ON a.id = c.agent_id ",
+            $rest
+        )
+    };
+}
+
+impl Reader {
+    pub async fn conversation(&mut self, id: &ConversationId) -> Result<Option<ConversationRow>> {
+        self.first(select_conversations!("WHERE c.id = $1"), &[id]).await
+    }
+
+    /// The latest activity first, from before the given `updated_at` and id.
+    pub async fn conversations(
+        &mut self,
+        team: &TeamId,
+        member: &MemberId,
+        before: (i64, &str),
+        limit: usize,
+    ) -> Result<Vec<ConversationRow>> {
+        let sql = select_conversations!(
+            "WHERE c.team_id = $1 AND c.member_id = $2 AND (c.updated_at, c.id) < ($3, $4)
+             ORDER BY c.updated_at DESC, c.id DESC LIMIT $5"
+        );
+        self.all(sql, &[team, member, &before.0, &before.1, &limit]).await
+    }
+
+    pub async fn instructions(&mut self, id: &ConversationId) -> Result<String> {
+        let row = self.first("SELECT instructions FROM conversations WHERE id = $1", &[id]).await?;
+        Ok(row.map(|Instructions { instructions }| instructions).unwrap_or_default())
+    }
+
+    pub async fn open_turns(&mut self) -> Result<Vec<OpenTurn>> {
+        self.all(
+            "SELECT id AS conversation, open_turn AS turn FROM conversations WHERE open_turn IS NOT NULL",
+            &[],
+        )
+        .await
+    }
+}
+
+impl Writer {
+    pub async fn add_conversation(&mut self, conversation: NewConversation<'_>) -> Result<()> {
+        let NewConversation { id, team, member, agent, created_at } = conversation;
+        let sql = "INSERT INTO conversations
+                       (id, team_id, member_id, agent_id, title, instructions, last_seq, created_at, updated_at)
+                   VALUES ($1, $2, $3, $4, '', '', 0, $5, $5)";
+        self.run(sql, &[id, team, member, agent, &created_at]).await
+    }
+
+    pub async fn set_title(&mut self, id: &ConversationId, title: &str) -> Result<()> {
+        self.run("UPDATE conversations SET title = $2 WHERE id = $1", &[id, &title]).await
+    }
+
+    pub async fn set_title_if_empty(&mut self, id: &ConversationId, title: &str) -> Result<()> {
+        self.run("UPDATE conversations SET title = $2 WHERE id = $1 AND title = ''", &[id, &title]).await
+    }
+
+    pub async fn set_instructions(&mut self, id: &ConversationId, instructions: &str) -> Result<()> {
+        self.run("UPDATE conversations SET instructions = $2 WHERE id = $1", &[id, &instructions]).await
+    }
+
+    pub async fn set_open_turn(&mut self, id: &ConversationId, turn: Option<&TurnId>) -> Result<()> {
+        self.run("UPDATE conversations SET open_turn = $2 WHERE id = $1", &[id, &turn.cloned()]).await
+    }
+
+    pub async fn remove_conversation(&mut self, id: &ConversationId) -> Result<()> {
+        self.run("DELETE FROM conversations WHERE id = $1", &[id]).await
+    }
+}

@@ -1,0 +1,230 @@
+//! Opening the database, and the two ways to use it: reads from a pool, and one transaction at a time.
+
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+use std::time::Duration;
+
+use sqlx::any::{AnyArguments, AnyConnectOptions, AnyPoolOptions};
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::query::Query;
+use sqlx::{Any, AnyPool, ConnectOptions, SqlSafeStr, Transaction};
+use url::Url;
+
+use crate::values::{Number, Param, Record, Value};
+
+/// Oldest first. A migration that has been released never changes: its checksum is in people's databases.
+const MIGRATIONS: [(&str, &str); 1] = [("start", include_str!("../migrations/0001_start.sql"))];
+
+/// Each is a thread and a page cache.
+const READERS: u32 = 4;
+
+/// How long a query waits for a connection.
+const CONNECTION_WAIT: Duration = Duration::from_secs(30);
+
+/// `FULL` puts each commit on disk before it returns. Temporary tables stay in memory, as the edge has no `/tmp`.
+const WRITER_PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY";
+const READER_PRAGMAS: &str = "PRAGMA query_only = ON; PRAGMA temp_store = MEMORY";
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(#[from] sqlx::Error);
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error(
+        "The database was written by a newer version of Rowhouse (schema {0}). \
+         Run that version again, or restore a copy of the data folder from before the upgrade."
+    )]
+    TooNew(i64),
+    #[error(
+        "The database could not be opened: {0}. \
+         Check that the data folder can be written to and that its disk has space."
+    )]
+    Unusable(String),
+}
+
+#[derive(Clone)]
+pub struct Store {
+    writer: AnyPool,
+    readers: AnyPool,
+}
+
+impl Store {
+    /// Opens the SQLite database at `path`, making it and bringing its schema up to date as needed.
+    pub async fn open(path: &Path) -> std::result::Result<Self, OpenError> {
+        sqlx::any::install_default_drivers();
+        let unusable = |error: sqlx::Error| OpenError::Unusable(error.to_string());
+        let options = sqlite_options(path).map_err(unusable)?;
+        let writer = pool(1, WRITER_PRAGMAS).connect_with(options.clone()).await.map_err(unusable)?;
+        migrator().run(&writer).await.map_err(|error| match error {
+            MigrateError::VersionMissing(version) => OpenError::TooNew(version),
+            other => OpenError::Unusable(other.to_string()),
+        })?;
+        let readers = pool(READERS, READER_PRAGMAS).connect_with(options).await.map_err(unusable)?;
+        Ok(Self { writer, readers })
+    }
+
+    /// Each query on it sees all that was committed before that query.
+    pub fn read(&self) -> Reader {
+        Reader(Connection::Pool(self.readers.clone()))
+    }
+
+    /// Waits for the transaction before it, so what it reads stays true until it commits.
+    pub async fn write(&self) -> Result<Writer> {
+        Ok(Writer(Reader(Connection::Transaction(self.writer.begin_with("BEGIN IMMEDIATE").await?))))
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+}
+
+fn sqlite_options(path: &Path) -> sqlx::Result<AnyConnectOptions> {
+    let file = Url::from_file_path(std::path::absolute(path)?)
+        .map_err(|()| sqlx::Error::InvalidArgument("its path is not absolute".into()))?;
+    let options: AnyConnectOptions = format!("sqlite://{}?mode=rwc", file.path()).parse()?;
+    Ok(options.disable_statement_logging())
+}
+
+fn pool(connections: u32, pragmas: &'static str) -> AnyPoolOptions {
+    AnyPoolOptions::new()
+        .max_connections(connections)
+        .acquire_timeout(CONNECTION_WAIT)
+        .test_before_acquire(false)
+        .idle_timeout(None)
+        .max_lifetime(None)
+        .after_connect(move |connection, _| {
+            Box::pin(async move { sqlx::Executor::execute(connection, pragmas).await.map(drop) })
+        })
+}
+
+fn migrator() -> Migrator {
+    let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
+        Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+    });
+    Migrator::with_migrations(migrations.collect())
+}
+
+enum Connection {
+    Pool(AnyPool),
+    Transaction(Transaction<'static, Any>),
+}
+
+/// The queries that change nothing.
+pub struct Reader(Connection);
+
+impl Reader {
+    pub(crate) async fn all<T: Record>(
+        &mut self,
+        sql: &'static str,
+        params: &[&dyn Param],
+    ) -> Result<Vec<T>> {
+        let query = bind(sql, params);
+        let rows = match &mut self.0 {
+            Connection::Pool(pool) => query.fetch_all(&*pool).await?,
+            Connection::Transaction(transaction) => query.fetch_all(&mut **transaction).await?,
+        };
+        Ok(rows.iter().map(T::read).collect::<sqlx::Result<_>>()?)
+    }
+
+    pub(crate) async fn first<T: Record>(
+        &mut self,
+        sql: &'static str,
+        params: &[&dyn Param],
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params).await?.into_iter().next())
+    }
+}
+
+/// A transaction. Dropped without `commit`, it changes nothing.
+pub struct Writer(Reader);
+
+impl Writer {
+    /// Returns once the changes are on disk.
+    pub async fn commit(self) -> Result<()> {
+        if let Connection::Transaction(transaction) = self.0.0 {
+            transaction.commit().await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn run(&mut self, sql: &'static str, params: &[&dyn Param]) -> Result<()> {
+        self.all::<Number>(sql, params).await.map(drop)
+    }
+}
+
+impl Deref for Writer {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.0
+    }
+}
+
+impl DerefMut for Writer {
+    fn deref_mut(&mut self) -> &mut Reader {
+        &mut self.0
+    }
+}
+
+fn bind(sql: &'static str, params: &[&dyn Param]) -> Query<'static, Any, AnyArguments> {
+    params.iter().fold(sqlx::query(sql), |query, param| match param.value() {
+        Value::Text(text) => query.bind(text),
+        Value::Number(number) => query.bind(number),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use rowhouse_contract::ids::{OrgId, TeamId};
+
+    use super::*;
+
+    async fn number(reader: &mut Reader, sql: &'static str) -> u64 {
+        reader.first::<Number>(sql, &[]).await.unwrap().unwrap().number
+    }
+
+    #[tokio::test]
+    async fn only_what_was_committed_is_there_after_opening_again() {
+        let folder = tempfile::Builder::new().prefix("odd %41?# name").tempdir().unwrap();
+        let path = folder.path().join("rowhouse.db");
+        let store = Store::open(&path).await.unwrap();
+        store.write().await.unwrap().add_org(&OrgId::random(), "dropped", 0).await.unwrap();
+        let mut writer = store.write().await.unwrap();
+        writer.add_org(&OrgId::random(), "kept", 0).await.unwrap();
+        writer.commit().await.unwrap();
+        store.close().await;
+
+        assert!(path.exists());
+        let mut reader = Store::open(&path).await.unwrap().read();
+        assert_eq!(number(&mut reader, "SELECT COUNT(*) AS number FROM orgs").await, 1);
+    }
+
+    #[tokio::test]
+    async fn commits_are_synced_and_references_are_checked() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("rowhouse.db")).await.unwrap();
+        let mut writer = store.write().await.unwrap();
+        let synchronous = "SELECT synchronous AS number FROM pragma_synchronous, pragma_journal_mode \
+                           WHERE journal_mode = 'wal'";
+        assert_eq!(number(&mut writer, synchronous).await, 2);
+        assert!(writer.add_team(&TeamId::random(), &OrgId::random(), "orphan", 0).await.is_err());
+    }
+
+    #[tokio::test]
+    async fn a_database_from_a_newer_version_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("rowhouse.db");
+        let store = Store::open(&path).await.unwrap();
+        let mut writer = store.write().await.unwrap();
+        let newer = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) \
+                     VALUES (999, 'newer', 1, x'00', 0)";
+        writer.run(newer, &[]).await.unwrap();
+        writer.commit().await.unwrap();
+        store.close().await;
+        assert!(matches!(Store::open(&path).await, Err(OpenError::TooNew(999))));
+    }
+}

@@ -1,0 +1,103 @@
+//! The append-only log of each conversation. What a body means is for the caller to know.
+
+use std::ops::RangeInclusive;
+
+use rowhouse_contract::ids::{ConversationId, TurnId};
+
+use crate::values::{Number, record};
+use crate::{Reader, Result, Writer};
+
+record! {
+    pub struct EventRow {
+        seq: u64,
+        turn_id: TurnId,
+        at: i64,
+        body: String,
+    }
+}
+
+record! {
+    pub struct TurnSize {
+        first_seq: u64,
+        bytes: usize,
+    }
+}
+
+record! {
+    struct EventSize {
+        seq: u64,
+        size: usize,
+    }
+}
+
+impl Reader {
+    pub async fn events(
+        &mut self,
+        conversation: &ConversationId,
+        seqs: RangeInclusive<u64>,
+    ) -> Result<Vec<EventRow>> {
+        let sql = "SELECT seq, turn_id, at, body FROM events
+                   WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq";
+        self.all(sql, &[conversation, seqs.start(), seqs.end()]).await
+    }
+
+    /// The first events of the range: at most `limit`, and none after the one that reaches `max_bytes`.
+    pub async fn first_events(
+        &mut self,
+        conversation: &ConversationId,
+        seqs: RangeInclusive<u64>,
+        limit: usize,
+        max_bytes: usize,
+    ) -> Result<Vec<EventRow>> {
+        let sql = "SELECT seq, size FROM events
+                   WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq LIMIT $4";
+        let sizes: Vec<EventSize> = self.all(sql, &[conversation, seqs.start(), seqs.end(), &limit]).await?;
+        let (mut bytes, mut last) = (0, 0);
+        for EventSize { seq, size } in sizes {
+            (bytes, last) = (bytes + size, seq);
+            if bytes >= max_bytes {
+                break;
+            }
+        }
+        self.events(conversation, *seqs.start()..=last).await
+    }
+
+    /// Newest first.
+    pub async fn turn_sizes(&mut self, conversation: &ConversationId, limit: usize) -> Result<Vec<TurnSize>> {
+        let sql = "SELECT MIN(seq) AS first_seq, CAST(SUM(size) AS BIGINT) AS bytes FROM events
+                   WHERE conversation_id = $1 GROUP BY turn_id ORDER BY first_seq DESC LIMIT $2";
+        self.all(sql, &[conversation, &limit]).await
+    }
+
+    pub async fn last_seq_of_kind(
+        &mut self,
+        conversation: &ConversationId,
+        kind: &str,
+    ) -> Result<Option<u64>> {
+        let sql = "SELECT seq AS number FROM events
+                   WHERE conversation_id = $1 AND kind = $2 ORDER BY seq DESC LIMIT 1";
+        Ok(self.first(sql, &[conversation, &kind]).await?.map(|Number { number }| number))
+    }
+}
+
+impl Writer {
+    /// Returns the event's `seq`, or `None` if the conversation is gone.
+    pub async fn append_event(
+        &mut self,
+        conversation: &ConversationId,
+        turn: &TurnId,
+        at: i64,
+        kind: &str,
+        body: &str,
+    ) -> Result<Option<u64>> {
+        let next = "UPDATE conversations SET last_seq = last_seq + 1, updated_at = $2 WHERE id = $1
+                    RETURNING last_seq AS number";
+        let Some(Number { number: seq }) = self.first(next, &[conversation, &at]).await? else {
+            return Ok(None);
+        };
+        let sql = "INSERT INTO events (conversation_id, seq, turn_id, at, kind, size, body)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        self.run(sql, &[conversation, &seq, turn, &at, &kind, &body.len(), &body]).await?;
+        Ok(Some(seq))
+    }
+}

@@ -1,0 +1,98 @@
+//! API tokens and cookie sessions, by their hashes.
+
+use rowhouse_contract::ids::{MemberId, TokenId};
+use sqlx::any::AnyRow;
+
+use crate::members::select_members;
+use crate::values::{Column, Param, Record, Value, record};
+use crate::{MemberRow, Reader, Result, Writer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    Api,
+    Session,
+}
+
+impl Param for TokenKind {
+    fn value(&self) -> Value {
+        match self {
+            Self::Api => "api".value(),
+            Self::Session => "session".value(),
+        }
+    }
+}
+
+record! {
+    pub struct TokenRow {
+        id: TokenId,
+        member_id: MemberId,
+        label: String,
+        created_at: i64,
+        last_used_at: Option<i64>,
+        expires_at: Option<i64>,
+    }
+}
+
+/// The member that a token belongs to.
+pub struct Bearer {
+    pub member: MemberRow,
+    pub token: TokenId,
+    pub last_used_at: Option<i64>,
+}
+
+impl Record for Bearer {
+    fn read(row: &AnyRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            member: Record::read(row)?,
+            token: Column::read(row, "token_id")?,
+            last_used_at: Column::read(row, "last_used_at")?,
+        })
+    }
+}
+
+impl Reader {
+    /// The token's member in each of their teams, the oldest team first.
+    pub async fn bearer(&mut self, kind: TokenKind, hash: &str, now: i64) -> Result<Vec<Bearer>> {
+        let sql = select_members!(also "k.id AS token_id, k.last_used_at", then
+            "JOIN tokens k ON k.member_id = m.id
+             WHERE k.hash = $2 AND k.kind = $1 AND (k.expires_at IS NULL OR k.expires_at > $3)
+             ORDER BY t.created_at"
+        );
+        self.all(sql, &[&kind, &hash, &now]).await
+    }
+
+    /// Oldest first.
+    pub async fn tokens(&mut self, member: &MemberId, kind: TokenKind) -> Result<Vec<TokenRow>> {
+        self.all(
+            "SELECT * FROM tokens WHERE member_id = $1 AND kind = $2 ORDER BY created_at, id",
+            &[member, &kind],
+        )
+        .await
+    }
+}
+
+impl Writer {
+    pub async fn add_token(&mut self, token: &TokenRow, kind: TokenKind, hash: &str) -> Result<()> {
+        let TokenRow { id, member_id, label, created_at, last_used_at, expires_at } = token;
+        let sql =
+            "INSERT INTO tokens (id, member_id, kind, hash, label, created_at, last_used_at, expires_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+        self.run(sql, &[id, member_id, &kind, &hash, label, created_at, last_used_at, expires_at]).await?;
+        self.run("UPDATE members SET claimed = 1 WHERE id = $1", &[member_id]).await
+    }
+
+    /// Changes nothing if the token was marked after `stale_before`, which spares the disk a sync.
+    pub async fn mark_token_used(&mut self, token: &TokenId, now: i64, stale_before: i64) -> Result<()> {
+        let sql = "UPDATE tokens SET last_used_at = $2 WHERE id = $1 AND COALESCE(last_used_at, 0) <= $3";
+        self.run(sql, &[token, &now, &stale_before]).await
+    }
+
+    pub async fn remove_token(&mut self, token: &TokenId) -> Result<()> {
+        self.run("DELETE FROM tokens WHERE id = $1", &[token]).await
+    }
+
+    pub async fn remove_sessions(&mut self, member: &MemberId, except: Option<&TokenId>) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE member_id = $1 AND kind = $2 AND id <> $3";
+        self.run(sql, &[member, &TokenKind::Session, &except.map_or("", TokenId::as_str)]).await
+    }
+}
