@@ -1,1 +1,112 @@
-//! The rules: accounts, access, agents, conversations and turns.
+//! The rules: accounts, access, agents, boxes, conversations and turns.
+//!
+//! No HTTP type appears here, so every front gets the same answers. A front turns a credential into an
+//! [`access::Caller`], asks [`access`] for a proof, and hands that to a method of [`Control`].
+//!
+//! A method that changes something must be polled to its end: what follows a commit, such as starting
+//! a turn or ending streams, is part of the same future.
+#![forbid(unsafe_code)]
+
+pub mod access;
+pub mod accounts;
+pub mod agents;
+pub mod audit;
+pub mod boxes;
+pub mod conversations;
+mod error;
+mod fields;
+mod grants;
+pub mod models;
+mod page;
+mod peers;
+pub mod providers;
+mod quota;
+mod time;
+mod turns;
+pub mod usage;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rowhouse_contract::sockets::RunFolder;
+use rowhouse_store::Store;
+use secrecy::{ExposeSecret, SecretString};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use url::Url;
+
+pub use error::{Error, ErrorKind, Explanation, OpenError, Result};
+pub use grants::GrantService;
+pub use page::{Page, PageRequest};
+pub use time::Timestamp;
+
+/// How long running turns get to record that they were interrupted. The next start does it for the rest.
+const SHUTDOWN_WAIT: Duration = Duration::from_secs(3);
+
+pub struct Config {
+    /// Holds the database and the key that signs box tokens.
+    pub folder: PathBuf,
+    pub run: RunFolder,
+    /// Where invite links point.
+    pub public_url: Url,
+    /// Acts as the operator, and is never stored.
+    pub operator_token: SecretString,
+}
+
+pub struct Control {
+    store: Store,
+    public_url: Url,
+    operator_token_hash: String,
+    revocations: access::Revocations,
+    passwords: accounts::Passwords,
+    throttle: accounts::Throttle,
+    quotas: quota::Quotas,
+    peers: peers::Peers,
+    guests: boxes::Guests,
+    lives: conversations::Lives,
+    tasks: TaskTracker,
+    shutdown: CancellationToken,
+}
+
+impl Control {
+    /// Makes what a first start needs, and ends the turns that the last run left open.
+    pub async fn open(config: Config) -> Result<Arc<Self>, OpenError> {
+        let control = Arc::new(Self {
+            store: Store::open(&config.folder.join("rowhouse.db")).await?,
+            public_url: config.public_url,
+            operator_token_hash: accounts::secret_hash(config.operator_token.expose_secret()),
+            revocations: Default::default(),
+            passwords: Default::default(),
+            throttle: Default::default(),
+            quotas: Default::default(),
+            peers: peers::Peers::new(&config.run),
+            guests: boxes::Guests::open(&config.folder, config.run).map_err(OpenError::SigningKey)?,
+            lives: Default::default(),
+            tasks: TaskTracker::new(),
+            shutdown: CancellationToken::new(),
+        });
+        control.seed().await?;
+        control.end_open_turns().await?;
+        control.tasks.spawn(control.shutdown.clone().run_until_cancelled_owned(control.clone().tend_boxes()));
+        Ok(control)
+    }
+
+    /// Interrupts running turns, ends open streams and closes the database.
+    pub async fn close(&self) {
+        self.shutdown.cancel();
+        self.tasks.close();
+        let closed = async {
+            self.tasks.wait().await;
+            self.store.close().await;
+        };
+        if tokio::time::timeout(SHUTDOWN_WAIT, closed).await.is_err() {
+            tracing::warn!("stopping before all work has ended");
+        }
+    }
+}
+
+/// The maps behind these locks are valid after each single change, so a panic elsewhere does not spoil them.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,165 @@
+//! From a credential to a caller, and noticing when that credential ends.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rowhouse_contract::ids::TokenId;
+use rowhouse_store::{Bearer, MemberRow, Store, TokenKind};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::Role;
+use crate::accounts::secret_hash;
+use crate::time::{millis, now};
+use crate::{Control, Error, Result};
+
+/// How stale a token's `last_used_at` may be. Writing it on each request would cost each a disk sync.
+const LAST_USED_PRECISION: Duration = Duration::from_secs(60);
+
+/// How often an open stream checks unprompted that its session has not expired.
+const EXPIRY_CHECK: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy)]
+pub enum Credential<'a> {
+    Token(&'a str),
+    Cookie(&'a str),
+}
+
+/// Chooses among the caller's own org and teams, by name. It never says who is calling.
+#[derive(Clone, Copy, Default)]
+pub struct Scope<'a> {
+    pub org: Option<&'a str>,
+    pub team: Option<&'a str>,
+}
+
+/// Tells open streams to check their credentials again.
+#[derive(Default)]
+pub(crate) struct Revocations(watch::Sender<()>);
+
+impl Revocations {
+    /// To be called after the commit that ends a credential or lowers a role.
+    pub(crate) fn announce(&self) {
+        self.0.send_replace(());
+    }
+}
+
+/// A member who has proved who they are, acting in one of their teams.
+#[derive(Clone)]
+pub struct Caller(Arc<Identity>);
+
+struct Identity {
+    member: MemberRow,
+    /// `None` for the operator's token of this run, which is not stored.
+    token: Option<StoredToken>,
+    store: Store,
+    revocations: watch::Receiver<()>,
+    shutdown: CancellationToken,
+}
+
+struct StoredToken {
+    id: TokenId,
+    kind: TokenKind,
+    hash: String,
+}
+
+impl Control {
+    pub async fn authenticate(&self, credential: Credential<'_>, scope: Scope<'_>) -> Result<Caller> {
+        // Subscribed before the read, so that no revocation falls between the two.
+        let revocations = self.revocations.0.subscribe();
+        let (kind, hash) = match credential {
+            Credential::Token(secret) => (TokenKind::Api, secret_hash(secret)),
+            Credential::Cookie(secret) => (TokenKind::Session, secret_hash(secret)),
+        };
+        let (teams, token) = if kind == TokenKind::Api && hash == self.operator_token_hash {
+            (self.store.read().operator().await?, None)
+        } else {
+            let bearers = self.store.read().bearer(kind, &hash, now()).await?;
+            let bearer = bearers.first().ok_or(Error::NotSignedIn)?;
+            self.note_use(bearer);
+            let token = StoredToken { id: bearer.token.clone(), kind, hash };
+            (bearers.into_iter().map(|bearer| bearer.member).collect(), Some(token))
+        };
+        let member = teams
+            .into_iter()
+            .find(|it| {
+                scope.org.is_none_or(|org| org == it.org) && scope.team.is_none_or(|team| team == it.team)
+            })
+            .ok_or(Error::NotFound("org or team"))?;
+        let (store, shutdown) = (self.store.clone(), self.shutdown.clone());
+        Ok(Caller(Arc::new(Identity { member, token, store, revocations, shutdown })))
+    }
+
+    fn note_use(&self, bearer: &Bearer) {
+        if bearer.last_used_at.is_some_and(|at| now() - at < millis(LAST_USED_PRECISION)) {
+            return;
+        }
+        let (store, token) = (self.store.clone(), bearer.token.clone());
+        self.tasks.spawn(async move {
+            let noted = async {
+                let mut writer = store.write().await?;
+                writer.mark_token_used(&token, now(), now() - millis(LAST_USED_PRECISION)).await?;
+                writer.commit().await
+            };
+            noted.await.unwrap_or_else(|error| Error::from(error).log());
+        });
+    }
+}
+
+impl Caller {
+    pub(crate) fn member(&self) -> &MemberRow {
+        &self.0.member
+    }
+
+    pub(crate) fn role(&self) -> Role {
+        Role::of(self.member())
+    }
+
+    pub(crate) fn token(&self) -> Option<&TokenId> {
+        self.0.token.as_ref().map(|token| &token.id)
+    }
+
+    /// What a request with the cookie must also send. Only a page that can read our replies learns it.
+    pub fn csrf_token(&self) -> Option<String> {
+        let session = self.0.token.as_ref().filter(|token| token.kind == TokenKind::Session)?;
+        Some(secret_hash(&format!("csrf {}", session.hash)))
+    }
+
+    pub fn has_csrf_token(&self, sent: &str) -> bool {
+        // Hashes are compared, so the time taken tells nothing of the token.
+        self.csrf_token().is_some_and(|token| secret_hash(&token) == secret_hash(sent))
+    }
+
+    /// Waits until what this caller has open must end: their credential is revoked or expires, they are
+    /// removed or made a viewer, or Rowhouse stops. Returns why.
+    pub async fn revoked(&self) -> Error {
+        let mut revocations = self.0.revocations.clone();
+        let watch = async {
+            loop {
+                if let Ok(Err(_)) = tokio::time::timeout(EXPIRY_CHECK, revocations.changed()).await {
+                    return Error::ShuttingDown;
+                }
+                if let Err(error) = self.check_again().await {
+                    return error;
+                }
+            }
+        };
+        self.0.shutdown.run_until_cancelled(watch).await.unwrap_or(Error::ShuttingDown)
+    }
+
+    /// Does `work`, unless the caller is revoked first.
+    pub(crate) async fn unless_revoked<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            why = self.revoked() => Err(why),
+            result = work => result,
+        }
+    }
+
+    async fn check_again(&self) -> Result<()> {
+        let Some(token) = &self.0.token else { return Ok(()) };
+        let bearers = self.0.store.read().bearer(token.kind, &token.hash, now()).await?;
+        let bearer = bearers.iter().find(|bearer| bearer.member.team_id == self.member().team_id);
+        let role = Role::of(&bearer.ok_or(Error::NotSignedIn)?.member);
+        if self.role().may_work() { role.require_work() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,14 @@
+//! Who is calling, and what they may do.
+//!
+//! The types here are proofs: their fields are private, so holding one means that this module checked.
+//! What the caller may not see is `NotFound`; what they may see but not do is `NeedsRole`.
+
+mod caller;
+mod proofs;
+mod role;
+
+pub(crate) use caller::Revocations;
+pub use caller::{Caller, Credential, Scope};
+pub use proofs::{Admin, Audience, Operator, OwnBox, OwnConversation, Owner, StoppableBox, TokenHolder};
+pub(crate) use proofs::{may_invite, may_manage};
+pub use role::Role;

@@ -1,0 +1,18 @@
+//! Members, and the ways in which they prove who they are.
+
+mod first_start;
+mod invites;
+mod members;
+mod passwords;
+mod secrets;
+mod sessions;
+mod throttle;
+mod tokens;
+
+pub use invites::{AcceptInvite, Invitation, InvitePreview, InviteToken};
+pub use members::{Me, Member, MemberChange, NewMember};
+pub(crate) use passwords::Passwords;
+pub(crate) use secrets::secret_hash;
+pub use sessions::{Login, PasswordChange, SESSION_LIFETIME, Session, SignIn};
+pub(crate) use throttle::Throttle;
+pub use tokens::{NewToken, Token, TokenRequest};

@@ -1,0 +1,165 @@
+//! Signing in and out, and changing a password.
+
+use std::net::IpAddr;
+use std::time::{Duration, Instant};
+
+use rowhouse_contract::ids::{MemberId, TokenId};
+use rowhouse_store::{MemberRow, TokenKind, TokenRow, Writer};
+use secrecy::SecretString;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::secrets::{new_secret, secret_hash};
+use super::{Me, NewToken, tokens};
+use crate::access::{Caller, Credential, Scope};
+use crate::fields::folded;
+use crate::time::{millis, now};
+use crate::{Control, Error, Result, audit};
+
+pub const SESSION_LIFETIME: Duration = Duration::from_hours(30 * 24);
+
+/// Beyond it, a member's oldest session ends.
+const SESSIONS_PER_MEMBER: usize = 50;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SignIn {
+    name: String,
+    #[schema(value_type = String, format = Password)]
+    password: SecretString,
+    /// Needed only where there are several orgs.
+    org: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Login {
+    name: String,
+    #[schema(value_type = String, format = Password)]
+    password: SecretString,
+    /// Needed only where there are several orgs.
+    org: Option<String>,
+    /// Names the new token in the list of tokens.
+    label: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PasswordChange {
+    #[schema(value_type = String, format = Password)]
+    current: SecretString,
+    #[schema(value_type = String, format = Password, min_length = 8, max_length = 256)]
+    new: SecretString,
+}
+
+pub struct Session {
+    pub me: Me,
+    /// The cookie's value.
+    pub secret: String,
+}
+
+impl Control {
+    pub async fn sign_in(&self, request: SignIn, from: IpAddr) -> Result<Session> {
+        let (member, mut writer) = self.check_sign_in(request, from).await?;
+        let secret = add_session(&mut writer, &member.id).await?;
+        audit::record(&mut writer, &member, "session.start", &member.name, &format!("from {from}")).await?;
+        writer.commit().await?;
+        self.session(secret).await
+    }
+
+    /// Trades a password for an API token.
+    pub async fn login(&self, request: Login, from: IpAddr) -> Result<NewToken> {
+        let Login { name, password, org, label } = request;
+        let (member, mut writer) = self.check_sign_in(SignIn { name, password, org }, from).await?;
+        let token = tokens::add(&mut writer, &member, &member, label.as_deref()).await?;
+        writer.commit().await?;
+        Ok(token)
+    }
+
+    /// Ends the session or the API token that the caller came with.
+    pub async fn sign_out(&self, caller: &Caller) -> Result<()> {
+        let (token, me) = (caller.token().ok_or(Error::OperatorToken)?, caller.member());
+        let mut writer = self.store.write().await?;
+        writer.remove_token(token).await?;
+        audit::record(&mut writer, me, "session.end", &me.name, token.as_str()).await?;
+        self.commit_revocation(writer).await
+    }
+
+    pub async fn change_password(&self, caller: &Caller, change: PasswordChange, from: IpAddr) -> Result<()> {
+        let me = caller.member();
+        if !self.check_password(&me.name, Some(me), change.current, from).await? {
+            return Err(Error::WrongPassword);
+        }
+        let hash = self.passwords.hash("new", change.new).await?;
+        let mut writer = self.write_if_password_stands(me).await?.ok_or(Error::WrongPassword)?;
+        writer.set_password_hash(&me.id, &hash).await?;
+        writer.remove_sessions(&me.id, caller.token()).await?;
+        writer.remove_invite(&me.id).await?;
+        audit::record(&mut writer, me, "password.change", &me.name, "").await?;
+        self.commit_revocation(writer).await
+    }
+
+    /// Commits a change that may end credentials, and so ends the streams that were opened with them.
+    pub(super) async fn commit_revocation(&self, writer: Writer) -> Result<()> {
+        writer.commit().await?;
+        self.revocations.announce();
+        Ok(())
+    }
+
+    /// The session that was just stored under `secret`, which may have displaced others.
+    pub(super) async fn session(&self, secret: String) -> Result<Session> {
+        self.revocations.announce();
+        let caller = self.authenticate(Credential::Cookie(&secret), Scope::default()).await?;
+        Ok(Session { me: Me::from(&caller), secret })
+    }
+
+    async fn check_sign_in(&self, request: SignIn, from: IpAddr) -> Result<(MemberRow, Writer)> {
+        let name = folded(&request.name);
+        let member = self.store.read().member_by_name(request.org.as_deref(), &name).await?;
+        let right = self.check_password(&name, member.as_ref(), request.password, from).await?;
+        let member = member.filter(|_| right).ok_or(Error::WrongSignIn)?;
+        let writer = self.write_if_password_stands(&member).await?.ok_or(Error::WrongSignIn)?;
+        Ok((member, writer))
+    }
+
+    async fn check_password(
+        &self,
+        name: &str,
+        member: Option<&MemberRow>,
+        password: SecretString,
+        from: IpAddr,
+    ) -> Result<bool> {
+        let attempt = self.throttle.charge(name, from, Instant::now())?;
+        let verdict = self.passwords.verify(password, member.and_then(|it| it.password_hash.clone())).await;
+        if !matches!(verdict, Ok(false)) {
+            self.throttle.refund(attempt);
+        }
+        verdict
+    }
+
+    /// Checking a password takes a while, in which it may have been changed to shut this very caller out.
+    async fn write_if_password_stands(&self, checked: &MemberRow) -> Result<Option<Writer>> {
+        let mut writer = self.store.write().await?;
+        let member = writer.member(&checked.team_id, checked.id.as_str()).await?;
+        Ok(member.is_some_and(|member| member.password_hash == checked.password_hash).then_some(writer))
+    }
+}
+
+/// Returns the session's secret.
+pub(super) async fn add_session(writer: &mut Writer, member: &MemberId) -> Result<String> {
+    let sessions = writer.tokens(member, TokenKind::Session).await?;
+    for old in sessions.iter().rev().skip(SESSIONS_PER_MEMBER - 1) {
+        writer.remove_token(&old.id).await?;
+    }
+    let secret = new_secret("rhs");
+    let session = TokenRow {
+        id: TokenId::random(),
+        member_id: member.clone(),
+        label: String::new(),
+        created_at: now(),
+        last_used_at: Some(now()),
+        expires_at: Some(now() + millis(SESSION_LIFETIME)),
+    };
+    writer.add_token(&session, TokenKind::Session, &secret_hash(&secret)).await?;
+    Ok(secret)
+}

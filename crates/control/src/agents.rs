@@ -1,0 +1,258 @@
+//! Agents: what a team's boxes run, and within which limits.
+
+use std::ops::RangeInclusive;
+
+use rowhouse_contract::CORE_TOOLS;
+use rowhouse_contract::ids::{AgentId, TeamId};
+use rowhouse_store::{AgentRow, Reader, Writer};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::access::{Admin, Caller};
+use crate::fields::{self, nullable, within};
+use crate::time::now;
+use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, models};
+
+const AGENTS_PER_TEAM: usize = 200;
+const DESCRIPTION_CHARS: usize = 500;
+const PERSONA_BYTES: usize = 64 << 10;
+const STEP_LIMIT: RangeInclusive<u32> = 1..=1000;
+const OUTPUT_TOKENS: RangeInclusive<u32> = 1..=1_000_000;
+const MEMORY_MIB: RangeInclusive<u32> = 32..=1 << 20;
+const CPUS: RangeInclusive<f64> = 0.05..=1024.0;
+const PROCESSES: RangeInclusive<u32> = 16..=65_536;
+const IDLE_SECONDS: RangeInclusive<u32> = 1..=30 * 24 * 3600;
+
+const DEFAULT_PERSONA: &str = "You are a helpful assistant with your own Linux computer. \
+    Use your tools to do what is asked, check the result, and answer briefly.";
+
+#[derive(Serialize, ToSchema)]
+pub struct Agent {
+    id: String,
+    pub name: String,
+    description: String,
+    /// The system prompt.
+    persona: String,
+    /// A model's id. Null for the org's default.
+    #[schema(required)]
+    model: Option<String>,
+    tools: Vec<String>,
+    /// The most model replies in one turn.
+    step_limit: u32,
+    #[schema(required)]
+    max_output_tokens: Option<u32>,
+    memory_mib: u32,
+    cpus: f64,
+    max_processes: u32,
+    /// How long an unused box runs on. Null keeps it on.
+    #[schema(required)]
+    idle_seconds: Option<u32>,
+    pub created_at: Timestamp,
+    updated_at: Timestamp,
+}
+
+/// An absent field keeps its value, or its default in a new agent, which needs only `name`.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentSettings {
+    #[schema(nullable = false)]
+    name: Option<String>,
+    #[schema(nullable = false)]
+    description: Option<String>,
+    #[schema(nullable = false)]
+    persona: Option<String>,
+    /// A model's id. Null for the org's default.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<String>)]
+    model: Option<Option<String>>,
+    /// Some of `shell`, `read`, `write`, `edit` and `search`.
+    #[schema(nullable = false)]
+    tools: Option<Vec<String>>,
+    #[schema(nullable = false)]
+    step_limit: Option<u32>,
+    /// Null leaves it to the harness.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<u32>)]
+    max_output_tokens: Option<Option<u32>>,
+    /// Like `cpus` and `max_processes`, it applies from a box's next start.
+    #[schema(nullable = false)]
+    memory_mib: Option<u32>,
+    #[schema(nullable = false)]
+    cpus: Option<f64>,
+    #[schema(nullable = false)]
+    max_processes: Option<u32>,
+    /// Null keeps boxes on.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<u32>)]
+    idle_seconds: Option<Option<u32>>,
+}
+
+impl From<AgentRow> for Agent {
+    fn from(row: AgentRow) -> Self {
+        Self {
+            id: row.id.to_string(),
+            tools: tools(&row),
+            name: row.name,
+            description: row.description,
+            persona: row.persona,
+            model: row.model_id.map(|id| id.to_string()),
+            step_limit: row.step_limit,
+            max_output_tokens: row.max_output_tokens,
+            memory_mib: row.memory_mib,
+            cpus: f64::from(row.cpu_millis) / 1000.0,
+            max_processes: row.max_processes,
+            idle_seconds: row.idle_seconds,
+            created_at: Timestamp(row.created_at),
+            updated_at: Timestamp(row.updated_at),
+        }
+    }
+}
+
+impl Control {
+    /// Oldest first, so the first is the default.
+    pub async fn agents(&self, caller: &Caller, page: &PageRequest) -> Result<Page<Agent>> {
+        let agents = self.store.read().agents(&caller.member().team_id).await?;
+        Ok(page.slice(agents, |agent| format!("{:015}.{}", agent.created_at, agent.id)).map(Agent::from))
+    }
+
+    pub async fn agent(&self, caller: &Caller, name: &str) -> Result<Agent> {
+        Ok(self.team_agent(caller, Some(name)).await?.into())
+    }
+
+    pub async fn add_agent(&self, admin: &Admin, settings: AgentSettings) -> Result<Agent> {
+        let name = fields::name(settings.name.as_deref().unwrap_or_default())?;
+        let team = &admin.member().team_id;
+        let mut writer = self.store.write().await?;
+        if writer.agents(team).await?.len() >= AGENTS_PER_TEAM {
+            return Err(Error::TooMany { what: "agents in a team", limit: AGENTS_PER_TEAM });
+        }
+        Ok(commit(writer, admin, "agent.add", with_defaults(team.clone(), name), settings).await?.into())
+    }
+
+    pub async fn change_agent(&self, admin: &Admin, name: &str, settings: AgentSettings) -> Result<Agent> {
+        let mut writer = self.store.write().await?;
+        let agent = find(&mut writer, admin, name).await?;
+        let idle_before = agent.idle_seconds;
+        let agent = commit(writer, admin, "agent.change", agent, settings).await?;
+        if agent.idle_seconds != idle_before {
+            // The change is stored either way, and each later hold carries it too.
+            if let Err(error) = self.send_idle_time(&agent).await {
+                tracing::warn!(%error, "running boxes were not told their new idle time");
+            }
+        }
+        Ok(agent.into())
+    }
+
+    /// Deletes every member's boxes and conversations with it.
+    pub async fn remove_agent(&self, admin: &Admin, name: &str) -> Result<()> {
+        let mut writer = self.store.write().await?;
+        let agent = find(&mut writer, admin, name).await?;
+        let boxes = writer.boxes_of_agent(&agent.id).await?;
+        writer.discard_boxes(&boxes, now()).await?;
+        writer.remove_agent(&agent.id).await?;
+        audit::record(&mut writer, admin.member(), "agent.remove", &agent.name, "").await?;
+        writer.commit().await?;
+        self.lives.close(|live| live.agent == agent.id);
+        self.delete_homes(&boxes).await;
+        Ok(())
+    }
+}
+
+pub(crate) fn with_defaults(team_id: TeamId, name: String) -> AgentRow {
+    AgentRow {
+        id: AgentId::random(),
+        team_id,
+        name,
+        description: String::new(),
+        persona: DEFAULT_PERSONA.into(),
+        model_id: None,
+        tools: CORE_TOOLS.join(" "),
+        step_limit: 50,
+        max_output_tokens: None,
+        memory_mib: 2048,
+        cpu_millis: 2000,
+        max_processes: 512,
+        idle_seconds: Some(900),
+        created_at: now(),
+        updated_at: now(),
+    }
+}
+
+pub(crate) fn tools(agent: &AgentRow) -> Vec<String> {
+    agent.tools.split_whitespace().map(str::to_owned).collect()
+}
+
+async fn find(reader: &mut Reader, admin: &Admin, name: &str) -> Result<AgentRow> {
+    reader.agent(&admin.member().team_id, &fields::folded(name)).await?.ok_or(Error::NotFound("agent"))
+}
+
+async fn commit(
+    mut writer: Writer,
+    admin: &Admin,
+    action: &str,
+    mut agent: AgentRow,
+    mut settings: AgentSettings,
+) -> Result<AgentRow> {
+    let me = admin.member();
+    let model = settings.model.take();
+    let mut changed = settings.apply(&mut agent)?;
+    if let Some(model) = model {
+        let id = match model {
+            Some(id) => Some(models::find(&mut writer, &me.org_id, &id).await?.id),
+            None => None,
+        };
+        changed.extend((id != agent.model_id).then_some("model"));
+        agent.model_id = id;
+    }
+    if writer.agent(&me.team_id, &agent.name).await?.is_some_and(|other| other.id != agent.id) {
+        return Err(Error::NameTaken { what: "agent", name: agent.name });
+    }
+    agent.updated_at = now();
+    writer.put_agent(&agent).await?;
+    audit::record(&mut writer, me, action, &agent.name, &changed.join(", ")).await?;
+    writer.commit().await?;
+    Ok(agent)
+}
+
+impl AgentSettings {
+    /// Applies all but `model`, and returns the names of the settings that changed.
+    fn apply(self, agent: &mut AgentRow) -> Result<Vec<&'static str>> {
+        let mut changed = Vec::new();
+        macro_rules! set {
+            ($column:ident, |$setting:ident| $checked:expr) => {
+                if let Some($setting) = self.$setting {
+                    let value = $checked;
+                    changed.extend((agent.$column != value).then_some(stringify!($setting)));
+                    agent.$column = value;
+                }
+            };
+        }
+        set!(name, |name| fields::name(&name)?);
+        set!(description, |description| fields::line("description", &description, DESCRIPTION_CHARS)?);
+        set!(persona, |persona| fields::at_most("persona", persona.len(), PERSONA_BYTES)
+            .map(|()| persona)?);
+        set!(tools, |tools| checked_tools(&tools)?);
+        set!(step_limit, |step_limit| within("step_limit", step_limit, STEP_LIMIT)?);
+        set!(max_output_tokens, |max_output_tokens| {
+            max_output_tokens.map(|tokens| within("max_output_tokens", tokens, OUTPUT_TOKENS)).transpose()?
+        });
+        set!(memory_mib, |memory_mib| within("memory_mib", memory_mib, MEMORY_MIB)?);
+        set!(cpu_millis, |cpus| (within("cpus", cpus, CPUS)? * 1000.0).round() as u32);
+        set!(max_processes, |max_processes| within("max_processes", max_processes, PROCESSES)?);
+        set!(idle_seconds, |idle_seconds| {
+            idle_seconds.map(|seconds| within("idle_seconds", seconds, IDLE_SECONDS)).transpose()?
+        });
+        Ok(changed)
+    }
+}
+
+fn checked_tools(tools: &[String]) -> Result<String> {
+    if !tools.iter().all(|tool| CORE_TOOLS.contains(&tool.as_str())) {
+        return Err(Error::invalid("tools", format!("must be some of {}", CORE_TOOLS.join(", "))));
+    }
+    Ok(CORE_TOOLS
+        .into_iter()
+        .filter(|known| tools.iter().any(|tool| tool == known))
+        .collect::<Vec<_>>()
+        .join(" "))
+}

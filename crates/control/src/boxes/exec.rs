@@ -1,0 +1,110 @@
+//! Running one command to its end.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream;
+use rowhouse_contract::proto::{ExecStart, exec_input};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep_until};
+use utoipa::ToSchema;
+
+use super::process::{Connection, Output, chunks};
+use crate::access::OwnBox;
+use crate::{Control, Error, Result, fields};
+
+const DEFAULT_TIMEOUT_SECONDS: u32 = 600;
+const TIMEOUT_SECONDS: RangeInclusive<u32> = 1..=3600;
+
+/// Of stdout, and of stderr. The rest is read and dropped.
+const OUTPUT_BYTES: usize = 1 << 20;
+
+/// Input that a pipe takes whether or not the program reads it.
+const SMALL_INPUT_BYTES: usize = 4 << 10;
+
+/// As the `timeout` program reports it.
+const TIMED_OUT: i32 = 124;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExecRequest {
+    /// The program and its arguments. It starts in the box's home.
+    #[schema(min_items = 1)]
+    command: Vec<String>,
+    stdin: Option<String>,
+    /// 600 by default.
+    #[schema(minimum = 1, maximum = 3600)]
+    timeout_s: Option<u32>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ExecResult {
+    /// 128 + N after signal N, and 124 after a time-out.
+    exit_code: i32,
+    /// Bytes that are not UTF-8 are replaced.
+    stdout: String,
+    stderr: String,
+    /// Only the first 1 MiB of stdout or stderr is here.
+    truncated: bool,
+    /// The cause and remedy of a time-out, or of running out of memory.
+    #[schema(required)]
+    note: Option<String>,
+}
+
+impl Control {
+    /// Dropping the future ends the command.
+    pub async fn exec(self: &Arc<Self>, own: &OwnBox, request: ExecRequest) -> Result<ExecResult> {
+        own.caller().unless_revoked(self.exec_to_end(own, request)).await
+    }
+
+    async fn exec_to_end(self: &Arc<Self>, own: &OwnBox, request: ExecRequest) -> Result<ExecResult> {
+        let ExecRequest { command, stdin, timeout_s } = request;
+        if command.is_empty() {
+            return Err(Error::invalid("command", "must name a program"));
+        }
+        let seconds =
+            fields::within("timeout_s", timeout_s.unwrap_or(DEFAULT_TIMEOUT_SECONDS), TIMEOUT_SECONDS)?;
+        let stdin = stdin.unwrap_or_default();
+        let connection =
+            if stdin.len() <= SMALL_INPUT_BYTES { Connection::Shared } else { Connection::Dedicated };
+        let inputs = stream::iter(chunks(stdin.into()).map(exec_input::Kind::Stdin));
+        let mut process = self
+            .start_process(own, ExecStart { command, ..ExecStart::default() }, inputs, connection)
+            .await?;
+
+        let mut time_out = std::pin::pin!(sleep_until(Instant::now() + Duration::from_secs(seconds.into())));
+        let (mut stdout, mut stderr) = (Captured::default(), Captured::default());
+        let (exit_code, note) = loop {
+            tokio::select! {
+                biased;
+                () = &mut time_out => break (TIMED_OUT, Some(Error::TimedOut { seconds }.to_string())),
+                output = process.next() => match output? {
+                    Output::Stdout(bytes) => stdout.push(&bytes),
+                    Output::Stderr(bytes) => stderr.push(&bytes),
+                    Output::Exit { exit_code, note } => break (exit_code, note),
+                },
+            }
+        };
+        let truncated = stdout.truncated || stderr.truncated;
+        Ok(ExecResult { exit_code, stdout: stdout.text(), stderr: stderr.text(), truncated, note })
+    }
+}
+
+#[derive(Default)]
+struct Captured {
+    bytes: Vec<u8>,
+    truncated: bool,
+}
+
+impl Captured {
+    fn push(&mut self, bytes: &[u8]) {
+        let room = OUTPUT_BYTES - self.bytes.len();
+        self.truncated |= bytes.len() > room;
+        self.bytes.extend_from_slice(&bytes[..bytes.len().min(room)]);
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+}

@@ -1,0 +1,126 @@
+//! Connections to guests, and the tokens that open them.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use rowhouse_contract::box_token::{self, Issuer};
+use rowhouse_contract::ids::{BoxId, random_bytes};
+use rowhouse_contract::limits::CHUNK_BYTES;
+use rowhouse_contract::proto::guest_client::GuestClient;
+use rowhouse_contract::sockets::{self, HangUp, RunFolder};
+use tonic::Request;
+use tonic::transport::Channel;
+
+use crate::lock;
+
+/// One message from a guest outside a turn: a chunk, or a page of a folder.
+const MESSAGE_BYTES: usize = 4 * CHUNK_BYTES;
+
+/// The boxes in recent use.
+pub(crate) struct Guests {
+    issuer: Arc<Issuer>,
+    run: RunFolder,
+    known: Mutex<HashMap<BoxId, Arc<Guest>>>,
+}
+
+/// The guest of one run of one box.
+pub(crate) struct Guest {
+    id: BoxId,
+    run_id: String,
+    socket: PathBuf,
+    shared: Channel,
+    issuer: Arc<Issuer>,
+    token: Mutex<Option<(SystemTime, String)>>,
+    used: AtomicBool,
+}
+
+impl Guests {
+    pub(crate) fn open(folder: &Path, run: RunFolder) -> io::Result<Self> {
+        let issuer = Arc::new(Issuer::new(&signing_key(&folder.join("box-signing.key"))?));
+        Ok(Self { issuer, run, known: Mutex::default() })
+    }
+
+    pub(super) fn public_key(&self) -> Vec<u8> {
+        self.issuer.public_key()
+    }
+
+    pub(super) fn knows(&self, id: &BoxId) -> bool {
+        lock(&self.known).contains_key(id)
+    }
+
+    /// Also says whether this run is new to us.
+    pub(super) fn get(&self, id: &BoxId, run_id: &str) -> (Arc<Guest>, bool) {
+        let mut known = lock(&self.known);
+        if let Some(guest) = known.get(id).filter(|guest| guest.run_id == run_id) {
+            guest.used.store(true, Ordering::Relaxed);
+            return (guest.clone(), false);
+        }
+        let socket = self.run.guest_socket(id);
+        let guest = Arc::new(Guest {
+            id: id.clone(),
+            run_id: run_id.to_owned(),
+            shared: sockets::channel(socket.clone()),
+            socket,
+            issuer: self.issuer.clone(),
+            token: Mutex::default(),
+            used: AtomicBool::new(true),
+        });
+        known.insert(id.clone(), guest.clone());
+        (guest, true)
+    }
+
+    /// Forgets the guests that nothing has used since the last call.
+    pub(super) fn drop_unused(&self) {
+        lock(&self.known)
+            .retain(|_, guest| guest.used.swap(false, Ordering::Relaxed) || Arc::strong_count(guest) > 1);
+    }
+}
+
+impl Guest {
+    /// For calls that send little and whose replies are read at once, so that none holds up another.
+    pub(crate) fn shared(&self) -> GuestClient<Channel> {
+        GuestClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES)
+    }
+
+    /// A connection for one call that goes at the pace of a person, a program or a model.
+    pub(crate) async fn dedicated(&self) -> io::Result<(GuestClient<Channel>, HangUp)> {
+        let (channel, hang_up) = sockets::private_channel(&self.socket).await?;
+        Ok((GuestClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), hang_up))
+    }
+
+    /// Adds the box's token, which is signed anew halfway through its life.
+    pub(crate) fn request<T>(&self, message: T) -> Request<T> {
+        let now = SystemTime::now();
+        let mut cached = lock(&self.token);
+        cached.take_if(|(issued, _)| {
+            !now.duration_since(*issued).is_ok_and(|age| age < box_token::LIFETIME / 2)
+        });
+        let (_, token) = cached.get_or_insert_with(|| (now, self.issuer.issue(&self.id, now)));
+        let mut request = Request::new(message);
+        request.metadata_mut().insert(box_token::METADATA_KEY, token.parse().expect("a box token is ASCII"));
+        request
+    }
+}
+
+/// Kept on disk, as boxes outlive the edge and know only the public key that they were started with.
+fn signing_key(path: &Path) -> io::Result<[u8; 32]> {
+    match fs::read(path) {
+        Ok(bytes) => bytes.try_into().map_err(|_| io::Error::other("it is not 32 bytes long")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let (key, unfinished) = (random_bytes(), path.with_extension("new"));
+            let mut file =
+                File::options().write(true).create(true).truncate(true).mode(0o600).open(&unfinished)?;
+            file.write_all(&key)?;
+            file.sync_all()?;
+            fs::rename(unfinished, path)?;
+            Ok(key)
+        }
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,177 @@
+//! Keeping a box running while it is used, and finding out what happened to it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::proto::hold_update::Kind;
+use rowhouse_contract::proto::orchestrator_client::OrchestratorClient;
+use rowhouse_contract::proto::{BoxSpec, Fault, HoldRequest, HoldUpdate, Limits, RunningBox};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::transport::Channel;
+use tonic::{Code, Response, Status, Streaming};
+
+use super::box_ref;
+use super::guests::Guest;
+use crate::access::OwnBox;
+use crate::peers::RETRY_PAUSE;
+use crate::{Control, Error, Result};
+
+/// How long a guest may take to answer a call, or to send the next piece of a file.
+const GUEST_WAIT: Duration = Duration::from_secs(60);
+
+/// How long the orchestrator gets to say why something in a box failed.
+const DIAGNOSIS_WAIT: Duration = Duration::from_secs(2);
+
+/// A running box, which is not idle until this is dropped.
+pub(crate) struct HeldBox {
+    pub(crate) guest: Arc<Guest>,
+    control: Arc<Control>,
+    id: BoxId,
+    run_id: String,
+    memory_mib: u32,
+    oom_kills: AtomicU64,
+    stopped: watch::Receiver<Option<Fault>>,
+    _keeper: AbortOnDropHandle<()>,
+}
+
+impl Control {
+    /// Starts the box if it is stopped.
+    pub(crate) async fn hold(self: &Arc<Self>, own: &OwnBox) -> Result<HeldBox> {
+        let (id, agent) = (own.id(), own.agent());
+        self.register(own).await?;
+        let limits = Limits {
+            memory_mib: agent.memory_mib,
+            cpu_millis: agent.cpu_millis,
+            max_processes: agent.max_processes,
+        };
+        let spec = BoxSpec {
+            box_id: id.to_string(),
+            agent: agent.name.clone(),
+            public_key: self.guests.public_key(),
+            limits: Some(limits),
+            idle_seconds: agent.idle_seconds,
+        };
+        let (running, updates) =
+            self.peers.ask_orchestrator(|client| open(client, spec.clone(), false)).await?;
+
+        let (guest, is_new) = self.guests.get(id, &running.run_id);
+        if is_new {
+            let (control, id) = (self.clone(), id.clone());
+            // A command that never uses the link should not wait for the broker, or fail for want of it.
+            tokio::spawn(async move {
+                if let Err(error) = control.open_link(&id).await {
+                    tracing::debug!(%error, %id, "a box's link was not opened");
+                }
+            });
+        }
+        let (report, stopped) = watch::channel(None);
+        let kept = keep(self.peers.orchestrator.clone(), spec, running.run_id.clone(), updates);
+        let keeper = tokio::spawn(async move { drop(report.send_replace(Some(kept.await))) });
+        Ok(HeldBox {
+            guest,
+            control: self.clone(),
+            id: id.clone(),
+            run_id: running.run_id,
+            memory_mib: agent.memory_mib,
+            oom_kills: running.oom_kills.into(),
+            stopped,
+            _keeper: AbortOnDropHandle::new(keeper),
+        })
+    }
+
+    pub(crate) async fn open_link(&self, id: &BoxId) -> Result<()> {
+        self.peers.ask_broker(|mut broker| async move { broker.open_link(box_ref(id)).await }).await.map(drop)
+    }
+
+    /// Records whose box this is before its first start, so that no home is ever without an owner.
+    async fn register(&self, own: &OwnBox) -> Result<()> {
+        if self.guests.knows(own.id()) || self.store.read().find_box(own.id()).await?.is_some() {
+            return Ok(());
+        }
+        let mut writer = self.store.write().await?;
+        writer.add_home_box(own.id(), own.caller().member(), own.agent()).await?;
+        writer.find_box(own.id()).await?.ok_or(Error::NotFound("agent"))?;
+        Ok(writer.commit().await?)
+    }
+}
+
+impl HeldBox {
+    /// Waits for one answer from the guest.
+    pub(crate) async fn promptly<T>(&self, answer: impl Future<Output = T>) -> Result<T> {
+        timeout(GUEST_WAIT, answer).await.map_err(|_| Error::BoxLost)
+    }
+
+    /// Turns the failure of a call to the guest into what became of the box.
+    pub(crate) async fn or_lost<T, E>(&self, result: Result<T, E>) -> Result<T> {
+        match result.ok() {
+            Some(value) => Ok(value),
+            None => Err(self.why_lost().await),
+        }
+    }
+
+    pub(crate) async fn why_lost(&self) -> Error {
+        let mut stopped = self.stopped.clone();
+        let fault =
+            timeout(DIAGNOSIS_WAIT, async { stopped.wait_for(Option::is_some).await.ok()?.clone() }).await;
+        match fault {
+            Ok(Some(fault)) => Error::BoxStopped(fault),
+            _ => self.out_of_memory().await.unwrap_or(Error::BoxLost),
+        }
+    }
+
+    /// Says so if a process was killed for want of memory since the hold began, or since it last said so.
+    pub(crate) async fn out_of_memory(&self) -> Option<Error> {
+        let boxes =
+            timeout(DIAGNOSIS_WAIT, self.control.inspect(vec![self.id.to_string()])).await.ok()?.ok()?;
+        let kills = boxes.iter().find(|running| running.run_id == self.run_id)?.oom_kills;
+        let before = self.oom_kills.fetch_max(kills, Ordering::Relaxed);
+        (kills > before).then_some(Error::OutOfMemory { limit_mib: self.memory_mib })
+    }
+}
+
+async fn open(
+    mut orchestrator: OrchestratorClient<Channel>,
+    spec: BoxSpec,
+    only_if_running: bool,
+) -> Result<Response<(RunningBox, Streaming<HoldUpdate>)>, Status> {
+    let mut updates =
+        orchestrator.hold(HoldRequest { spec: Some(spec), only_if_running }).await?.into_inner();
+    match updates.message().await?.and_then(|update| update.kind) {
+        Some(Kind::Running(running)) => Ok(Response::new((running, updates))),
+        Some(Kind::Stopped(fault)) => Err(fault.into_status(Code::Unavailable)),
+        None => Err(Status::unavailable("the hold ended before it began")),
+    }
+}
+
+/// Holds the box across restarts of the orchestrator. Returns only once it has stopped, with why.
+async fn keep(
+    orchestrator: OrchestratorClient<Channel>,
+    spec: BoxSpec,
+    run_id: String,
+    mut updates: Streaming<HoldUpdate>,
+) -> Fault {
+    loop {
+        while let Ok(Some(update)) = updates.message().await {
+            if let Some(Kind::Stopped(fault)) = update.kind {
+                return fault;
+            }
+        }
+        updates = loop {
+            sleep(RETRY_PAUSE).await;
+            match open(orchestrator.clone(), spec.clone(), true).await.map(Response::into_inner) {
+                Ok((running, updates)) if running.run_id == run_id => break updates,
+                Err(status) if status.code() != Code::NotFound => {}
+                _ => {
+                    return Fault::new(
+                        "The box stopped.",
+                        "Try again: it starts afresh and keeps its files.",
+                    );
+                }
+            }
+        };
+    }
+}

@@ -1,0 +1,160 @@
+//! Members' boxes: listing, stopping and deleting them, and working in them.
+//!
+//! All that a guest says is hostile, and is bounded in size and time where it is read.
+
+mod exec;
+mod files;
+mod guests;
+mod hold;
+mod process;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::proto::{BoxRef, InspectRequest, ReadyRequest, RunningBox, SetIdleRequest};
+use rowhouse_store::{AgentRow, BoxRow};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub use exec::{ExecRequest, ExecResult};
+pub use files::{Download, FileEntry, FileKind, Folder};
+pub(crate) use guests::Guests;
+pub(crate) use hold::HeldBox;
+pub use process::{AttachRequest, Output, ProcessInput, ProcessOutput, Terminal};
+
+use crate::access::{Audience, StoppableBox};
+use crate::time::{millis, now};
+use crate::{Control, Page, PageRequest, Result, Timestamp};
+
+/// How often unused connections to guests are dropped, and the deletion of homes is tried again.
+const TENDING_INTERVAL: Duration = Duration::from_secs(60);
+
+/// A request that was under way as its box was deleted can start that box once more. So a box is
+/// remembered, and deleted again, for longer than a start can take.
+const DISCARD_MEMORY: Duration = Duration::from_secs(300);
+
+#[derive(Serialize, ToSchema)]
+pub struct BoxInfo {
+    id: String,
+    member: String,
+    agent: String,
+    state: BoxState,
+    /// A turn, a command or a terminal is using it.
+    busy: bool,
+    #[schema(required)]
+    started_at: Option<Timestamp>,
+    /// Null when stopped, and where memory is not accounted.
+    #[schema(required)]
+    memory_bytes: Option<u64>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BoxState {
+    Running,
+    Stopped,
+}
+
+impl Control {
+    pub async fn boxes(&self, audience: &Audience, page: &PageRequest) -> Result<Page<BoxInfo>> {
+        let rows =
+            self.store.read().boxes(audience.team(), audience.member(), page.after(), page.rows()).await?;
+        let running = self.inspect(rows.iter().map(|row| row.id.to_string()).collect()).await?;
+        Ok(page.cut(rows, |row| row.id.to_string()).map(|row| {
+            let run = running.iter().find(|run| run.box_id == row.id.as_str());
+            BoxInfo {
+                id: row.id.to_string(),
+                member: row.member,
+                agent: row.agent,
+                state: if run.is_some() { BoxState::Running } else { BoxState::Stopped },
+                busy: run.is_some_and(|run| run.busy),
+                started_at: run.map(|run| Timestamp::from_seconds(run.started_at)),
+                memory_bytes: run.and_then(|run| run.memory_bytes),
+            }
+        }))
+    }
+
+    /// Returns once the box has stopped.
+    pub async fn stop_box(&self, which: &StoppableBox) -> Result<()> {
+        let id = which.id();
+        self.peers
+            .ask_orchestrator(|mut client| async move { client.stop(box_ref(id)).await })
+            .await
+            .map(drop)
+    }
+
+    /// Succeeds if a box can be started.
+    pub async fn ready(&self) -> Result<()> {
+        self.store.read().operator().await?;
+        self.peers
+            .ask_orchestrator(|mut client| async move { client.ready(ReadyRequest {}).await })
+            .await
+            .map(drop)
+    }
+
+    pub(crate) async fn send_idle_time(&self, agent: &AgentRow) -> Result<()> {
+        let boxes = self.store.read().boxes_of_agent(&agent.id).await?;
+        for running in self.inspect(boxes.iter().map(|row| row.id.to_string()).collect()).await? {
+            let request = &SetIdleRequest { box_id: running.box_id, idle_seconds: agent.idle_seconds };
+            self.peers
+                .ask_orchestrator(|mut client| async move { client.set_idle(request.clone()).await })
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes boxes that have been discarded in the database. `tend_boxes` makes up for a failure.
+    pub(crate) async fn delete_homes(&self, boxes: &[BoxRow]) {
+        for row in boxes {
+            if let Err(error) = self.delete_home(&row.id).await {
+                return tracing::warn!(%error, "a box is not deleted yet");
+            }
+        }
+    }
+
+    pub(crate) async fn tend_boxes(self: Arc<Self>) {
+        loop {
+            if let Err(error) = self.delete_discarded().await {
+                tracing::warn!(%error, "a box is not deleted yet");
+            }
+            tokio::time::sleep(TENDING_INTERVAL).await;
+            self.guests.drop_unused();
+        }
+    }
+
+    async fn delete_discarded(&self) -> Result<()> {
+        let mut outcome = Ok(());
+        for discarded in self.store.read().discarded_boxes().await? {
+            let settled = now() - discarded.discarded_at > millis(DISCARD_MEMORY);
+            match self.delete_home(&discarded.id).await {
+                Ok(()) if settled => {
+                    let mut writer = self.store.write().await?;
+                    writer.forget_discarded_box(&discarded.id).await?;
+                    writer.commit().await?;
+                }
+                Ok(()) => {}
+                Err(error) => outcome = Err(error),
+            }
+        }
+        outcome
+    }
+
+    async fn delete_home(&self, id: &BoxId) -> Result<()> {
+        self.peers
+            .ask_orchestrator(|mut client| async move { client.remove(box_ref(id)).await })
+            .await
+            .map(drop)
+    }
+
+    async fn inspect(&self, box_ids: Vec<String>) -> Result<Vec<RunningBox>> {
+        let request = &InspectRequest { box_ids };
+        let reply =
+            self.peers.ask_orchestrator(|mut client| async move { client.inspect(request.clone()).await });
+        Ok(reply.await?.boxes)
+    }
+}
+
+fn box_ref(id: &BoxId) -> BoxRef {
+    BoxRef { box_id: id.to_string() }
+}

@@ -1,0 +1,85 @@
+//! Following a conversation: its log, then its draft, then what happens, with no gap and nothing twice.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use rowhouse_store::Store;
+use tokio::sync::broadcast::error::RecvError;
+
+use super::draft::Progress;
+use super::{Frame, Live, log};
+use crate::access::OwnConversation;
+use crate::quota::{STREAMS, Slot};
+use crate::{Control, Error, Result};
+
+/// Events read from the log at a time.
+const REPLAY_EVENTS: usize = 200;
+
+/// Ends only when the conversation is deleted, the caller is revoked, or something fails.
+pub type Frames = BoxStream<'static, Arc<Frame>>;
+
+impl Control {
+    /// Starts after the event `after`.
+    pub fn follow(&self, own: &OwnConversation, after: u64) -> Result<Frames> {
+        let slot = self.quotas.take(&own.row().member_id, STREAMS)?;
+        Ok(self.follow_in(slot, own, after))
+    }
+
+    pub(super) fn follow_in(&self, slot: Slot, own: &OwnConversation, after: u64) -> Frames {
+        let (live, caller) = (self.lives.get(own), own.caller().clone());
+        let closed = live.closed.clone();
+        let end = async move {
+            let _slot = slot;
+            closed.run_until_cancelled(caller.revoked()).await
+        };
+        let frames = frames(self.store.clone(), live, after);
+        frames
+            .filter_map(|frame| std::future::ready(frame.inspect_err(Error::log).ok()))
+            .take_until(end)
+            .boxed()
+    }
+}
+
+fn frames(store: Store, live: Arc<Live>, mut seq: u64) -> BoxStream<'static, Result<Arc<Frame>>> {
+    Box::pin(async_stream::try_stream! {
+        let mut progress = Progress::default();
+        // The first round is the join. A further one catches up with what was missed by being slow.
+        loop {
+            // In a task, as a stream is polled only while its client reads, and so must never hold the lock itself.
+            let (store_now, live_now) = (store.clone(), live.clone());
+            let joined = tokio::spawn(async move {
+                let state = live_now.state.lock().await;
+                let row = store_now.read().conversation(&live_now.id).await?.ok_or(Error::NotFound("conversation"))?;
+                Ok::<_, Error>((row.last_seq, state.draft().clone(), state.subscribe()))
+            });
+            let (last_seq, draft, mut fresh) = joined.await.map_err(|error| Error::Internal(error.to_string()))??;
+
+            while seq < last_seq {
+                let events = log::page(&store, &live.id, seq + 1..=last_seq, REPLAY_EVENTS).await?;
+                seq = events.last().ok_or(Error::NotFound("conversation"))?.seq;
+                for frame in events.into_iter().map(Frame::Event) {
+                    progress.note(&frame);
+                    yield Arc::new(frame);
+                }
+            }
+            seq = last_seq;
+            for frame in progress.lacking(draft).into_iter().map(Frame::Delta) {
+                progress.note(&frame);
+                yield Arc::new(frame);
+            }
+            loop {
+                let frame = match fresh.recv().await {
+                    Ok(frame) => frame,
+                    Err(RecvError::Lagged(_)) => break,
+                    Err(RecvError::Closed) => return,
+                };
+                if let Frame::Event(event) = &*frame {
+                    seq = event.seq;
+                }
+                progress.note(&frame);
+                yield frame;
+            }
+        }
+    })
+}

@@ -1,0 +1,297 @@
+//! All that can go wrong, and the one place where it becomes a cause and a remedy.
+
+use std::fmt;
+use std::time::Duration;
+
+use rowhouse_contract::proto::Fault;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error(transparent)]
+    Database(#[from] rowhouse_store::OpenError),
+    #[error(
+        "The key that signs box tokens could not be read or made: {0}. \
+         Check the data folder's permissions. A damaged `box-signing.key` can be deleted."
+    )]
+    SigningKey(std::io::Error),
+    #[error(transparent)]
+    Other(#[from] Error),
+}
+
+#[derive(Debug)]
+pub enum Error {
+    NotSignedIn,
+    WrongSignIn,
+    WrongPassword,
+    Throttled {
+        retry_after: Duration,
+    },
+    TooManySignIns,
+    InviteUnusable,
+    /// Also what the caller may not see. Holds the kind of thing.
+    NotFound(&'static str),
+    NeedsRole(&'static str),
+    RoleAboveOwn,
+    OperatorIsFixed,
+    OperatorToken,
+    AccountClaimed,
+    Invalid {
+        field: &'static str,
+        rule: String,
+    },
+    NameTaken {
+        what: &'static str,
+        name: String,
+    },
+    TooMany {
+        what: &'static str,
+        limit: usize,
+    },
+    TooManyAtOnce {
+        what: &'static str,
+        limit: usize,
+    },
+    TooLarge {
+        what: &'static str,
+        limit: usize,
+    },
+    NoModel,
+    ModelInUse {
+        model: String,
+        agent: String,
+    },
+    ProviderRefused(Fault),
+    NoSuchFile,
+    NotAFolder,
+    IsAFolder,
+    FileDenied,
+    /// Holds the guest's words.
+    FileRefused(String),
+    DiskFull,
+    UploadCut,
+    BoxUnavailable(Fault),
+    BoxStopped(Fault),
+    BoxLost,
+    /// Completes "The box …".
+    BoxMisbehaved(&'static str),
+    OutOfMemory {
+        limit_mib: u32,
+    },
+    TimedOut {
+        seconds: u32,
+    },
+    TurnTooLong,
+    StepLimit(u32),
+    /// Holds the guest's words.
+    HarnessFailed(Fault),
+    Interrupted,
+    PeerDown(&'static str),
+    ShuttingDown,
+    Database(rowhouse_store::Error),
+    /// For the log, never for a person.
+    Internal(String),
+}
+
+/// The sort of a failure, from which a front picks its status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    Unauthenticated,
+    Forbidden,
+    NotFound,
+    Invalid,
+    Conflict,
+    TooLarge,
+    TooMany,
+    NoSpace,
+    BoxFailed,
+    Unavailable,
+    Internal,
+}
+
+#[derive(Debug)]
+pub struct Explanation {
+    pub kind: ErrorKind,
+    /// Stable, for programs.
+    pub code: &'static str,
+    pub cause: String,
+    pub remedy: String,
+}
+
+impl Error {
+    pub fn invalid(field: &'static str, rule: impl Into<String>) -> Self {
+        Self::Invalid { field, rule: rule.into() }
+    }
+
+    #[rustfmt::skip]
+    pub fn explain(&self) -> Explanation {
+        use ErrorKind as Kind;
+        let of = |kind, code, cause: &str, remedy: &str| {
+            Explanation { kind, code, cause: cause.into(), remedy: remedy.into() }
+        };
+        match self {
+            Self::NotSignedIn => of(Kind::Unauthenticated, "not_signed_in",
+                "You are not signed in, or your token or session has ended.",
+                "Sign in, or send a valid API token as `Authorization: Bearer TOKEN`."),
+            Self::WrongSignIn => of(Kind::Unauthenticated, "wrong_sign_in",
+                "The name or the password is wrong.",
+                "Check both and try again. If you have no password yet, open your invite link."),
+            Self::WrongPassword => of(Kind::Invalid, "wrong_password",
+                "The current password is wrong.",
+                "Type it again."),
+            Self::Throttled { retry_after } => of(Kind::TooMany, "throttled",
+                "Too many wrong passwords were tried from your address.",
+                &format!("Try again in {} seconds.", retry_after.as_secs())),
+            Self::TooManySignIns => of(Kind::TooMany, "busy",
+                "Too many passwords are being checked at once.",
+                "Try again in a moment."),
+            Self::InviteUnusable => of(Kind::NotFound, "invite_unusable",
+                "This invite link has been used or replaced, has expired, or is incomplete.",
+                "Sign in if you have joined already. Otherwise ask an admin for a new link."),
+            Self::NotFound(what) => of(Kind::NotFound, "not_found",
+                &format!("There is no such {what}, or it is not yours to see."),
+                "Check the name or id."),
+            Self::NeedsRole(who) => of(Kind::Forbidden, "forbidden",
+                &format!("Only {who} may do this."),
+                "Ask them to do it, or ask for a higher role."),
+            Self::RoleAboveOwn => of(Kind::Forbidden, "role_above_own",
+                "Nobody may grant or touch a role above their own.",
+                "Ask an owner to do it."),
+            Self::OperatorIsFixed => of(Kind::Forbidden, "operator_is_fixed",
+                "The operator cannot be removed or given another role.",
+                "Choose another member."),
+            Self::OperatorToken => of(Kind::Conflict, "operator_token",
+                "The data folder's own token cannot be revoked.",
+                "Restart Rowhouse to replace it."),
+            Self::AccountClaimed => of(Kind::Forbidden, "account_claimed",
+                "This account is in use, and an invite link would be a way into it.",
+                "The member can make a link for themselves, with a token from the operator if need be."),
+            Self::Invalid { field, rule } => of(Kind::Invalid, "invalid",
+                &format!("`{field}` {rule}."),
+                "Correct it and try again."),
+            Self::NameTaken { what, name } => of(Kind::Conflict, "name_taken",
+                &format!("The name `{name}` belongs to another {what}."),
+                "Choose another name."),
+            Self::TooMany { what, limit } => of(Kind::Conflict, "too_many",
+                &format!("There can be no more than {limit} {what}."),
+                "Remove one that is no longer needed."),
+            Self::TooManyAtOnce { what, limit } => of(Kind::TooMany, "too_many_at_once",
+                &format!("You have {limit} {what} already, which is the limit."),
+                "Wait for one to end, or end one, and try again."),
+            Self::TooLarge { what, limit } => of(Kind::TooLarge, "too_large",
+                &format!("The {what} is larger than {}.", size(*limit)),
+                "Send less at a time. Large content is best uploaded to your box as files."),
+            Self::NoModel => of(Kind::Conflict, "no_model",
+                "No model has been set up yet.",
+                "The operator can add one under Providers in the web app, or with `rowhouse provider add`."),
+            Self::ModelInUse { model, agent } => of(Kind::Conflict, "model_in_use",
+                &format!("The agent `{agent}` uses the model `{model}`."),
+                "Give that agent another model first."),
+            Self::ProviderRefused(fault) => of(Kind::Invalid, "provider_refused", &fault.cause, &fault.remedy),
+            Self::NoSuchFile => of(Kind::NotFound, "no_such_file",
+                "There is no such file or folder in your box.",
+                "Check the path. A relative one starts at your box's home."),
+            Self::NotAFolder => of(Kind::Conflict, "not_a_folder",
+                "That path is not a folder.",
+                "Name a folder, or download the file."),
+            Self::IsAFolder => of(Kind::Conflict, "is_a_folder",
+                "That path is a folder, or leads through a file.",
+                "Name a file."),
+            Self::FileDenied => of(Kind::Forbidden, "file_denied",
+                "Your box may not read or change that path.",
+                "Use a path in your box's home, or change the file's permissions."),
+            Self::FileRefused(words) => of(Kind::Invalid, "file_refused",
+                &format!("Your box refused the path: {words}"),
+                "Name an ordinary file or folder."),
+            Self::DiskFull => of(Kind::NoSpace, "disk_full",
+                "Your box has no space left.",
+                "Delete some files, or ask the operator to free disk space."),
+            Self::UploadCut => of(Kind::Invalid, "upload_cut",
+                "The upload broke off or stalled, so the file was left as it was.",
+                "Send it again."),
+            Self::BoxUnavailable(fault) => of(Kind::Unavailable, "box_unavailable", &fault.cause, &fault.remedy),
+            Self::BoxStopped(fault) => of(Kind::BoxFailed, "box_stopped", &fault.cause, &fault.remedy),
+            Self::BoxLost => of(Kind::BoxFailed, "box_lost",
+                "Your box stopped answering.",
+                "Try again. If it happens again, stop the box: it starts afresh and keeps its files."),
+            Self::BoxMisbehaved(how) => of(Kind::BoxFailed, "box_misbehaved",
+                &format!("The box {how}, so it was cut off."),
+                "Stop the box and try again: it starts afresh and keeps its files."),
+            Self::OutOfMemory { limit_mib } => of(Kind::BoxFailed, "out_of_memory",
+                &format!("The box ran out of memory (its limit is {limit_mib} MiB), and a process was killed."),
+                "Use less at once, or have an admin raise the agent's memory limit and then stop the box."),
+            Self::TimedOut { seconds } => of(Kind::BoxFailed, "timed_out",
+                &format!("The command timed out after {seconds} s and was ended."),
+                "Give it a larger `timeout_s`, or run it in the background."),
+            Self::TurnTooLong => of(Kind::BoxFailed, "turn_too_long",
+                "The turn reached the limit on its time or size.",
+                "Send a message to go on from here."),
+            Self::StepLimit(steps) => of(Kind::BoxFailed, "step_limit",
+                &format!("The turn reached the agent's step limit of {steps}."),
+                "Send a message to go on from here, or have an admin raise the limit."),
+            Self::HarnessFailed(fault) => of(Kind::BoxFailed, "turn_failed", &fault.cause, &fault.remedy),
+            Self::Interrupted => of(Kind::Unavailable, "interrupted",
+                "Rowhouse stopped or restarted during this turn.",
+                "Send a message to go on from here. Nothing is run again by itself."),
+            Self::PeerDown(peer) => of(Kind::Unavailable, "unavailable",
+                &format!("The {peer} does not answer."),
+                "Try again in a moment. If it goes on, the operator can see why in the output of `rowhouse up`."),
+            Self::ShuttingDown => of(Kind::Unavailable, "shutting_down",
+                "Rowhouse is stopping.",
+                "Try again once it runs again."),
+            Self::Database(_) => of(Kind::Internal, "database",
+                "The database could not be read or written.",
+                "Try again. The operator should check for a full disk, and the output of `rowhouse up`."),
+            Self::Internal(_) => of(Kind::Internal, "internal",
+                "Rowhouse met a fault of its own.",
+                "Try again. The operator can find the details in the output of `rowhouse up`."),
+        }
+    }
+
+    /// Logs what `explain` keeps from people.
+    pub fn log(&self) {
+        match self {
+            Self::Database(error) => tracing::error!(%error, "a query failed"),
+            Self::Internal(error) => tracing::error!(%error, "an internal fault"),
+            _ => {}
+        }
+    }
+}
+
+fn size(bytes: usize) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift) {
+        Some((shift, unit)) => format!("{} {unit}", bytes >> shift),
+        None => format!("{bytes} bytes"),
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Explanation { cause, remedy, .. } = self.explain();
+        write!(f, "{cause} {remedy}")
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Database(error) => Some(error),
+            _ => None,
+        }
+    }
+}
+
+impl From<rowhouse_store::Error> for Error {
+    fn from(error: rowhouse_store::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    /// The error's own text can quote content, which is never logged.
+    fn from(error: serde_json::Error) -> Self {
+        Self::Internal(format!("a stored event is not valid: {:?} error", error.classify()))
+    }
+}

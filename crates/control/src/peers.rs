@@ -1,0 +1,83 @@
+//! Calls to the orchestrator and the broker, which start and restart on their own.
+
+use std::time::Duration;
+
+use rowhouse_contract::proto::Fault;
+use rowhouse_contract::proto::broker_client::BrokerClient;
+use rowhouse_contract::proto::orchestrator_client::OrchestratorClient;
+use rowhouse_contract::sockets::{RunFolder, channel};
+use tokio::time::{Instant, sleep, timeout};
+use tonic::transport::Channel;
+use tonic::{Code, Response, Status};
+
+use crate::{Error, Result};
+
+/// How long a call waits for a peer that is not there.
+const RESTART_WAIT: Duration = Duration::from_secs(5);
+
+pub(crate) const RETRY_PAUSE: Duration = Duration::from_millis(50);
+
+/// How long a peer that is there may take. The slowest calls check a provider or delete a home.
+const ANSWER_WAIT: Duration = Duration::from_secs(120);
+
+pub(crate) struct Peers {
+    pub(crate) orchestrator: OrchestratorClient<Channel>,
+    broker: BrokerClient<Channel>,
+}
+
+impl Peers {
+    pub(crate) fn new(run: &RunFolder) -> Self {
+        Self {
+            orchestrator: OrchestratorClient::new(channel(run.orchestrator_socket())),
+            broker: BrokerClient::new(channel(run.broker_socket())),
+        }
+    }
+
+    /// The call may be made more than once.
+    pub(crate) async fn ask_orchestrator<T, F>(
+        &self,
+        call: impl Fn(OrchestratorClient<Channel>) -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let answer = patiently(|| call(self.orchestrator.clone())).await;
+        answer.ok_or(Error::PeerDown("orchestrator"))?.map_err(|(_, fault)| Error::BoxUnavailable(fault))
+    }
+
+    /// The call may be made more than once.
+    pub(crate) async fn ask_broker<T, F>(&self, call: impl Fn(BrokerClient<Channel>) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let answer = patiently(|| call(self.broker.clone())).await;
+        answer.ok_or(Error::PeerDown("broker"))?.map_err(|(code, fault)| match code {
+            Code::FailedPrecondition | Code::InvalidArgument | Code::NotFound => {
+                Error::ProviderRefused(fault)
+            }
+            _ => Error::BoxUnavailable(fault),
+        })
+    }
+}
+
+/// Repeats a call that breaks. `None` if the peer never answered.
+async fn patiently<T, F>(call: impl Fn() -> F) -> Option<Result<T, (Code, Fault)>>
+where
+    F: Future<Output = Result<Response<T>, Status>>,
+{
+    let give_up = Instant::now() + RESTART_WAIT;
+    loop {
+        let status = match timeout(ANSWER_WAIT, call()).await.ok()? {
+            Ok(response) => return Some(Ok(response.into_inner())),
+            Err(status) => status,
+        };
+        if let Some(fault) = Fault::from_status(&status) {
+            return Some(Err((status.code(), fault)));
+        }
+        if Instant::now() >= give_up {
+            tracing::warn!(%status, "a call to another Rowhouse process keeps failing");
+            return None;
+        }
+        sleep(RETRY_PAUSE).await;
+    }
+}

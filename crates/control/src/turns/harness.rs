@@ -1,0 +1,160 @@
+//! One run of the harness: the call to the guest, from the history to the last output.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use rowhouse_contract::limits::GUEST_MESSAGE_BYTES;
+use rowhouse_contract::proto::turn_input::Kind as Input;
+use rowhouse_contract::proto::{
+    Cancel, HistoryEvent, Stored, TurnInput, TurnOutput, TurnStart, history_event,
+};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Code;
+
+use super::referee::Ruling;
+use super::{Finish, STEERING_MESSAGES, Turn};
+use crate::boxes::HeldBox;
+use crate::conversations::log::{self, Append};
+use crate::conversations::{Entry, EventBody, Frame};
+use crate::{Error, Result, agents};
+
+/// How long a harness may say nothing. It is longer than any tool or model call may take.
+const SILENCE: Duration = Duration::from_mins(45);
+
+/// How long a harness gets to obey a cancel, before its call is cut.
+const CANCEL_WAIT: Duration = Duration::from_secs(3);
+
+/// All that an honest harness can leave unread: every steering message, a `stored` and a `cancel`.
+const INPUT_QUEUE: usize = STEERING_MESSAGES + 2;
+
+impl Turn {
+    pub(super) async fn run_harness(&mut self, held: &HeldBox) -> Result<Finish> {
+        let opening = self.opening().await?;
+        let (inputs, queued) = mpsc::channel(INPUT_QUEUE);
+        let all_inputs = stream::iter(opening).chain(ReceiverStream::new(queued)).map(turn_input);
+        let call = async {
+            let (client, hang_up) = held.or_lost(held.guest.dedicated().await).await?;
+            let mut client = client.max_decoding_message_size(GUEST_MESSAGE_BYTES);
+            let call = held.promptly(client.run_turn(held.guest.request(all_inputs))).await?;
+            Ok((held.or_lost(call).await?.into_inner(), hang_up))
+        };
+        let Some((mut outputs, _hang_up)) = self.unless_stopped(call).await? else {
+            return Ok(Finish::Cancelled);
+        };
+
+        let send = |input| match inputs.try_send(input) {
+            Err(mpsc::error::TrySendError::Full(_)) => {
+                Err(Error::BoxMisbehaved("stopped reading what it is sent"))
+            }
+            // A harness that has closed its input says why in its output.
+            _ => Ok(()),
+        };
+        let mut halted = std::pin::pin!(self.halted());
+        let mut patience = std::pin::pin!(sleep(SILENCE));
+        let mut cancelling = false;
+        // The turn is stopped only here, between outputs, and so never between a commit and its broadcast.
+        loop {
+            tokio::select! {
+                biased;
+                why = &mut halted => return Err(why),
+                () = &mut patience => return Err(Error::BoxMisbehaved("was silent for too long")),
+                () = self.cancel.cancelled(), if !cancelling => {
+                    cancelling = true;
+                    patience.as_mut().reset(Instant::now() + CANCEL_WAIT);
+                    send(Input::Cancel(Cancel {}))?;
+                }
+                Some(message) = self.steering.recv() => self.steer(message, &send)?,
+                output = outputs.message() => {
+                    let output = match output {
+                        Ok(Some(output)) => output,
+                        _ if cancelling => return Ok(Finish::Cancelled),
+                        Err(status) if status.code() == Code::OutOfRange => {
+                            return Err(Error::BoxMisbehaved("sent a message that is too large"));
+                        }
+                        _ => return Err(held.why_lost().await),
+                    };
+                    if !cancelling {
+                        patience.as_mut().reset(Instant::now() + SILENCE);
+                    }
+                    if let Some(finish) = self.take(held, output, &send).await? {
+                        return Ok(finish);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The history and the start. The harness keeps nothing between runs.
+    async fn opening(&mut self) -> Result<Vec<Input>> {
+        let history = log::history(&self.control.store, &self.live.id).await?;
+        let newest_message =
+            history.iter().rfind(|event| matches!(event.kind, Some(history_event::Kind::User(_))));
+        self.referee.begin_run(newest_message.ok_or(Error::NotFound("conversation"))?.seq);
+
+        let (agent, instructions) =
+            (self.own.agent(), self.control.store.read().instructions(&self.live.id).await?);
+        let parts: Vec<&str> =
+            [agent.persona.trim(), instructions.trim()].into_iter().filter(|it| !it.is_empty()).collect();
+        let start = TurnStart {
+            model: Some(self.referee.model().clone()),
+            system_prompt: parts.join("\n\n"),
+            tools: agents::tools(agent),
+            step_limit: self.referee.steps_left(),
+        };
+        Ok(history.into_iter().map(Input::History).chain([Input::Start(start)]).collect())
+    }
+
+    async fn take(
+        &mut self,
+        held: &HeldBox,
+        output: TurnOutput,
+        send: &(impl Fn(Input) -> Result<()> + Sync),
+    ) -> Result<Option<Finish>> {
+        match self.referee.judge(output)? {
+            Ruling::Ignore => tokio::task::consume_budget().await,
+            Ruling::Show(delta) => self.live.state.lock().await.publish(Frame::Delta(delta)),
+            Ruling::Reply(entry) => {
+                self.store(entry).await?;
+                // The harness is to learn of events in the order of the log.
+                while let Ok(message) = self.steering.try_recv() {
+                    self.steer(message, send)?;
+                }
+                send(Input::Stored(Stored {}))?;
+            }
+            Ruling::Store(body) => {
+                let failed = matches!(body, EventBody::ToolResult { is_error: true, .. });
+                self.store(body.into()).await?;
+                // Once a cancel is under way, tools fail because of it, and there is no time to ask.
+                if failed
+                    && !self.cancel.is_cancelled()
+                    && let Some(cause) = held.out_of_memory().await
+                {
+                    self.store(EventBody::Notice { text: cause.to_string() }.into()).await?;
+                }
+            }
+            Ruling::End(Finish::Cancelled) if !self.cancel.is_cancelled() => {
+                return Err(Error::BoxMisbehaved("gave up a turn that nobody cancelled"));
+            }
+            Ruling::End(finish) => return Ok(Some(finish)),
+        }
+        Ok(None)
+    }
+
+    /// A message that was stored before the history was read is in that history, and is not sent again.
+    fn steer(&mut self, message: HistoryEvent, send: &impl Fn(Input) -> Result<()>) -> Result<()> {
+        if self.referee.shows_message(message.seq) { send(Input::Steer(message)) } else { Ok(()) }
+    }
+
+    async fn store(&self, entry: Entry) -> Result<()> {
+        let mut state = self.live.state.lock().await;
+        let mut append = Append::new(self.control.store.write().await?, &self.live.id);
+        append.add(&self.id, entry).await?;
+        state.commit(append).await
+    }
+}
+
+fn turn_input(kind: Input) -> TurnInput {
+    TurnInput { kind: Some(kind) }
+}

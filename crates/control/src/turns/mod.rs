@@ -1,0 +1,169 @@
+//! A turn: a task that runs the harness in a box and logs what it does, whether or not anyone watches.
+
+mod harness;
+mod referee;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use rowhouse_contract::ids::TurnId;
+use rowhouse_contract::proto::{HistoryEvent, Model};
+use rowhouse_store::OpenTurn;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use self::referee::Referee;
+use crate::access::OwnBox;
+use crate::boxes::HeldBox;
+use crate::conversations::log::Append;
+use crate::conversations::{EventBody, Live, Outcome, RunningTurn};
+use crate::quota::Slot;
+use crate::{Control, Error, Result};
+
+/// The messages that may join one running turn.
+pub(crate) const STEERING_MESSAGES: usize = 64;
+
+const TURN_TIME: Duration = Duration::from_hours(12);
+
+pub(crate) struct Turn {
+    control: Arc<Control>,
+    live: Arc<Live>,
+    own: OwnBox,
+    id: TurnId,
+    referee: Referee,
+    steering: mpsc::Receiver<HistoryEvent>,
+    cancel: CancellationToken,
+    deadline: Instant,
+}
+
+/// How a run of the harness ended, if it did not fail.
+#[derive(Debug, PartialEq)]
+enum Finish {
+    Completed,
+    Cancelled,
+}
+
+impl Turn {
+    /// The prompt, whose `seq` this takes, is on disk.
+    pub(crate) fn spawn(
+        control: &Arc<Control>,
+        live: &Arc<Live>,
+        own: OwnBox,
+        model: Model,
+        id: TurnId,
+        prompt: u64,
+        slot: Slot,
+    ) -> RunningTurn {
+        let (steer, steering) = mpsc::channel(STEERING_MESSAGES);
+        let (cancel, ended) = (CancellationToken::new(), CancellationToken::new());
+        let turn = Self {
+            control: control.clone(),
+            live: live.clone(),
+            referee: Referee::new(model, own.agent().step_limit),
+            own,
+            id: id.clone(),
+            steering,
+            cancel: cancel.clone(),
+            deadline: Instant::now() + TURN_TIME,
+        };
+        let at_end = ended.clone().drop_guard();
+        control.tasks.spawn(async move {
+            turn.run(slot).await;
+            drop(at_end);
+        });
+        RunningTurn { id, newest_message: prompt, steered: 0, steer, cancel, ended }
+    }
+
+    async fn run(mut self, slot: Slot) {
+        let live = self.live.clone();
+        let mut held = None;
+        let (mut state, ending) = loop {
+            // A panic must not leave the conversation with a turn that never ends.
+            let finish = AssertUnwindSafe(self.run_in_box(&mut held)).catch_unwind().await;
+            let finish = finish.unwrap_or_else(|_| Err(Error::Internal("a turn panicked".into())));
+            let state = live.state.lock().await;
+            let unanswered =
+                state.turn.as_ref().is_some_and(|turn| turn.newest_message > self.referee.seen_through());
+            let ending = match finish {
+                Ok(Finish::Completed) if !unanswered => EventBody::ended(Outcome::Completed),
+                _ if self.cancel.is_cancelled() => EventBody::ended(Outcome::Cancelled),
+                // A message came too late for the last reply.
+                Ok(_) if self.referee.steps_left() > 0 => continue,
+                Ok(_) => EventBody::ended_by(&Error::StepLimit(self.own.agent().step_limit)),
+                Err(error) => {
+                    error.log();
+                    EventBody::ended_by(&error)
+                }
+            };
+            break (state, ending);
+        };
+
+        // Whoever sees the end may start another turn at once, or expect the box to be idle.
+        drop((slot, held));
+        let partial = self.referee.partial_reply(state.draft());
+        let stored = async {
+            let mut append = Append::new(self.control.store.write().await?, &live.id);
+            append.end_turn(&self.id, partial, ending).await?;
+            state.commit(append).await
+        };
+        if let Err(error) = stored.await {
+            error.log();
+            state.drop_followers();
+        }
+        state.turn = None;
+    }
+
+    async fn run_in_box(&mut self, held: &mut Option<HeldBox>) -> Result<Finish> {
+        let held = match held {
+            Some(held) => held,
+            None => {
+                let start = async {
+                    let held = self.control.hold(&self.own).await?;
+                    self.control.open_link(self.own.id()).await?;
+                    Ok(held)
+                };
+                let Some(started) = self.unless_stopped(start).await? else { return Ok(Finish::Cancelled) };
+                held.insert(started)
+            }
+        };
+        self.run_harness(held).await
+    }
+
+    /// Does work that may be dropped halfway. `None` if the turn is cancelled first.
+    async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+        tokio::select! {
+            biased;
+            why = self.halted() => Err(why),
+            () = self.cancel.cancelled() => Ok(None),
+            result = work => result.map(Some),
+        }
+    }
+
+    /// Waits until the turn must end without asking its harness.
+    fn halted(&self) -> impl Future<Output = Error> + use<> {
+        let (shutdown, closed, deadline) =
+            (self.control.shutdown.clone(), self.live.closed.clone(), self.deadline);
+        async move {
+            tokio::select! {
+                () = shutdown.cancelled() => Error::Interrupted,
+                () = closed.cancelled() => Error::NotFound("conversation"),
+                () = tokio::time::sleep_until(deadline) => Error::TurnTooLong,
+            }
+        }
+    }
+}
+
+impl Control {
+    /// Ends the turns that were running when the edge last stopped. Nothing of them is run again.
+    pub(crate) async fn end_open_turns(&self) -> Result<()> {
+        for OpenTurn { conversation, turn } in self.store.read().open_turns().await? {
+            let mut append = Append::new(self.store.write().await?, &conversation);
+            append.end_turn(&turn, None, EventBody::ended_by(&Error::Interrupted)).await?;
+            append.commit().await?;
+        }
+        Ok(())
+    }
+}
