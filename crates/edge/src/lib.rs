@@ -1,1 +1,80 @@
-//! The fronts: REST, SSE, the OpenAI API and the web app.
+//! The edge: REST with SSE and WebSockets, the OpenAI API, and the web app.
+//!
+//! This crate knows HTTP and no rules. A handler asks `rowhouse-control` for a proof of access, makes one
+//! call with it, and renders the result.
+#![forbid(unsafe_code)]
+
+mod app;
+mod cookie;
+mod extract;
+mod gate;
+mod health;
+mod openai;
+mod problem;
+mod rest;
+mod server;
+mod site;
+mod socket;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rowhouse_contract::proto::control_server::ControlServer;
+use rowhouse_contract::sockets::{self, RunFolder};
+use rowhouse_control::{Control, GrantService};
+use secrecy::SecretString;
+use tokio::net::{TcpListener, UnixListener};
+use tokio_stream::wrappers::UnixListenerStream;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+pub struct Config {
+    pub listener: std::net::TcpListener,
+    /// The edge's own: it holds the database and the key that signs box tokens.
+    pub folder: PathBuf,
+    pub run: RunFolder,
+    /// Where people reach this server.
+    pub public_url: Url,
+    /// Acts as the operator, and is never stored or listed.
+    pub operator_token: SecretString,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Open(#[from] rowhouse_control::OpenError),
+    #[error("The edge could not listen: {0}. Check that the data folder can be written to, and start again.")]
+    Listen(#[from] io::Error),
+    #[error("The edge's service for the broker failed: {0}. Start Rowhouse again.")]
+    ControlService(#[from] tonic::transport::Error),
+}
+
+/// What every handler can reach.
+struct Shared {
+    control: Arc<Control>,
+    public_url: Url,
+    /// The OpenAPI document, as JSON.
+    document: bytes::Bytes,
+}
+
+type Edge = axum::extract::State<Arc<Shared>>;
+
+/// Serves until `shutdown` is cancelled. Open streams are then cut, and running turns marked as interrupted.
+pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), StartError> {
+    let Config { listener, folder, run, public_url, operator_token } = config;
+    listener.set_nonblocking(true)?;
+    let listener = TcpListener::from_std(listener)?;
+    let from_broker = UnixListenerStream::new(UnixListener::from_std(sockets::bind(&run.control_socket())?)?);
+    let config = rowhouse_control::Config { folder, run, public_url: public_url.clone(), operator_token };
+    let control = Control::open(config).await?;
+
+    let grants = ControlServer::new(GrantService(control.clone()));
+    let outcome = tokio::select! {
+        () = shutdown.cancelled() => Ok(()),
+        never = server::serve(listener, site::Site::new(control.clone(), public_url)) => match never {},
+        failed = tonic::transport::Server::builder().serve_with_incoming(grants, from_broker) => failed,
+    };
+    control.close().await;
+    Ok(outcome?)
+}

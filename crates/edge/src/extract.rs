@@ -1,0 +1,90 @@
+//! Extractors that are bounded, and that refuse with a problem.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use futures::TryStreamExt;
+use rowhouse_control::Error;
+use serde::de::DeserializeOwned;
+
+use crate::problem::{Problem, Result};
+
+/// A JSON body. It has room for a message of 256 KiB in which every character is escaped.
+const JSON_BYTES: usize = 2 << 20;
+
+/// A JSON body from someone who is not signed in.
+pub(crate) const PUBLIC_JSON_BYTES: usize = 16 << 10;
+
+/// How long a JSON body may take.
+const BODY_WAIT: Duration = Duration::from_secs(60);
+
+/// How much of a body that is too large is read and dropped. Closing a connection with input
+/// unread resets it, and the client would never see why.
+const DRAIN_BYTES: usize = 128 << 20;
+
+/// The calling member. Only routes behind the gate have one.
+pub(crate) type Who = axum::Extension<rowhouse_control::access::Caller>;
+
+/// A JSON request body. An empty one stands for `{}`.
+pub(crate) struct Input<T, const MAX_BYTES: usize = JSON_BYTES>(pub(crate) T);
+
+/// The one parameter in a route's path.
+pub(crate) struct Path(pub(crate) String);
+
+pub(crate) struct Query<T>(pub(crate) T);
+
+impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for Input<T, MAX_BYTES> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let body = read(request.into_body(), MAX_BYTES).await?;
+        match axum::Json::from_bytes(if body.is_empty() { b"{}" } else { &body }) {
+            Ok(axum::Json(input)) => Ok(Self(input)),
+            Err(refusal) => Err(Problem::malformed(refusal.status(), &refusal.body_text())),
+        }
+    }
+}
+
+async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
+    let (mut pieces, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
+    let all = async {
+        while size <= DRAIN_BYTES
+            && let Some(piece) = pieces.try_next().await?
+        {
+            size += piece.len();
+            if size <= limit {
+                kept.extend_from_slice(&piece);
+            }
+        }
+        Ok::<_, axum::Error>(())
+    };
+    match tokio::time::timeout(BODY_WAIT, all).await {
+        _ if size > limit => Err(Error::TooLarge { what: "request's body", limit }.into()),
+        Ok(Ok(())) => Ok(kept),
+        _ => Err(Problem::cut_short()),
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Path {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        match axum::extract::Path::from_request_parts(parts, state).await {
+            Ok(axum::extract::Path(parameter)) => Ok(Self(parameter)),
+            Err(refusal) => Err(Problem::malformed(refusal.status(), &refusal.body_text())),
+        }
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        match axum::extract::Query::try_from_uri(&parts.uri) {
+            Ok(axum::extract::Query(query)) => Ok(Self(query)),
+            Err(refusal) => Err(Problem::malformed(refusal.status(), &refusal.body_text())),
+        }
+    }
+}

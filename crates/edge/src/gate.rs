@@ -1,0 +1,112 @@
+//! What every request passes before its path, query or body is looked at.
+
+use axum::extract::{Request, State};
+use axum::http::HeaderMap;
+use axum::http::header::{AUTHORIZATION, AsHeaderName, HOST, ORIGIN, UPGRADE};
+use axum::middleware::Next;
+use axum::response::Response;
+use rowhouse_control::Error;
+use rowhouse_control::access::{Caller, Credential, Scope};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use crate::problem::{Problem, Result};
+use crate::{Edge, Shared, cookie};
+
+/// Cancelled when the client of a request has gone.
+#[derive(Clone)]
+pub(crate) struct Patience(CancellationToken);
+
+impl Patience {
+    /// Does work that is of no use without the client, and drops it if the client leaves.
+    pub(crate) async fn wait_for<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.0.run_until_cancelled(work).await.ok_or_else(Problem::cut_short)
+    }
+}
+
+pub(crate) async fn members_only(State(edge): Edge, mut request: Request, next: Next) -> Result<Response> {
+    let caller = authenticate(&edge, request.headers(), request.method().is_safe()).await?;
+    request.extensions_mut().insert(caller);
+    pass(request, next).await
+}
+
+/// Another site must not sign a browser in to an account of that site's choosing.
+pub(crate) async fn anyone(State(edge): Edge, request: Request, next: Next) -> Result<Response> {
+    let headers = request.headers();
+    if !request.method().is_safe()
+        && headers.contains_key(ORIGIN)
+        && !is_own_origin(headers, &edge.public_url)
+    {
+        return Err(Problem::foreign_origin());
+    }
+    pass(request, next).await
+}
+
+async fn authenticate(edge: &Shared, headers: &HeaderMap, only_reads: bool) -> Result<Caller> {
+    let scope = Scope { org: text(headers, "x-rowhouse-org"), team: text(headers, "x-rowhouse-team") };
+    // Another scheme is not meant for us: a proxy in front may ask for a password of its own.
+    let bearer = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+        return Ok(edge.control.authenticate(Credential::Token(token.trim()), scope).await?);
+    }
+
+    // A browser adds the cookie to requests that other pages make, so it is not enough to change anything.
+    let secret = cookie::read(headers).ok_or(Error::NotSignedIn)?;
+    let caller = edge.control.authenticate(Credential::Cookie(secret), scope).await?;
+    if (!only_reads || headers.contains_key(UPGRADE)) && !is_own_origin(headers, &edge.public_url) {
+        return Err(Problem::foreign_origin());
+    }
+    if !only_reads && !text(headers, "x-csrf-token").is_some_and(|sent| caller.has_csrf_token(sent)) {
+        return Err(Problem::no_csrf_token());
+    }
+    Ok(caller)
+}
+
+/// A change runs in a task of its own: hyper drops a handler whose client leaves, which could
+/// fall between a commit and what has to follow it.
+async fn pass(mut request: Request, next: Next) -> Result<Response> {
+    if request.method().is_safe() {
+        return Ok(next.run(request).await);
+    }
+    let gone = CancellationToken::new();
+    request.extensions_mut().insert(Patience(gone.clone()));
+    let _while_waiting = gone.drop_guard();
+    Ok(tokio::spawn(next.run(request)).await.map_err(|error| Error::Internal(error.to_string()))?)
+}
+
+/// The `Host` counts too, as people reach one server by several names and addresses.
+fn is_own_origin(headers: &HeaderMap, public_url: &Url) -> bool {
+    let Some(origin) = text(headers, ORIGIN) else { return false };
+    // Where the site is on HTTPS, a page on plain HTTP may have been written by anyone on the path.
+    let plain = origin.strip_prefix("http://").filter(|_| public_url.scheme() == "http");
+    let authority = origin.strip_prefix("https://").or(plain);
+    origin == public_url.origin().ascii_serialization()
+        || authority
+            .zip(text(headers, HOST))
+            .is_some_and(|(authority, host)| authority.eq_ignore_ascii_case(host))
+}
+
+pub(crate) fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_this_site_is_our_own_origin() {
+        let own = |public_url: &str, host: &str, origin: &str| {
+            let headers =
+                HeaderMap::from_iter([(HOST, host.parse().unwrap()), (ORIGIN, origin.parse().unwrap())]);
+            is_own_origin(&headers, &public_url.parse().unwrap())
+        };
+        assert!(own("http://localhost:7420", "192.168.1.5:7420", "http://192.168.1.5:7420"));
+        assert!(own("https://row.example", "127.0.0.1:7420", "https://row.example"));
+        for foreign in
+            ["null", "", "https://row.example.evil.example", "https://row.example:8443", "http://row.example"]
+        {
+            assert!(!own("https://row.example", "row.example", foreign), "{foreign}");
+        }
+    }
+}

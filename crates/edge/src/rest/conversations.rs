@@ -1,0 +1,149 @@
+//! Conversations, their messages and their stored events.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use rowhouse_control::PageRequest;
+use rowhouse_control::conversations::{
+    Conversation, ConversationChange, Event, MessageReceipt, NewConversation, NewMessage,
+};
+use utoipa_axum::routes;
+
+use super::page;
+use crate::Edge;
+use crate::extract::{Input, Path, Query, Who};
+use crate::problem::Result;
+use crate::site::Routes;
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes.add(routes!(list_conversations, create_conversation));
+    routes.add(routes!(get_conversation, change_conversation, remove_conversation));
+    routes.add(routes!(send_message));
+    routes.add(routes!(cancel_turn));
+    routes.add(routes!(list_events));
+}
+
+page!(ConversationPage of Conversation);
+page!(EventPage of Event);
+
+/// List your conversations, the latest activity first
+#[utoipa::path(
+    get, path = "/api/v1/conversations",
+    params(PageRequest),
+    responses((status = OK, description = "One page.", body = ConversationPage))
+)]
+async fn list_conversations(
+    State(edge): Edge,
+    caller: Who,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<ConversationPage>> {
+    Ok(Json(edge.control.conversations(&caller, &page).await?.into()))
+}
+
+/// Start a conversation
+#[utoipa::path(
+    post, path = "/api/v1/conversations",
+    request_body = NewConversation,
+    responses((status = CREATED, description = "The conversation.", body = Conversation))
+)]
+async fn create_conversation(
+    State(edge): Edge,
+    caller: Who,
+    Input(input): Input<NewConversation>,
+) -> Result<(StatusCode, Json<Conversation>)> {
+    let own = edge.control.own_box(&caller, input.agent.as_deref()).await?;
+    Ok((StatusCode::CREATED, Json(Conversation::from(&edge.control.create_conversation(&own).await?))))
+}
+
+/// Get a conversation
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{conversation}",
+    params(("conversation" = String, Path, description = "Its id.")),
+    responses((status = OK, description = "The conversation.", body = Conversation))
+)]
+async fn get_conversation(
+    State(edge): Edge,
+    caller: Who,
+    Path(conversation): Path,
+) -> Result<Json<Conversation>> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    Ok(Json(Conversation::from(&own)))
+}
+
+/// Rename a conversation
+#[utoipa::path(
+    patch, path = "/api/v1/conversations/{conversation}",
+    params(("conversation" = String, Path, description = "Its id.")),
+    request_body = ConversationChange,
+    responses((status = OK, description = "The conversation.", body = Conversation))
+)]
+async fn change_conversation(
+    State(edge): Edge,
+    caller: Who,
+    Path(conversation): Path,
+    Input(input): Input<ConversationChange>,
+) -> Result<Json<Conversation>> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    Ok(Json(edge.control.change_conversation(&own, input).await?))
+}
+
+/// Delete a conversation, ending its turn
+#[utoipa::path(
+    delete, path = "/api/v1/conversations/{conversation}",
+    params(("conversation" = String, Path, description = "Its id.")),
+    responses((status = NO_CONTENT, description = "Done."))
+)]
+async fn remove_conversation(State(edge): Edge, caller: Who, Path(conversation): Path) -> Result<StatusCode> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    edge.control.remove_conversation(&own).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Send a message
+///
+/// It starts a turn, or steers the running one. The turn goes on whether or not anyone follows it.
+#[utoipa::path(
+    post, path = "/api/v1/conversations/{conversation}/messages",
+    params(("conversation" = String, Path, description = "Its id.")),
+    request_body = NewMessage,
+    responses((status = ACCEPTED, description = "It is on disk.", body = MessageReceipt))
+)]
+async fn send_message(
+    State(edge): Edge,
+    caller: Who,
+    Path(conversation): Path,
+    Input(input): Input<NewMessage>,
+) -> Result<(StatusCode, Json<MessageReceipt>)> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    Ok((StatusCode::ACCEPTED, Json(edge.control.send_message(&own, input).await?)))
+}
+
+/// Cancel the running turn
+#[utoipa::path(
+    post, path = "/api/v1/conversations/{conversation}/cancel",
+    params(("conversation" = String, Path, description = "Its id.")),
+    responses((status = NO_CONTENT, description = "No turn runs any more."))
+)]
+async fn cancel_turn(State(edge): Edge, caller: Who, Path(conversation): Path) -> Result<StatusCode> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    edge.control.cancel_turn(&own).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Read a conversation's log, oldest first
+///
+/// It never wakes a box.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{conversation}/events",
+    params(("conversation" = String, Path, description = "Its id."), PageRequest),
+    responses((status = OK, description = "One page.", body = EventPage))
+)]
+async fn list_events(
+    State(edge): Edge,
+    caller: Who,
+    Path(conversation): Path,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<EventPage>> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    Ok(Json(edge.control.events(&own, &page).await?.into()))
+}

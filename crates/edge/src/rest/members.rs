@@ -1,0 +1,110 @@
+//! A team's members, and the org's audit log.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use rowhouse_control::PageRequest;
+use rowhouse_control::accounts::{Invitation, Member, MemberChange, NewMember};
+use rowhouse_control::audit::AuditEvent;
+use utoipa_axum::routes;
+
+use super::page;
+use crate::Edge;
+use crate::extract::{Input, Path, Query, Who};
+use crate::problem::Result;
+use crate::site::Routes;
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes.add(routes!(list_members, add_member));
+    routes.add(routes!(change_member, remove_member));
+    routes.add(routes!(invite_member));
+    routes.add(routes!(list_audit_events));
+}
+
+page!(MemberPage of Member);
+page!(AuditEventPage of AuditEvent);
+
+/// List the team's members
+#[utoipa::path(
+    get, path = "/api/v1/members",
+    params(PageRequest),
+    responses((status = OK, description = "One page.", body = MemberPage))
+)]
+async fn list_members(
+    State(edge): Edge,
+    caller: Who,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<MemberPage>> {
+    Ok(Json(edge.control.members(&caller, &page).await?.into()))
+}
+
+/// Add a member (admin)
+#[utoipa::path(
+    post, path = "/api/v1/members",
+    request_body = NewMember,
+    responses((status = CREATED, description = "The member and their link.", body = Invitation))
+)]
+async fn add_member(
+    State(edge): Edge,
+    caller: Who,
+    Input(input): Input<NewMember>,
+) -> Result<(StatusCode, Json<Invitation>)> {
+    Ok((StatusCode::CREATED, Json(edge.control.add_member(&caller.admin()?, input).await?)))
+}
+
+/// Change a member's role (admin)
+#[utoipa::path(
+    patch, path = "/api/v1/members/{member}",
+    params(("member" = String, Path, description = "A name or an id.")),
+    request_body = MemberChange,
+    responses((status = OK, description = "The member.", body = Member))
+)]
+async fn change_member(
+    State(edge): Edge,
+    caller: Who,
+    Path(member): Path,
+    Input(input): Input<MemberChange>,
+) -> Result<Json<Member>> {
+    Ok(Json(edge.control.change_member(&caller.admin()?, &member, input).await?))
+}
+
+/// Remove a member, with their conversations and boxes (admin)
+#[utoipa::path(
+    delete, path = "/api/v1/members/{member}",
+    params(("member" = String, Path, description = "A name or an id.")),
+    responses((status = NO_CONTENT, description = "Done."))
+)]
+async fn remove_member(State(edge): Edge, caller: Who, Path(member): Path) -> Result<StatusCode> {
+    edge.control.remove_member(&caller.admin()?, &member).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Make a new invite link
+///
+/// For yourself, or as an admin for a member who has never had a password or a token.
+#[utoipa::path(
+    post, path = "/api/v1/members/{member}/invite",
+    params(("member" = String, Path, description = "A name or an id.")),
+    responses((status = CREATED, description = "The link, which replaces the last.", body = Invitation))
+)]
+async fn invite_member(
+    State(edge): Edge,
+    caller: Who,
+    Path(member): Path,
+) -> Result<(StatusCode, Json<Invitation>)> {
+    Ok((StatusCode::CREATED, Json(edge.control.invite(&caller, &member).await?)))
+}
+
+/// Read the audit log, newest first (owner)
+#[utoipa::path(
+    get, path = "/api/v1/audit",
+    params(PageRequest),
+    responses((status = OK, description = "One page.", body = AuditEventPage))
+)]
+async fn list_audit_events(
+    State(edge): Edge,
+    caller: Who,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<AuditEventPage>> {
+    Ok(Json(edge.control.audit(&caller.owner()?, &page).await?.into()))
+}

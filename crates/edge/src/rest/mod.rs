@@ -1,0 +1,48 @@
+//! The REST API. A handler's name is its operation's id, on which generated clients rely.
+
+mod agents;
+mod attach;
+mod boxes;
+mod conversations;
+mod files;
+mod members;
+mod providers;
+mod sessions;
+mod streams;
+
+pub(crate) use attach::{AttachEnd, AttachInput};
+pub(crate) use rowhouse_control::boxes::AttachRequest;
+
+use crate::site::Routes;
+
+pub(crate) fn routes(routes: &mut Routes) {
+    sessions::routes(routes);
+    members::routes(routes);
+    providers::routes(routes);
+    agents::routes(routes);
+    boxes::routes(routes);
+    attach::routes(routes);
+    files::routes(routes);
+    conversations::routes(routes);
+    streams::routes(routes);
+}
+
+/// Names a page of one type, so that it has a schema of its own.
+macro_rules! page {
+    ($name:ident of $item:ident) => {
+        #[derive(serde::Serialize, utoipa::ToSchema)]
+        struct $name {
+            items: Vec<$item>,
+            /// Null on the last page.
+            #[schema(required)]
+            next_cursor: Option<String>,
+        }
+
+        impl From<rowhouse_control::Page<$item>> for $name {
+            fn from(page: rowhouse_control::Page<$item>) -> Self {
+                Self { items: page.items, next_cursor: page.next_cursor }
+            }
+        }
+    };
+}
+use page;

@@ -1,0 +1,107 @@
+//! Following a conversation, by SSE or over a WebSocket.
+
+use axum::extract::State;
+use axum::extract::ws::{Message, WebSocket};
+use axum::http::HeaderMap;
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+use futures::{SinkExt, StreamExt, stream};
+use rowhouse_control::Error;
+use rowhouse_control::conversations::{Frame, Frames};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use crate::Edge;
+use crate::extract::{Path, Query, Who};
+use crate::gate::text;
+use crate::problem::Result;
+use crate::site::Routes;
+use crate::socket::{self, Upgrade};
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes.add(routes!(stream_conversation));
+    routes.add(routes!(open_conversation_socket));
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Start {
+    /// The `seq` of the last event that the client has.
+    #[serde(default)]
+    after: u64,
+}
+
+/// Follow a conversation by SSE
+///
+/// It sends the stored events, then the draft so far as deltas, then all that happens, and stays open.
+/// Each `data` is one `Frame` and `event` is its type. A stored event's `id` is its `seq`.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{conversation}/stream",
+    params(
+        ("conversation" = String, Path, description = "Its id."),
+        Start,
+        ("Last-Event-ID" = Option<u64>, Header, nullable = false, description = "Takes the place of `after`.")
+    ),
+    responses((status = OK, description = "A stream of frames.", body = Frame, content_type = "text/event-stream"))
+)]
+async fn stream_conversation(
+    State(edge): Edge,
+    caller: Who,
+    Path(conversation): Path,
+    Query(start): Query<Start>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    let resumed = text(&headers, "last-event-id").filter(|id| !id.is_empty()).map(str::parse).transpose();
+    let after = resumed.map_err(|_| Error::invalid("Last-Event-ID", "must be the `seq` of an event"))?;
+    let events = edge.control.follow(&own, after.unwrap_or(start.after))?.map(|frame| match &*frame {
+        Frame::Event(event) => {
+            Event::default().id(event.seq.to_string()).event(event.body.kind()).json_data(event)
+        }
+        Frame::Delta(delta) => Event::default().event("delta").json_data(delta),
+    });
+    // Proxies hold the headers back until some of the body has come.
+    let opening = stream::iter([Ok(Event::default().comment("open"))]);
+    Ok(Sse::new(opening.chain(events)).keep_alive(KeepAlive::default()).into_response())
+}
+
+/// Follow a conversation over a WebSocket
+///
+/// Each text message is one `Frame`, as in the SSE stream. Sockets do not count against a browser's six
+/// connections to a host.
+#[utoipa::path(
+    get, path = "/api/v1/conversations/{conversation}/socket",
+    params(("conversation" = String, Path, description = "Its id."), Start),
+    responses((status = SWITCHING_PROTOCOLS, description = "A WebSocket."))
+)]
+async fn open_conversation_socket(
+    State(edge): Edge,
+    caller: Who,
+    Path(conversation): Path,
+    Query(start): Query<Start>,
+    upgrade: Result<Upgrade>,
+) -> Result<Response> {
+    let own = edge.control.own_conversation(&caller, &conversation).await?;
+    let (upgrade, frames) = (upgrade?, edge.control.follow(&own, start.after)?);
+    Ok(upgrade.0.on_upgrade(async move |mut socket| {
+        relay(frames, &mut socket).await;
+        socket::close(socket, None).await;
+    }))
+}
+
+async fn relay(mut frames: Frames, socket: &mut WebSocket) {
+    let (mut sink, mut stream) = socket.split();
+    let send = async {
+        while let Some(Some(frame)) = socket::pinging(&mut sink, frames.next()).await
+            && sink.send(socket::json(&*frame)).await.is_ok()
+        {}
+    };
+    let listen = async {
+        while stream.next().await.is_some_and(|it| !matches!(it, Ok(Message::Close(_)) | Err(_))) {}
+    };
+    tokio::select! {
+        () = send => {}
+        () = listen => {}
+    }
+}

@@ -1,0 +1,174 @@
+//! The table of routes, from which both the router and the OpenAPI document are made.
+//!
+//! [`Routes`] takes only documented operations and the router never leaves this module, so no route can be
+//! missing from the document, and none is open to strangers unless it was added as public.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
+};
+use axum::http::{HeaderName, HeaderValue};
+use axum::middleware::from_fn_with_state;
+use axum::response::Response;
+use rowhouse_control::Control;
+use tower::ServiceExt;
+use url::Url;
+use utoipa::OpenApi;
+use utoipa::openapi::path::{Operation, Paths};
+use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
+
+use crate::problem::{self, Problem};
+use crate::{Shared, app, cookie, gate, health, openai, rest};
+
+/// On every response that does not set its own. Only the web app's page may run or load anything.
+const DEFAULT_HEADERS: [(HeaderName, &str); 7] = [
+    (CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'; sandbox"),
+    (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (X_FRAME_OPTIONS, "DENY"),
+    (REFERRER_POLICY, "same-origin"),
+    (CACHE_CONTROL, "no-store"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    (HeaderName::from_static("x-accel-buffering"), "no"),
+];
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Rowhouse",
+        description = "Everyone in a team gets their own AI agent with its own computer. \
+            The optional headers `X-Rowhouse-Org` and `X-Rowhouse-Team` choose among the caller's own org and teams. \
+            With the cookie, a request that is not a GET also needs `X-CSRF-Token` and this site's `Origin`."
+    ),
+    security(("token" = []), ("cookie" = [])),
+    components(schemas(Problem, openai::OpenAiError, rest::AttachRequest, rest::AttachInput, rest::AttachEnd))
+)]
+struct Preamble;
+
+type Operations = UtoipaMethodRouter<Arc<Shared>>;
+
+#[derive(Default)]
+pub(crate) struct Routes {
+    private: Vec<Operations>,
+    public: Vec<Operations>,
+}
+
+impl Routes {
+    /// Adds operations that only a member can reach.
+    pub(crate) fn add(&mut self, operations: Operations) {
+        self.private.push(operations);
+    }
+
+    /// Adds operations that anyone can reach.
+    pub(crate) fn add_public(&mut self, mut operations: Operations) {
+        each_operation(&mut operations.1, |_, operation| operation.security = Some(Vec::new()));
+        self.public.push(operations);
+    }
+
+    fn all() -> Self {
+        let mut routes = Self::default();
+        health::routes(&mut routes);
+        rest::routes(&mut routes);
+        openai::routes(&mut routes);
+        routes
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Site(Router);
+
+impl Site {
+    pub(crate) fn new(control: Arc<Control>, public_url: Url) -> Self {
+        let (private, public, document) = assemble(Routes::all());
+        let shared = Arc::new(Shared { control, public_url, document: document.into() });
+        let router = private
+            .route_layer(from_fn_with_state(shared.clone(), gate::members_only))
+            .merge(public.route_layer(from_fn_with_state(shared.clone(), gate::anyone)))
+            .method_not_allowed_fallback(async || Problem::wrong_method())
+            .fallback(app::serve);
+        Self(router.with_state(shared))
+    }
+
+    pub(crate) async fn answer(self, request: Request) -> Result<Response, Infallible> {
+        let speaks_openai = openai::owns(request.uri().path());
+        let mut response = self.0.oneshot(request).await?;
+        if speaks_openai {
+            openai::reshape_problem(&mut response);
+        }
+        for (name, value) in DEFAULT_HEADERS {
+            response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        }
+        Ok(response)
+    }
+}
+
+/// The private routes, the public ones, and the document of both.
+fn assemble(routes: Routes) -> (Router<Arc<Shared>>, Router<Arc<Shared>>, String) {
+    let join = |all: Vec<Operations>| {
+        all.into_iter().fold(OpenApiRouter::default(), OpenApiRouter::routes).split_for_parts()
+    };
+    let ((private, private_paths), (public, public_paths)) = (join(routes.private), join(routes.public));
+    let mut document = Preamble::openapi().merge_from(private_paths).merge_from(public_paths);
+
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    components.add_security_scheme(
+        "cookie",
+        SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(cookie::NAME))),
+    );
+    each_operation(&mut document.paths, |path, operation| {
+        let (media_type, schema) = if openai::owns(path) {
+            ("application/json", "OpenAiError")
+        } else {
+            (problem::MEDIA_TYPE, "Problem")
+        };
+        let content = Content::new(Some(Ref::from_schema_name(schema)));
+        let error = ResponseBuilder::new()
+            .description("What went wrong, and what to do.")
+            .content(media_type, content);
+        operation.responses.responses.insert("default".into(), error.build().into());
+        // By default an operation's tag is the path of its Rust module.
+        operation.tags = None;
+    });
+    (private, public, document.to_pretty_json().expect("the document is plain data") + "\n")
+}
+
+fn each_operation(paths: &mut Paths, mut change: impl FnMut(&str, &mut Operation)) {
+    for (path, item) in &mut paths.paths {
+        let all = [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete];
+        all.into_iter().flatten().for_each(|operation| change(path, operation));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_committed_document_is_the_generated_one() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json");
+        let (_, _, generated) = assemble(Routes::all());
+        if std::env::var_os("UPDATE_OPENAPI").is_some() {
+            std::fs::write(path, &generated).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).is_ok_and(|committed| committed == generated),
+            "docs/openapi.json is out of date: run `UPDATE_OPENAPI=1 cargo test -p rowhouse-edge`"
+        );
+    }
+
+    #[test]
+    fn the_document_defines_every_schema_that_it_names() {
+        let (_, _, text) = assemble(Routes::all());
+        let document: serde_json::Value = serde_json::from_str(&text).unwrap();
+        for reference in text.split("\"#/components/schemas/").skip(1) {
+            let name = reference.split('"').next().unwrap();
+            assert!(document["components"]["schemas"][name].is_object(), "{name}");
+        }
+    }
+}
