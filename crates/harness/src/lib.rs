@@ -9,6 +9,8 @@ mod gateway;
 mod inbox;
 mod model;
 mod outbox;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod turn;
 

@@ -13,6 +13,8 @@ mod prompt;
 mod refusal;
 mod reply;
 mod sse;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 pub use dialect::{Adaptation, Dialect};

@@ -132,17 +132,14 @@ impl Assembler {
         if name.is_empty() || call.name.is_empty() {
             return Some(position);
         }
-        let other_id = !id.is_empty() && !call.id.is_empty() && id != call.id;
-        // A repeated name starts a call only where the earlier arguments have no room for more.
-        let may_restart = if is_nothing(arguments) {
-            index.is_none() && id.is_empty()
-        } else {
-            call.arguments != "{}" || id.is_empty()
-        };
-        let restarts = may_restart
-            && call.arguments.trim_end().ends_with('}')
-            && parse_arguments(&call.arguments).is_ok();
-        (!other_id && name == call.name && !restarts).then_some(position)
+        if name != call.name || (same_id.is_none() && !id.is_empty() && !call.id.is_empty()) {
+            return None;
+        }
+        // The name is repeated. That starts a call only if the earlier one is complete and nothing else
+        // ties the fragment to it.
+        let adds_nothing = is_nothing(arguments) && (same_id.is_some() || index.is_some());
+        let tied = adds_nothing || (same_id.is_some() && call.arguments == "{}");
+        (tied || !is_complete(&call.arguments)).then_some(position)
     }
 
     pub(crate) fn into_replay(self, draft: &Draft) -> Option<Value> {
@@ -158,6 +155,11 @@ impl Assembler {
         let has_any = !message.is_empty() || self.call_extras.iter().any(|extra| !extra.is_null());
         has_any.then(|| json!({"message": message, "calls": self.call_extras}))
     }
+}
+
+/// Looks at the last character first, so that long arguments are not parsed again for every fragment.
+fn is_complete(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && parse_arguments(arguments).is_ok()
 }
 
 fn is_nothing(arguments: &Value) -> bool {
