@@ -10,6 +10,8 @@ mod links;
 mod master_key;
 mod provider;
 mod service;
+#[cfg(test)]
+mod tests;
 mod vault;
 
 use std::io;

@@ -24,7 +24,7 @@ use tokio_util::task::TaskTracker;
 use crate::gateway::{Caller, Gateway};
 
 /// The connections that one box has open. More wait until one ends.
-const CONNECTIONS_PER_BOX: usize = 32;
+pub(crate) const CONNECTIONS_PER_BOX: usize = 32;
 
 /// The least time between two connections of one box. Each carries one request, so this is also what
 /// keeps a box from flooding the edge with questions about its grant.

@@ -118,10 +118,14 @@ fn route(request: &Request<Incoming>) -> Option<Wire> {
 /// Passes each chunk on as it comes. If the box hangs up, this is dropped, and the provider's call with it.
 fn stream(mut response: provider::Response, mut bill: Bill) -> Response {
     let content_type = if response.is_event_stream() { "text/event-stream" } else { JSON };
-    let frames = async_stream::try_stream! {
-        while let Some(chunk) = response.chunk().await? {
-            bill.count(&chunk);
-            yield Frame::data(chunk);
+    let frames = async_stream::stream! {
+        while let Some(chunk) = response.chunk().await.transpose() {
+            match &chunk {
+                Ok(chunk) => bill.count(chunk),
+                // An error makes hyper close the connection at once. This lets it write what it holds.
+                Err(BrokeOff) => tokio::task::yield_now().await,
+            }
+            yield chunk.map(Frame::data);
         }
     };
     respond(StatusCode::OK, content_type, StreamBody::new(frames).boxed_unsync())

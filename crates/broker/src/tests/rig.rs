@@ -1,0 +1,165 @@
+//! A running broker, with the test in the place of the edge, the orchestrator and the boxes.
+
+use std::collections::HashMap;
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use rowhouse_contract::ids::{BoxId, OrgId};
+use rowhouse_contract::proto::broker_client::BrokerClient;
+use rowhouse_contract::proto::control_server::{Control, ControlServer};
+use rowhouse_contract::proto::provider_draft::Key;
+use rowhouse_contract::proto::{Api, BoxRef, Done, Grant, GrantedModel, Model, ProviderDraft, UsageReport};
+use rowhouse_contract::sockets::{self, GATEWAY_OPENAI_PATH, RunFolder};
+use rowhouse_testkit::{PATIENCE, ScriptedModel, Wire, eventually};
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::task::JoinHandle;
+use tokio_stream::wrappers::UnixListenerStream;
+use tokio_util::sync::CancellationToken;
+use tonic::transport::{Channel, Server};
+use tonic::{Request, Response, Status};
+
+use crate::Config;
+
+#[derive(Default)]
+pub(super) struct Edge {
+    pub(super) grants: HashMap<String, Grant>,
+    pub(super) reports: Vec<UsageReport>,
+    pub(super) is_down: bool,
+    /// So many reports are recorded and then answered with an error.
+    pub(super) lost_answers: usize,
+}
+
+struct EdgeService(Arc<Mutex<Edge>>);
+
+#[tonic::async_trait]
+impl Control for EdgeService {
+    async fn get_grant(&self, request: Request<BoxRef>) -> Result<Response<Grant>, Status> {
+        let edge = self.0.lock().unwrap();
+        if edge.is_down {
+            return Err(Status::unavailable("down"));
+        }
+        edge.grants
+            .get(&request.get_ref().box_id)
+            .cloned()
+            .map(Response::new)
+            .ok_or(Status::not_found("no box"))
+    }
+
+    async fn report_usage(&self, request: Request<UsageReport>) -> Result<Response<Done>, Status> {
+        let mut edge = self.0.lock().unwrap();
+        edge.reports.push(request.into_inner());
+        if edge.reports.len() <= edge.lost_answers {
+            Err(Status::unavailable("lost"))
+        } else {
+            Ok(Response::new(Done {}))
+        }
+    }
+}
+
+pub(super) struct Rig {
+    pub(super) model: ScriptedModel,
+    pub(super) edge: Arc<Mutex<Edge>>,
+    pub(super) run: RunFolder,
+    folder: TempDir,
+    broker: Option<(CancellationToken, JoinHandle<()>)>,
+}
+
+impl Rig {
+    pub(super) async fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let run = RunFolder::new(folder.path());
+        for socket in [run.control_socket(), run.broker_socket()] {
+            fs::create_dir(socket.parent().unwrap()).unwrap();
+        }
+        let edge = Arc::default();
+        let listener = UnixListener::from_std(sockets::bind(&run.control_socket()).unwrap()).unwrap();
+        let service = ControlServer::new(EdgeService(Arc::clone(&edge)));
+        tokio::spawn(Server::builder().serve_with_incoming(service, UnixListenerStream::new(listener)));
+        let mut rig = Self { model: ScriptedModel::start().await, edge, run, folder, broker: None };
+        rig.restart().await;
+        rig
+    }
+
+    pub(super) async fn restart(&mut self) {
+        if let Some((shutdown, running)) = self.broker.take() {
+            shutdown.cancel();
+            running.await.unwrap();
+        }
+        let config =
+            Config { folder: self.folder.path().into(), run: self.run.clone(), found_keys: Vec::new() };
+        let shutdown = CancellationToken::new();
+        let running = crate::run(config, shutdown.clone());
+        self.broker = Some((shutdown, tokio::spawn(async { running.await.unwrap() })));
+        eventually("the broker listens", async || sockets::connect(&self.run.broker_socket()).await.ok())
+            .await;
+    }
+
+    /// Starts a box that is granted the scripted model.
+    pub(super) async fn new_box(&self) -> BoxId {
+        let (id, api) = (BoxId::random(), Api::Openai.into());
+        let key = Some(Key::Typed(ScriptedModel::KEY.to_owned()));
+        let draft = ProviderDraft {
+            org_id: OrgId::random().to_string(),
+            api,
+            url: self.model.url(Wire::OpenAi),
+            key,
+        };
+        let provider = Some(self.client().seal_provider(draft).await.unwrap().into_inner());
+        let model = Some(Model { name: ScriptedModel::NAME.to_owned(), api, ..Model::default() });
+        let grant = Grant { models: vec![GrantedModel { model, provider }] };
+        self.edge.lock().unwrap().grants.insert(id.to_string(), grant);
+        self.open_link(&id).await;
+        id
+    }
+
+    pub(super) async fn open_link(&self, id: &BoxId) {
+        fs::create_dir_all(self.run.link_socket(id).parent().unwrap()).unwrap();
+        self.client().open_link(BoxRef { box_id: id.to_string() }).await.unwrap();
+    }
+
+    pub(super) fn remove_link(&self, id: &BoxId) {
+        fs::remove_dir_all(self.run.link_socket(id).parent().unwrap()).unwrap();
+    }
+
+    pub(super) async fn send(&self, id: &BoxId, request: &str) -> UnixStream {
+        let mut stream = sockets::connect(&self.run.link_socket(id)).await.unwrap();
+        stream.write_all(request.as_bytes()).await.unwrap();
+        stream
+    }
+
+    /// Calls the model, and returns the whole HTTP response.
+    pub(super) async fn ask(&self, id: &BoxId) -> String {
+        read_to_end(self.send(id, &model_call()).await).await
+    }
+
+    pub(super) async fn reports(&self, count: usize) -> Vec<UsageReport> {
+        let reports = || self.edge.lock().unwrap().reports.clone();
+        eventually("usage is reported", async || Some(reports()).filter(|all| all.len() >= count)).await
+    }
+
+    fn client(&self) -> BrokerClient<Channel> {
+        BrokerClient::new(sockets::channel(self.run.broker_socket()))
+    }
+}
+
+pub(super) fn model_call() -> String {
+    let messages = json!([{"role": "user", "content": "Hello"}]);
+    let body = json!({"model": ScriptedModel::NAME, "stream": true, "messages": messages}).to_string();
+    format!("POST {GATEWAY_OPENAI_PATH} HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+}
+
+pub(super) async fn read_to_end(mut stream: UnixStream) -> String {
+    let mut response = String::new();
+    tokio::time::timeout(PATIENCE, stream.read_to_string(&mut response)).await.unwrap().unwrap();
+    response
+}
+
+pub(super) async fn read_until(stream: &mut UnixStream, text: &str) {
+    let mut seen = Vec::new();
+    while !seen.ends_with(text.as_bytes()) {
+        seen.push(tokio::time::timeout(PATIENCE, stream.read_u8()).await.unwrap().unwrap());
+    }
+}
