@@ -1,1 +1,73 @@
-fn main() {}
+//! The `rowhouse` binary: the server, each of its processes, and the command-line client.
+#![forbid(unsafe_code)]
+
+mod client;
+mod data_folder;
+mod server;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Everyone's own AI agent, with its own computer.
+#[derive(Parser)]
+#[command(name = "rowhouse", version)]
+struct Arguments {
+    /// The server's data folder. A command that is given it acts as the operator [default: ~/.local/share/rowhouse]
+    #[arg(long, global = true, env = "ROWHOUSE_DATA", value_name = "DIR", help_heading = "Global options")]
+    data: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Global options")]
+    options: client::Options,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server, until Ctrl-C
+    Up(server::Flags),
+    /// Check this machine, and list what is and is not enforced
+    Doctor(server::Flags),
+    #[command(flatten)]
+    Client(client::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(flatten)]
+    Process(server::Process),
+}
+
+fn main() -> ExitCode {
+    let Arguments { data, options, command } = Arguments::parse();
+    let result = match command {
+        Command::Up(flags) => server::up(flags, data),
+        Command::Doctor(flags) => server::doctor(flags, data, options.json),
+        Command::Client(command) => client::run(command, options, data),
+        Command::Completions { shell } => print_completions(shell),
+        Command::Process(process) => server::run_process(process),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("rowhouse: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "rowhouse", &mut script);
+    std::io::Write::write_all(&mut std::io::stdout(), &script)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_arguments_clash() {
+        Arguments::command().debug_assert();
+    }
+}

@@ -29,6 +29,10 @@ pub const HOME: &str = "/home/agent";
 pub const LINK: &str = "/run/rowhouse";
 
 const DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
+
+/// Files in a box's own `/proc` that tell of the host: its boot parameters, and the names of its user's keys.
+const OF_THE_HOST: [&str; 2] = ["/proc/cmdline", "/proc/keys"];
+
 const OPEN_FILES: u64 = 16_384;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -112,6 +116,9 @@ impl Jail {
             "newinstance,ptmxmode=666,mode=600,max=64",
         )?;
         root::mount_new("proc", &at("/proc"), MountFlags::NODEV | MountFlags::NOEXEC, "")?;
+        for file in OF_THE_HOST.map(at).iter().filter(|file| file.exists()) {
+            root::bind(&at("/dev/null"), file, Access::Device)?;
+        }
         root::pivot(&self.template)
     }
 }

@@ -1,0 +1,172 @@
+//! `rowhouse doctor`: builds a real box in a scratch folder, and reports what is and is not enforced.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+
+use rowhouse_orchestrator::native::template::{TOOLCHAINS, Template};
+use rowhouse_sandbox::cgroups::{Claim, Controller, Version};
+use rowhouse_sandbox::root::Content;
+use serde::Serialize;
+
+use super::diagnosis;
+use super::installation::{self, Installation};
+use super::settings::{Flags, Settings};
+use super::supervisor::{Service, Supervisor};
+
+/// The programs that agents reach for first.
+const TOOLS: [&str; 16] = [
+    "bash", "cargo", "cc", "chromium", "curl", "git", "go", "java", "jq", "make", "node", "npm", "perl",
+    "pip", "python3", "rg",
+];
+
+/// The Landlock version from which it also bars TCP connections.
+const LANDLOCK_WITH_TCP: u32 = 4;
+
+#[derive(Serialize)]
+struct Report {
+    checks: Vec<Check>,
+    /// Which of the usual tools a box can run.
+    tools: Vec<&'static str>,
+    /// Those that the operator has and a box does not.
+    hidden_tools: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    state: State,
+    detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Enforced,
+    /// Boxes run, without this guard.
+    NotEnforced,
+    /// No box can run.
+    Failed,
+}
+
+pub(crate) fn doctor(flags: Flags, data: Option<PathBuf>, json: bool) -> anyhow::Result<ExitCode> {
+    rowhouse_sandbox::close_inherited_on_exec()?;
+    let settings = Settings::load(flags, data)?;
+    let template = super::up::template(&settings)?;
+    installation::move_to_own_scope_if_needed();
+    let scratch = tempfile::tempdir()?;
+    let installation = Installation::open(scratch.path())?;
+
+    let mut checks = vec![isolation(&Supervisor {
+        settings: &settings,
+        installation: &installation,
+        template: &template,
+    })?];
+    if checks[0].state == State::Enforced {
+        checks.push(landlock());
+        checks.extend(Controller::ALL.map(|controller| limit(controller, &installation.cgroup)));
+        let detail = "A home can fill its disk. Keep the data folder on a file system of its own.".to_owned();
+        checks.push(Check { name: "a disk limit", state: State::NotEnforced, detail });
+    }
+    let (tools, others): (Vec<_>, Vec<_>) = TOOLS.into_iter().partition(|tool| box_can_run(tool, &template));
+    let own_path = std::env::var("PATH").unwrap_or_default();
+    let hidden_tools =
+        others.into_iter().filter(|tool| candidates(tool, &own_path).next().is_some()).collect();
+
+    let report = Report { checks, tools, hidden_tools };
+    let text = if json { serde_json::to_string_pretty(&report)? } else { report.to_text() };
+    writeln!(std::io::stdout(), "{text}")?;
+    let failed = report.checks.iter().any(|check| check.state == State::Failed);
+    Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn isolation(supervisor: &Supervisor<'_>) -> anyhow::Result<Check> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let probe = runtime.block_on(async {
+        supervisor.start(Service::Probe, Stdio::piped())?.child.wait_with_output().await
+    })?;
+    let (state, detail) = if probe.status.success() {
+        let guards = "A test box had its own user, mount, PID, network, IPC, UTS and cgroup namespaces, no \
+                      capabilities, no_new_privs and seccomp.";
+        (State::Enforced, guards.to_owned())
+    } else {
+        let cause = String::from_utf8_lossy(&probe.stderr);
+        (
+            State::Failed,
+            format!("{}\n{}", cause.trim().trim_start_matches("rowhouse: "), diagnosis::isolation_remedy()),
+        )
+    };
+    Ok(Check { name: "isolation", state, detail })
+}
+
+fn landlock() -> Check {
+    let (state, detail) = match rowhouse_sandbox::landlock::version() {
+        Some(version @ LANDLOCK_WITH_TCP..) => (State::Enforced, format!("Version {version}.")),
+        Some(version) => (
+            State::Enforced,
+            format!("Version {version}, for files only. From Linux 6.7 it also stops the edge reusing a client's socket to dial out."),
+        ),
+        None => (
+            State::NotEnforced,
+            "This kernel has none, so only mounts and namespaces keep files and networks apart. Add `landlock` to its \
+             `lsm=` parameter."
+                .to_owned(),
+        ),
+    };
+    Check { name: "Landlock", state, detail }
+}
+
+fn limit(controller: Controller, claim: &Claim) -> Check {
+    let name = diagnosis::limit_name(controller);
+    if let Some(branch) = claim.group().branch(controller) {
+        let version = if branch.version == Version::V1 { 1 } else { 2 };
+        return Check { name, state: State::Enforced, detail: format!("Through cgroup v{version}.") };
+    }
+    let reasons = claim.missing().iter().filter(|(missing, _)| *missing == controller);
+    let detail = format!(
+        "The {} controller cannot be used: {}. Start Rowhouse as root, or under cgroup v2 in a systemd unit with \
+         `Delegate=yes`.",
+        controller.name(),
+        reasons.map(|(_, reason)| reason.as_str()).collect::<String>()
+    );
+    Check { name, state: State::NotEnforced, detail }
+}
+
+/// A link on the box's `PATH` counts only if what it leads to is shown as well.
+fn box_can_run(tool: &str, template: &Template) -> bool {
+    let is_shown = |file: &Path| {
+        let mut covering = template.entries.iter().rev().filter(|entry| file.starts_with(&entry.at));
+        covering.next().is_some_and(|entry| entry.content != Content::Hidden && entry.source().is_some())
+    };
+    let path = template.environment.get("PATH").map_or("", String::as_str);
+    candidates(tool, path).any(|file| is_shown(&file))
+}
+
+fn candidates<'a>(tool: &'a str, path: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
+    path.split(':')
+        .filter_map(move |folder| Path::new(folder).join(tool).canonicalize().ok())
+        .filter(|file| file.is_file())
+}
+
+impl Report {
+    fn to_text(&self) -> String {
+        let line = |check: &Check| {
+            let state = match check.state {
+                State::Enforced => "enforced",
+                State::NotEnforced => "NOT enforced",
+                State::Failed => "FAILED",
+            };
+            format!("{state:<14}{:<19}{}\n", check.name, check.detail)
+        };
+        let mut text: String = self.checks.iter().map(line).collect();
+        text += &format!("\nTools that a box sees: {}", self.tools.join(", "));
+        if !self.hidden_tools.is_empty() {
+            text += &format!(
+                "\nYours that it does not: {}. Add their folders, or one of {}, to the `show` setting.",
+                self.hidden_tools.join(", "),
+                TOOLCHAINS.join(", ")
+            );
+        }
+        text
+    }
+}

@@ -1,0 +1,172 @@
+//! The server's settings. Each is a flag, a `ROWHOUSE_*` variable and a key in `rowhouse.toml`, and is
+//! taken from the first of those that has it.
+
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, bail};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::data_folder::DataFolder;
+
+const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
+const DEFAULT_MAX_BOXES: usize = 200;
+
+#[derive(Default, clap::Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[command(next_help_heading = "Settings")]
+pub(crate) struct Flags {
+    /// A file of settings [default: rowhouse.toml in the data folder, if it is there]
+    #[arg(long, env = "ROWHOUSE_CONFIG", value_name = "FILE")]
+    #[serde(skip)]
+    config: Option<PathBuf>,
+
+    /// `--data` is a global flag, so only the file sets this field.
+    #[arg(skip)]
+    data: Option<PathBuf>,
+
+    /// The address to listen on. 0.0.0.0:7420 opens Rowhouse to your network [default: 127.0.0.1:7420]
+    #[arg(long, env = "ROWHOUSE_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+
+    /// The address that people open, if a proxy stands in front
+    #[arg(long, env = "ROWHOUSE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+
+    /// What boxes are made of [default: native]
+    #[arg(long, env = "ROWHOUSE_BACKEND")]
+    backend: Option<Backend>,
+
+    /// The most boxes that run at once [default: 200]
+    #[arg(long, env = "ROWHOUSE_MAX_BOXES", value_name = "N")]
+    max_boxes: Option<NonZeroUsize>,
+
+    /// Show boxes a host folder, read-only, or a toolchain: rustup, nvm, pyenv
+    #[arg(long, env = "ROWHOUSE_SHOW", value_name = "DIR", value_delimiter = ',')]
+    show: Option<Vec<String>>,
+
+    /// Put a shown folder at the front of the PATH in boxes
+    #[arg(long, env = "ROWHOUSE_PATH", value_name = "DIR", value_delimiter = ',')]
+    path: Option<Vec<String>>,
+
+    /// How much to log [default: info]
+    #[arg(long, env = "ROWHOUSE_LOG", value_name = "LEVEL")]
+    log: Option<LogLevel>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Backend {
+    #[default]
+    Native,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum LogLevel {
+    Error,
+    Warn,
+    #[default]
+    Info,
+    Debug,
+}
+
+pub(super) struct Settings {
+    pub(super) data: PathBuf,
+    pub(super) listen: String,
+    pub(super) public_url: Option<Url>,
+    pub(super) backend: Backend,
+    pub(super) max_boxes: usize,
+    pub(super) show: Vec<String>,
+    pub(super) path: Vec<String>,
+    pub(super) log: LogLevel,
+}
+
+impl Settings {
+    pub(super) fn load(flags: Flags, data: Option<PathBuf>) -> anyhow::Result<Self> {
+        let data_or_default = |data: Option<PathBuf>| data.map_or_else(DataFolder::default_path, Ok);
+        let file = match &flags.config {
+            Some(path) => read(path, true)?,
+            None => read(&data_or_default(data.clone())?.join("rowhouse.toml"), false)?,
+        };
+        let list = |names: Option<Vec<String>>| {
+            names.into_iter().flatten().filter(|name| !name.is_empty()).collect()
+        };
+        Ok(Self {
+            data: std::path::absolute(data_or_default(data.or(file.data))?)?,
+            listen: flags.listen.or(file.listen).unwrap_or_else(|| DEFAULT_LISTEN.to_owned()),
+            public_url: flags.public_url.or(file.public_url).as_deref().map(origin).transpose()?,
+            backend: flags.backend.or(file.backend).unwrap_or_default(),
+            max_boxes: flags.max_boxes.or(file.max_boxes).map_or(DEFAULT_MAX_BOXES, NonZeroUsize::get),
+            show: list(flags.show.or(file.show)),
+            path: list(flags.path.or(file.path)),
+            log: flags.log.or(file.log).unwrap_or_default(),
+        })
+    }
+}
+
+fn read(path: &Path, required: bool) -> anyhow::Result<Flags> {
+    let name = path.display();
+    let text = match std::fs::read_to_string(path) {
+        Ok(text) => text,
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) && !required => {
+            return Ok(Flags::default());
+        }
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            bail!("{name} is not UTF-8 text. Save it as UTF-8.")
+        }
+        Err(error) => bail!("{name} cannot be read: {error}. Check its path and its permissions."),
+    };
+    let mut file: Flags = toml::from_str(&text).map_err(|error| {
+        anyhow!(
+            "{name} has a bad setting.\n{error}Correct or remove it. `rowhouse up --help` lists the settings."
+        )
+    })?;
+    file.data = file.data.map(|data| path.with_file_name("").join(data));
+    Ok(file)
+}
+
+fn origin(text: &str) -> anyhow::Result<Url> {
+    let is_origin = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.as_str() == format!("{}/", url.origin().ascii_serialization())
+    };
+    Url::parse(text).ok().filter(is_origin).ok_or_else(|| {
+        anyhow!("`public_url` is \"{text}\". Give a scheme and a host with no path, such as https://agents.example.org.")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(file: &str, flags: Flags) -> anyhow::Result<Settings> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("rowhouse.toml"), file).unwrap();
+        Settings::load(flags, Some(folder.path().to_owned()))
+    }
+
+    #[test]
+    fn a_flag_wins_over_the_file_and_the_file_over_the_default() {
+        let flags = Flags { listen: Some("127.0.0.1:2".into()), ..Flags::default() };
+        let settings = load("\u{feff}listen = '127.0.0.1:1'\r\nmax_boxes = 7\r\n", flags).unwrap();
+        assert_eq!((settings.listen.as_str(), settings.max_boxes), ("127.0.0.1:2", 7));
+        assert!(settings.show.is_empty() && settings.public_url.is_none());
+    }
+
+    #[test]
+    fn a_bad_setting_is_named() {
+        for (file, named) in [
+            ("lisen = 'x'", "unknown field `lisen`"),
+            ("max_boxes = 0", "max_boxes = 0"),
+            ("backend = 'xen'", "expected `native`"),
+            ("public_url = 'https://example.org/rowhouse'", "with no path"),
+            ("public_url = 'example.org:80'", "with no path"),
+        ] {
+            let error = load(file, Flags::default()).err().unwrap().to_string();
+            assert!(error.contains(named), "{file}: {error}");
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Starting a service, and starting it again when it dies.
+
+use std::io;
+use std::net::TcpListener;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::{ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rowhouse_orchestrator::native::{self, template::Template};
+use rowhouse_sandbox::handover;
+use rowhouse_sandbox::service::Confinement;
+use tokio::process::{Child, Command};
+use tokio_util::sync::CancellationToken;
+
+use super::confinement::{self, OWN_FOLDER, PROGRAM, RUN_FOLDER, TEMPLATE, TRUST_VARIABLES};
+use super::installation::Installation;
+use super::process::{Assignment, Job};
+use super::settings::{Backend, Settings};
+
+/// The wait before a restart doubles from the first to the second, and starts over after a run as long as
+/// the third.
+const FIRST_BACKOFF: Duration = Duration::from_millis(20);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+const HEALTHY_RUN: Duration = Duration::from_secs(10);
+
+/// How long a service has to stop before it is killed.
+const STOP_WAIT: Duration = Duration::from_secs(20);
+
+/// With its defaults, glibc keeps an arena for each thread, and keeps the 19 MiB of a password hash for ever.
+const ALLOCATOR_SETTINGS: &str = "glibc.malloc.arena_max=2:glibc.malloc.mmap_threshold=1048576";
+
+#[derive(Clone, Copy)]
+pub(super) enum Service<'a> {
+    Edge { listener: &'a TcpListener, public_url: &'a str, operator_token: &'a str },
+    Orchestrator,
+    Probe,
+    Broker,
+}
+
+pub(super) struct Supervisor<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) installation: &'a Installation,
+    pub(super) template: &'a Template,
+}
+
+pub(super) struct Running {
+    pub(super) name: &'static str,
+    pub(super) child: Child,
+    /// Closing it tells the service to stop.
+    lifeline: UnixStream,
+}
+
+/// A service that ended before the installation was ever ready.
+pub(super) struct FailedStart {
+    pub(super) name: &'static str,
+    pub(super) status: ExitStatus,
+}
+
+impl Supervisor<'_> {
+    /// Keeps a service running until `stop`. Before `ready`, a service that ends is not tried again, as what
+    /// ended it would do so again.
+    pub(super) async fn keep_running(
+        &self,
+        service: Service<'_>,
+        ready: &CancellationToken,
+        stop: &CancellationToken,
+    ) -> io::Result<Option<FailedStart>> {
+        let mut backoff = FIRST_BACKOFF;
+        loop {
+            let started = Instant::now();
+            match self.start(service, Stdio::inherit()) {
+                Ok(mut running) => {
+                    let Some(status) = stop.run_until_cancelled(running.child.wait()).await else {
+                        return running.stop().await.map(|()| None);
+                    };
+                    let (name, status) = (running.name, status?);
+                    if !ready.is_cancelled() {
+                        return Ok(Some(FailedStart { name, status }));
+                    }
+                    tracing::warn!("the {name} ended ({status}) and is being started again");
+                }
+                Err(error) if ready.is_cancelled() && !stop.is_cancelled() => {
+                    tracing::error!("could not start a service: {error}");
+                }
+                Err(error) => return Err(error),
+            }
+            backoff = if started.elapsed() > HEALTHY_RUN {
+                FIRST_BACKOFF
+            } else {
+                (backoff * 2).min(LONGEST_BACKOFF)
+            };
+            // Even after `stop` it is started once more: only a running orchestrator can stop the boxes.
+            stop.run_until_cancelled(tokio::time::sleep(backoff)).await;
+        }
+    }
+
+    pub(super) fn start(&self, service: Service<'_>, stderr: Stdio) -> io::Result<Running> {
+        let mut descriptors = vec![self.installation.services_lock.as_fd()];
+        let mut command = Command::new("/proc/self/exe");
+        command.env_clear().env("GLIBC_TUNABLES", ALLOCATOR_SETTINGS);
+        let (confinement, job) = match service {
+            Service::Edge { listener, public_url, operator_token } => {
+                descriptors.push(listener.as_fd());
+                let job = Job::Edge {
+                    public_url: public_url.to_owned(),
+                    operator_token: operator_token.to_owned(),
+                };
+                (confinement::edge(self.installation), job)
+            }
+            Service::Broker => {
+                command.envs(TRUST_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+                (
+                    confinement::broker(self.installation),
+                    Job::Broker { found_keys: rowhouse_broker::find_keys() },
+                )
+            }
+            Service::Orchestrator => self.orchestrator(Job::Orchestrator)?,
+            Service::Probe => self.orchestrator(Job::Probe)?,
+        };
+
+        let name = job.subcommand();
+        let (lifeline, theirs) = UnixStream::pair()?;
+        command.arg0(std::env::args_os().next().unwrap_or_else(|| "rowhouse".into())).arg(name);
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(stderr).spawn()?;
+        // It holds the other end of the lifeline, which would keep a write to a dead service from failing.
+        drop(command);
+        handover::send_descriptors(&lifeline, &descriptors)?;
+        handover::send(&lifeline, &Assignment { confinement, log: self.settings.log, job })?;
+        Ok(Running { name, child, lifeline })
+    }
+
+    fn orchestrator(&self, job: fn(rowhouse_orchestrator::Config) -> Job) -> io::Result<(Confinement, Job)> {
+        let Backend::Native = self.settings.backend;
+        let (confinement, cgroup) =
+            confinement::orchestrator(self.installation, self.template, self.installation.program()?);
+        let native = native::Config {
+            storage: OWN_FOLDER.into(),
+            template: TEMPLATE.into(),
+            environment: self.template.environment.clone(),
+            cgroup,
+            installation: self.installation.id.clone(),
+            spawner: (PROGRAM.into(), vec!["guest".to_owned()]),
+        };
+        let config = rowhouse_orchestrator::Config {
+            run: RUN_FOLDER.into(),
+            max_boxes: self.settings.max_boxes,
+            native,
+        };
+        Ok((confinement, job(config)))
+    }
+}
+
+impl Running {
+    async fn stop(mut self) -> io::Result<()> {
+        drop(self.lifeline);
+        if tokio::time::timeout(STOP_WAIT, self.child.wait()).await.is_err() {
+            tracing::error!("the {} did not stop in time and is being killed", self.name);
+            self.child.kill().await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! `rowhouse up`: starts the edge, the orchestrator and the broker, and keeps them running.
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{anyhow, bail};
+use rowhouse_orchestrator::native::template::{Shown, Template};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::installation::{self, Installation};
+use super::process::NO_ISOLATION;
+use super::settings::{Flags, Settings};
+use super::supervisor::{FailedStart, Service, Supervisor};
+use super::{address, diagnosis, logging, welcome};
+use crate::data_folder::OperatorAccess;
+
+pub(crate) fn up(flags: Flags, data: Option<PathBuf>) -> anyhow::Result<ExitCode> {
+    rowhouse_sandbox::close_inherited_on_exec()?;
+    let settings = Settings::load(flags, data)?;
+    let template = template(&settings)?;
+    installation::move_to_own_scope_if_needed();
+    let installation = Installation::open(&settings.data)?;
+    let listener = address::listen(&settings.listen)?;
+    logging::start(settings.log);
+    for gap in diagnosis::gaps(&installation.cgroup) {
+        tracing::warn!("{gap} is not enforced on this machine; `rowhouse doctor` says why");
+    }
+
+    let supervisor = Supervisor { settings: &settings, installation: &installation, template: &template };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(serve(&supervisor, &listener));
+    _ = std::fs::remove_file(installation.data.operator_file());
+    result.map(|()| ExitCode::SUCCESS)
+}
+
+/// What boxes see of this machine under these settings.
+pub(super) fn template(settings: &Settings) -> anyhow::Result<Template> {
+    let data = settings.data.canonicalize().unwrap_or_else(|_| settings.data.clone());
+    let variable = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Ok(Template::of_this_host(Shown::resolve(&settings.show, &settings.path, &data, &variable)?))
+}
+
+async fn serve(supervisor: &Supervisor<'_>, listener: &TcpListener) -> anyhow::Result<()> {
+    let told_to_stop = stop_signal()?;
+    let bound = listener.local_addr()?;
+    let public_url = supervisor.settings.public_url.clone().map_or_else(|| address::public_url(bound), Ok)?;
+    let token = format!("rh_{}", hex::encode(rowhouse_contract::ids::random_bytes::<32>()));
+    let access = OperatorAccess { url: address::local_url(bound), token };
+    supervisor.installation.data.publish(&access)?;
+
+    let [ready, stop, edge_gone] = std::array::from_fn(|_| CancellationToken::new());
+    // One that gives up takes the rest with it.
+    let supervise = async |service, until| {
+        let _stops_all = stop.drop_guard_ref();
+        match supervisor.keep_running(service, &ready, until).await {
+            Ok(None) => Ok(()),
+            Ok(Some(failed)) => Err(explain(&failed)),
+            Err(error) => {
+                bail!("A service could not be started: {error}. `rowhouse doctor` checks this machine.")
+            }
+        }
+    };
+    // The edge stops first, so that it can end its turns while their boxes are still there.
+    let edge = async {
+        let _lets_the_others_stop = edge_gone.drop_guard_ref();
+        supervise(
+            Service::Edge { listener, public_url: public_url.as_str(), operator_token: &access.token },
+            &stop,
+        )
+        .await
+    };
+    let lifetime = async {
+        let _stops_all = stop.drop_guard_ref();
+        let greet_and_stay = async {
+            welcome::wait_until_ready(&access).await?;
+            ready.cancel();
+            welcome::print(&access, &public_url).await?;
+            std::future::pending().await
+        };
+        tokio::select! {
+            failure = greet_and_stay => failure,
+            () = told_to_stop => Ok(()),
+            () = stop.cancelled() => Ok(()),
+        }
+    };
+    let (orchestrator, broker, edge, lifetime) = tokio::join!(
+        supervise(Service::Orchestrator, &edge_gone),
+        supervise(Service::Broker, &edge_gone),
+        edge,
+        lifetime
+    );
+    orchestrator.and(broker).and(edge).and(lifetime)
+}
+
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// The service has printed its own cause by now.
+fn explain(FailedStart { name, status }: &FailedStart) -> anyhow::Error {
+    if status.code() == Some(NO_ISOLATION.into()) {
+        anyhow!(
+            "Without isolation no box may start, so Rowhouse has stopped.\n{}",
+            diagnosis::isolation_remedy()
+        )
+    } else {
+        anyhow!(
+            "The {name} did not start ({status}). Mend what it reported above, and run `rowhouse up` again."
+        )
+    }
+}

@@ -1,0 +1,58 @@
+//! What `up` says once the installation is ready. It asks the edge as any client would.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use reqwest::{Client, Method};
+use serde_json::Value;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::data_folder::OperatorAccess;
+
+/// A start takes a fraction of a second; this is for a slow disk and a long migration.
+const READY_WAIT: Duration = Duration::from_secs(120);
+
+pub(super) async fn wait_until_ready(access: &OperatorAccess) -> anyhow::Result<()> {
+    let deadline = Instant::now() + READY_WAIT;
+    loop {
+        match call(access, Method::GET, "/readyz").await {
+            Ok(_) => return Ok(()),
+            Err(error) if Instant::now() > deadline => {
+                bail!("Rowhouse did not become ready: {error:#}. `rowhouse doctor` checks this machine.")
+            }
+            Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    }
+}
+
+/// Until the operator has chosen a password, each start prints a new set-up link, which voids the last.
+pub(super) async fn print(access: &OperatorAccess, public_url: &Url) -> anyhow::Result<()> {
+    let operator = call(access, Method::GET, "/api/v1/me").await?;
+    let greeting = if operator["joined"] == true {
+        format!("Rowhouse is running at {public_url}")
+    } else {
+        let id = operator["id"].as_str().context("the edge named no operator")?;
+        let invitation = call(access, Method::POST, &format!("/api/v1/members/{id}/invite")).await?;
+        let link = invitation["url"].as_str().context("the edge made no set-up link")?;
+        format!(
+            "Rowhouse is running. Open this link to set it up; it works once, and makes you the operator:\n\n  {link}\n"
+        )
+    };
+    // Nobody may be reading, and that is no reason to stop.
+    _ = writeln!(std::io::stdout(), "{greeting}");
+    Ok(())
+}
+
+async fn call(access: &OperatorAccess, method: Method, path: &str) -> anyhow::Result<Value> {
+    let client = Client::builder().no_proxy().tls_certs_only([]).timeout(READY_WAIT).build()?;
+    let reply =
+        client.request(method, format!("{}{path}", access.url)).bearer_auth(&access.token).send().await?;
+    let status = reply.status();
+    let body: Value = reply.json().await.unwrap_or_default();
+    if !status.is_success() {
+        bail!("{path} answered {status}: {}", body["detail"].as_str().unwrap_or_default());
+    }
+    Ok(body)
+}
