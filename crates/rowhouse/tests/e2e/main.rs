@@ -1,0 +1,16 @@
+//! End-to-end tests: the real binary, real boxes, and a scripted model. They are one program, as each
+//! further one would be linked on every change.
+#![allow(clippy::unwrap_used)]
+
+mod cli;
+mod clients;
+mod crashes;
+mod files;
+mod gateway;
+mod hostile;
+mod layers;
+mod lifecycle;
+mod limits;
+mod model_streams;
+mod starting;
+mod tools;
