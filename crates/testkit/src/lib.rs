@@ -1,1 +1,15 @@
-//! A real stack, a scripted model and test servers.
+//! A real stack, a scripted model and test servers. Nothing here is part of the product.
+#![forbid(unsafe_code)]
+
+mod client;
+mod model;
+mod needs;
+pub mod processes;
+mod stack;
+mod waiting;
+
+pub use client::{Answer, Client, Exec, Socket, Turn};
+pub use model::*;
+pub use needs::{needs, needs_program};
+pub use stack::{Plan, Stack, binary};
+pub use waiting::{PATIENCE, eventually};

@@ -17,7 +17,12 @@ const READY_WAIT: Duration = Duration::from_secs(120);
 pub(super) async fn wait_until_ready(access: &OperatorAccess) -> anyhow::Result<()> {
     let deadline = Instant::now() + READY_WAIT;
     loop {
-        match call(access, Method::GET, "/readyz").await {
+        // A box can start without the broker, so a second question is one that only the broker can answer.
+        let both = async {
+            call(access, Method::GET, "/readyz").await?;
+            call(access, Method::GET, "/api/v1/found-keys").await
+        };
+        match both.await {
             Ok(_) => return Ok(()),
             Err(error) if Instant::now() > deadline => {
                 bail!("Rowhouse did not become ready: {error:#}. `rowhouse doctor` checks this machine.")

@@ -1,0 +1,156 @@
+//! Rowhouse beside Docker and bubblewrap, in one run. `cargo xtask bench` provides the engine.
+//!
+//! Each round takes one sample of every row, so a change in the machine's load falls on all alike.
+
+use std::process::{Command, ExitCode, Stdio};
+use std::time::{Duration, Instant};
+
+use rowhouse_testkit::{Client, ScriptedModel, Stack, Wire, processes};
+use serde_json::json;
+
+const ROUNDS: usize = 40;
+const BOXES: usize = 50;
+const IMAGE: &str = "rowhouse-bench";
+
+/// Before each sample, so that none pays for what the kernel still tears down after the last.
+const SETTLE: Duration = Duration::from_millis(150);
+
+/// Long enough for the threads that served the last request to have ended.
+const IDLE: Duration = Duration::from_secs(15);
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let [stopped, docker_run, running, docker_exec] = times().await;
+    let (idle_stack, further_box) = memory().await;
+
+    println!();
+    let met = [
+        target(
+            "a stopped box, times faster than `docker run`",
+            docker_run / stopped,
+            |times| times >= 15.0,
+            "at least 15",
+        ),
+        target(
+            "a running box, times faster than `docker exec`",
+            docker_exec / running,
+            |times| times >= 30.0,
+            "at least 30",
+        ),
+        target("each further idle box, MiB PSS", further_box, |mib| mib <= 5.0, "at most 5"),
+        target("the idle stack, MiB PSS", idle_stack, |mib| mib <= 60.0, "at most 60"),
+    ];
+    if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+fn target(name: &str, figure: f64, meets: fn(f64) -> bool, wanted: &str) -> bool {
+    println!("{name:<50}{figure:>8.1}   {} ({wanted})", if meets(figure) { "met" } else { "MISSED" });
+    meets(figure)
+}
+
+/// The medians that the targets are about, in milliseconds.
+async fn times() -> [f64; 4] {
+    let image = format!(
+        "cd $(mktemp -d) && mkdir bin && cp $(command -v busybox) bin/ && ln -s busybox bin/true && \
+         ln -s busybox bin/sleep && tar -c . | docker import - {IMAGE} && rm -r $PWD"
+    );
+    run(Command::new("sh").args(["-c", &image]));
+    run(&mut words(&format!("docker run --detach --name running --network none {IMAGE} sleep 9999")));
+
+    let stack = Stack::start().await;
+    let member = stack.add_member("bench").await;
+    let exec = async || assert_eq!(member.exec(&["true"]).await.exit_code, 0);
+    let mut rows = [
+        "exec over HTTP, stopped box",
+        "docker run --rm --network none … true",
+        "exec over HTTP, running box",
+        "docker exec … true",
+        "rowhouse exec -- true, running box",
+        "bwrap --unshare-all … true",
+    ]
+    .map(|name| (name, Vec::new()));
+
+    // The first round fills the caches and does not count.
+    for round in 0..=ROUNDS {
+        member.stop_box().await;
+        let samples = [
+            timed(exec()).await,
+            timed(async { run(&mut words(&format!("docker run --rm --network none {IMAGE} true"))) }).await,
+            timed(exec()).await,
+            timed(async { run(&mut words("docker exec running true")) }).await,
+            timed(async { run(member.command().args(["exec", "--", "true"])) }).await,
+            timed(async {
+                run(&mut words("bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true"))
+            })
+            .await,
+        ];
+        for ((_, row), sample) in rows.iter_mut().zip(samples).filter(|_| round > 0) {
+            row.push(sample);
+        }
+    }
+
+    println!("{:<50}{:>8}{:>8}", format!("milliseconds, {ROUNDS} rounds"), "median", "p90");
+    let [stopped, docker_run, running, docker_exec, ..] = rows.map(|(name, mut samples)| {
+        samples.sort_by(f64::total_cmp);
+        println!("{name:<50}{:>8.1}{:>8.1}", samples[ROUNDS / 2], samples[ROUNDS * 9 / 10]);
+        samples[ROUNDS / 2]
+    });
+    [stopped, docker_run, running, docker_exec]
+}
+
+/// The idle stack, and what each box after the first adds, in MiB. Both are taken after real use: a password
+/// has been hashed, and each box has run a turn with a tool call.
+async fn memory() -> (f64, f64) {
+    let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+    let token = stack.link().rsplit('#').next();
+    stack
+        .nobody()
+        .post("/api/v1/invites/accept", json!({ "token": token, "password": "correct horse" }))
+        .await
+        .ok();
+    stack.add_model(&model, Wire::OpenAi).await;
+    let work =
+        async |member: &Client| assert!(member.chat("run: echo $((6 * 7))").await.answer().contains("42"));
+    let idle = async |boxes: usize| {
+        tokio::time::sleep(IDLE).await;
+        let all = [vec![stack.pid()], processes::descendants(stack.pid())].concat();
+        // `up`, the three services, and the process that forks guests.
+        assert_eq!(all.len(), 5 + boxes);
+        let mib = all.iter().map(|&pid| processes::pss_kib(pid).expect("root may read it")).sum::<u64>()
+            as f64
+            / 1024.0;
+        println!("{:<50}{mib:>8.1}", format!("all processes, with {boxes} idle"));
+        mib
+    };
+
+    println!("\nMiB PSS");
+    let operator = stack.operator();
+    work(&operator).await;
+    operator.stop_box().await;
+    let none = idle(0).await;
+    work(&operator).await;
+    let one = idle(1).await;
+    for number in 1..BOXES {
+        work(&stack.add_member(&format!("member{number}")).await).await;
+    }
+    (none, (idle(BOXES).await - one) / (BOXES - 1) as f64)
+}
+
+async fn timed(work: impl Future<Output = ()>) -> f64 {
+    tokio::time::sleep(SETTLE).await;
+    let start = Instant::now();
+    work.await;
+    start.elapsed().as_secs_f64() * 1000.0
+}
+
+fn words(line: &str) -> Command {
+    let mut words = line.split(' ');
+    let mut command = Command::new(words.next().expect("a program"));
+    command.args(words);
+    command
+}
+
+fn run(command: &mut Command) {
+    let status = command.stdin(Stdio::null()).stdout(Stdio::null()).status();
+    assert!(status.is_ok_and(|status| status.success()), "{command:?} failed");
+}

@@ -1,0 +1,16 @@
+//! A box that is hostile, and services that might be. Each test first shows that what it looks for exists
+//! and that its way of looking works, so that finding nothing means something.
+
+mod files;
+mod kernel;
+mod secrets;
+mod services;
+
+use rowhouse_testkit::Client;
+
+/// Runs a Python program in the member's box and gives the lines that it printed.
+async fn python(member: &Client, program: &str, arguments: &[&str]) -> Vec<String> {
+    let exec = member.exec(&[&["/usr/bin/python3", "-c", program], arguments].concat()).await;
+    assert_eq!(exec.exit_code, 0, "{exec:?}");
+    exec.stdout.lines().map(str::to_owned).collect()
+}

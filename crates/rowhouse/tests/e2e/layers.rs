@@ -1,0 +1,38 @@
+//! The crates import one another only as `docs/architecture.md` says.
+
+use std::path::Path;
+
+/// Each crate, and all of ours that it may import.
+const LAYERS: [(&str, &[&str]); 13] = [
+    ("broker", &["contract", "llm"]),
+    ("contract", &[]),
+    ("control", &["contract", "store"]),
+    ("edge", &["contract", "control", "web"]),
+    ("guest", &["contract", "harness"]),
+    ("harness", &["contract", "llm"]),
+    ("llm", &["contract"]),
+    ("orchestrator", &["contract", "sandbox"]),
+    ("rowhouse", &["broker", "contract", "edge", "guest", "orchestrator", "sandbox"]),
+    ("sandbox", &[]),
+    ("store", &["contract"]),
+    ("testkit", &[]),
+    ("web", &[]),
+];
+
+#[test]
+fn no_crate_imports_one_that_it_should_not_know() {
+    for folder in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap().flatten() {
+        let (name, allowed) =
+            LAYERS.iter().find(|(name, _)| folder.file_name() == *name).expect("every crate is listed");
+        let manifest: toml::Table =
+            std::fs::read_to_string(folder.path().join("Cargo.toml")).unwrap().parse().unwrap();
+        let imports = manifest
+            .get("dependencies")
+            .and_then(toml::Value::as_table)
+            .into_iter()
+            .flat_map(toml::Table::keys);
+        for ours in imports.filter_map(|import| import.strip_prefix("rowhouse-")) {
+            assert!(allowed.contains(&ours), "{name} imports {ours}");
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! A real `rowhouse up`, on a free port and a folder of its own.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use rustix::process::{Pid, Signal};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::client::Client;
+use crate::model::{ScriptedModel, Wire};
+use crate::processes;
+
+/// The account of a stack that root starts as an ordinary user.
+const ORDINARY_USER: u32 = 65_529;
+
+/// The binary under test: `$ROWHOUSE_BIN`, or the one that Cargo built beside this test.
+pub fn binary() -> PathBuf {
+    std::env::var_os("ROWHOUSE_BIN").map(PathBuf::from).unwrap_or_else(|| {
+        let test = std::env::current_exe().expect("a test knows its own path");
+        test.ancestors().nth(2).expect("tests are in target/PROFILE/deps").join("rowhouse")
+    })
+}
+
+/// How to start a stack.
+pub struct Plan {
+    scratch: TempDir,
+    binary: PathBuf,
+    data: PathBuf,
+    arguments: Vec<OsString>,
+    variables: Vec<(String, OsString)>,
+    user: Option<u32>,
+}
+
+impl Plan {
+    /// Adds arguments of `up`.
+    pub fn args<const N: usize>(mut self, arguments: [&str; N]) -> Self {
+        self.arguments.extend(arguments.map(OsString::from));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// A relative path is in the stack's scratch folder, which only its owner can enter.
+    pub fn data(mut self, path: impl AsRef<Path>) -> Self {
+        self.data = self.scratch.path().join(path);
+        self
+    }
+
+    /// Runs a copy of the binary that only its owner may read or run.
+    pub fn private_binary(mut self) -> Self {
+        let copy = self.scratch.path().join("rowhouse");
+        // Another program copies it: a file that we held open could leak into a parallel test's fork, and
+        // could not be run until that let go of it.
+        let copied = Command::new("install").args(["-m", "700"]).args([&self.binary, &copy]).status();
+        assert!(copied.expect("`install` runs").success());
+        self.binary = copy;
+        self
+    }
+
+    /// Starts it as an ordinary user, even when root runs the tests.
+    pub fn unprivileged(mut self) -> Self {
+        if processes::is_root() {
+            self = self.private_binary();
+            self.user = Some(ORDINARY_USER);
+            for path in [self.scratch.path(), &self.binary] {
+                std::os::unix::fs::chown(path, self.user, self.user).expect("root may give files away");
+            }
+        }
+        self
+    }
+
+    pub fn data_path(&self) -> &Path {
+        &self.data
+    }
+
+    /// The binary as this stack's user, with a home of its own and none of the tester's variables.
+    pub fn bare_command(&self) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", self.scratch.path());
+        command.current_dir(self.scratch.path()).stdin(Stdio::null());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    /// `rowhouse up` as planned, for a test that expects it to fail.
+    pub fn up_command(&self) -> Command {
+        let mut command = self.bare_command();
+        command.arg("up").arg("--data").arg(&self.data).args(&self.arguments);
+        command.env("ROWHOUSE_LISTEN", "127.0.0.1:0").envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub async fn start(self) -> Stack {
+        let command = self.up_command();
+        self.start_with(command).await
+    }
+
+    /// Starts it with a command that ends up as [`Self::up_command`] does.
+    pub async fn start_with(self, command: Command) -> Stack {
+        let up = Up::start(&self, command).await;
+        Stack { up, plan: self }
+    }
+
+    fn log_path(&self) -> PathBuf {
+        self.scratch.path().join("up.log")
+    }
+
+    fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.log_path()).unwrap_or_default()).into_owned()
+    }
+}
+
+/// One run of `up`.
+struct Up {
+    child: Child,
+    printed: String,
+    url: String,
+    token: String,
+}
+
+impl Up {
+    async fn start(plan: &Plan, mut command: Command) -> Self {
+        let log = File::options().append(true).create(true).open(plan.log_path()).expect("a log file");
+        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().expect("the binary is built");
+        let stdout = BufReader::new(child.stdout.take().expect("stdout is piped"));
+        // `up` bounds its own start, and then either prints an address or exits.
+        let address = tokio::task::spawn_blocking(move || {
+            let words = stdout.lines().map_while(Result::ok);
+            words.filter_map(|line| Some(line[line.find("http")?..].to_owned())).next()
+        });
+        let Some(printed) = address.await.expect("reading does not panic") else {
+            panic!("`up` ended with {:?}:\n{}", child.wait(), plan.log());
+        };
+        let access = fs::read(plan.data.join("run/operator.json")).expect("`up` publishes its address");
+        let access: Value = serde_json::from_slice(&access).expect("as JSON");
+        let field = |name: &str| access[name].as_str().expect("with a url and a token").to_owned();
+        Self { child, printed, url: field("url"), token: field("token") }
+    }
+
+    fn end(&mut self, signal: Signal) -> ExitStatus {
+        if let Ok(None) = self.child.try_wait() {
+            _ = rustix::process::kill_process(Pid::from_child(&self.child), signal);
+        }
+        self.child.wait().expect("`up` is our child")
+    }
+}
+
+/// Dropping it stops it. If the test is failing, its log is printed.
+pub struct Stack {
+    up: Up,
+    plan: Plan,
+}
+
+impl Stack {
+    pub fn plan() -> Plan {
+        let scratch = tempfile::Builder::new().prefix("rowhouse-").tempdir().expect("a scratch folder");
+        fs::set_permissions(scratch.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .expect("it is ours");
+        let data = scratch.path().join("data");
+        Plan { scratch, binary: binary(), data, arguments: Vec::new(), variables: Vec::new(), user: None }
+    }
+
+    pub async fn start() -> Self {
+        Self::plan().start().await
+    }
+
+    /// Such as `http://127.0.0.1:40123`.
+    pub fn url(&self) -> &str {
+        &self.up.url
+    }
+
+    /// The link that `up` printed.
+    pub fn link(&self) -> &str {
+        &self.up.printed
+    }
+
+    pub fn data(&self) -> &Path {
+        &self.plan.data
+    }
+
+    /// The home and working directory of [`Self::command`].
+    pub fn scratch(&self) -> &Path {
+        self.plan.scratch.path()
+    }
+
+    pub fn as_planned(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What all of its processes have logged.
+    pub fn log(&self) -> String {
+        self.plan.log()
+    }
+
+    pub fn operator(&self) -> Client {
+        Client::new(self.url(), Some(&self.up.token))
+    }
+
+    pub fn nobody(&self) -> Client {
+        Client::new(self.url(), None)
+    }
+
+    /// The command-line client, as the operator. [`Client::command`] is the same for any member.
+    pub fn command(&self) -> Command {
+        let mut command = self.plan.bare_command();
+        command.env("ROWHOUSE_DATA", self.data());
+        command
+    }
+
+    pub async fn add_member(&self, name: &str) -> Client {
+        self.add_member_as(name, "member").await
+    }
+
+    /// The member has a token and no password.
+    pub async fn add_member_as(&self, name: &str, role: &str) -> Client {
+        let operator = self.operator();
+        operator.post("/api/v1/members", json!({ "name": name, "role": role })).await.ok();
+        let token = operator.post("/api/v1/tokens", json!({ "member": name })).await.ok();
+        Client::new(self.url(), token["token"].as_str())
+    }
+
+    /// Adds the model as the provider `openai` or `anthropic`. The first one added is the default.
+    pub async fn add_model(&self, model: &ScriptedModel, wire: Wire) {
+        let api = match wire {
+            Wire::OpenAi => "openai",
+            Wire::Anthropic => "anthropic",
+        };
+        let (key, models) = (ScriptedModel::KEY, [ScriptedModel::NAME]);
+        let provider =
+            json!({ "name": api, "api": api, "url": model.url(wire), "key": key, "models": models });
+        self.operator().post("/api/v1/providers", provider).await.ok();
+    }
+
+    /// Changes the agent `assistant`.
+    pub async fn set_agent(&self, change: Value) {
+        self.operator().patch("/api/v1/agents/assistant", change).await.ok();
+    }
+
+    /// The id of `up` itself.
+    pub fn pid(&self) -> u32 {
+        self.up.child.id()
+    }
+
+    /// The id of `edge`, `orchestrator` or `broker`, while it runs.
+    pub fn service(&self, name: &str) -> Option<u32> {
+        processes::children(self.pid())
+            .into_iter()
+            .find(|&pid| processes::arguments(pid).last().is_some_and(|last| last == name))
+    }
+
+    /// Sends `up` SIGTERM and waits for it.
+    pub fn stop(&mut self) -> ExitStatus {
+        self.up.end(Signal::TERM)
+    }
+
+    /// Sends `up` SIGKILL and waits for it.
+    pub fn kill(&mut self) {
+        self.up.end(Signal::KILL);
+    }
+
+    /// Stops it if it runs, and starts it on the same folder. It has a new port and operator token then; see
+    /// [`Client::on`].
+    pub async fn restart(&mut self) {
+        self.stop();
+        self.up = Up::start(&self.plan, self.plan.up_command()).await;
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        self.stop();
+        if std::thread::panicking() {
+            eprintln!("The log of `rowhouse up`:\n{}", self.log());
+        }
+    }
+}
