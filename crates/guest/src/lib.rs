@@ -23,6 +23,7 @@ use std::os::unix::net::UnixListener;
 
 use rowhouse_contract::proto::GuestSetup;
 use rowhouse_contract::sockets::LINK_PORT;
+use rustix::process::Signal;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -48,10 +49,17 @@ pub fn run(setup: GuestSetup, listener: UnixListener) -> Result<Infallible, Star
     })
 }
 
-/// The kernel drops every signal that PID 1 has no handler for, so these handlers that do nothing serve a
-/// second end: a signal that is ignored (as under `nohup`) stays ignored in children, while a handled one
-/// returns to its default. Without them Ctrl-C might not work on a box's terminal.
+/// The kernel drops every signal that PID 1 has no handler for, so only handlers can do harm.
 fn withstand_signals() -> io::Result<()> {
+    // Rust's handlers for a stack overflow run on a stack so small that a few more signals, arriving
+    // meanwhile, overflow it and kill the process. Each removes itself on a signal that is no overflow.
+    let guest = rustix::process::getpid();
+    if guest.is_init() {
+        rustix::process::kill_process(guest, Signal::SEGV)?;
+        rustix::process::kill_process(guest, Signal::BUS)?;
+    }
+    // A signal that is ignored (as under `nohup`) stays ignored in children, while a handled one returns to
+    // its default. Without these handlers that do nothing, Ctrl-C might not work on a box's terminal.
     for kind in [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()] {
         drop(signal(kind)?);
     }
