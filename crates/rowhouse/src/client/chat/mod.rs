@@ -181,6 +181,8 @@ async fn follow_turn(api: &Api, position: &Position, view: &mut View) -> Result<
     let mut interrupts = signal(SignalKind::interrupt())?;
     let interrupt = async {
         interrupts.recv().await;
+        // A new line, after the `^C` that the terminal printed.
+        remark("");
         let cancel = async {
             if let Err(error) = api.post(&["conversations", conversation, "cancel"]).send().await {
                 remark(&format!("{error:#}"));

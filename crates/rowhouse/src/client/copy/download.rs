@@ -94,7 +94,8 @@ impl Transfer<'_> {
     }
 
     async fn open(&self, source: &str) -> Result<Response> {
-        self.api.get(&["agents", &self.agent, "file"]).query("path", source).stream().await
+        let call = self.api.get(&["agents", &self.agent, "file"]).query("path", source);
+        call.stream().await.with_context(|| format!("Cannot read box:{source}"))
     }
 
     async fn receive(&mut self, mut response: Response, mut file: &File, target: &Path) -> Result<()> {

@@ -49,7 +49,10 @@ impl Transfer<'_> {
         if metadata.is_file() && metadata.len() > 0 {
             call = call.with(|request| request.header(reqwest::header::CONTENT_LENGTH, metadata.len()));
         }
-        call.with(|request| request.body(body)).stream().await?;
+        call.with(|request| request.body(body))
+            .stream()
+            .await
+            .with_context(|| format!("Cannot write box:{target}"))?;
         self.files += 1;
         self.bytes += metadata.len();
         Ok(())
