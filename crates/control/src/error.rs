@@ -20,6 +20,7 @@ pub enum OpenError {
     Other(#[from] Error),
 }
 
+/// A `Fault` is another process's own cause and remedy. One from a box has passed `fields::guest_fault`.
 #[derive(Debug)]
 pub enum Error {
     NotSignedIn,
@@ -63,13 +64,12 @@ pub enum Error {
         agent: String,
     },
     ProviderRefused(Fault),
-    NoSuchFile,
-    NotAFolder,
-    IsAFolder,
-    FileDenied,
-    /// Holds the guest's words.
-    FileRefused(String),
-    DiskFull,
+    NoSuchFile(Fault),
+    NotAFolder(Fault),
+    IsAFolder(Fault),
+    FileDenied(Fault),
+    FileRefused(Fault),
+    DiskFull(Fault),
     UploadCut,
     BoxUnavailable(Fault),
     BoxStopped(Fault),
@@ -84,7 +84,6 @@ pub enum Error {
     },
     TurnTooLong,
     StepLimit(u32),
-    /// Holds the guest's words.
     HarnessFailed(Fault),
     Interrupted,
     PeerDown(&'static str),
@@ -130,6 +129,7 @@ impl Error {
         let of = |kind, code, cause: &str, remedy: &str| {
             Explanation { kind, code, cause: cause.into(), remedy: remedy.into() }
         };
+        let told = |kind, code, fault: &Fault| of(kind, code, &fault.cause, &fault.remedy);
         match self {
             Self::NotSignedIn => of(Kind::Unauthenticated, "not_signed_in",
                 "You are not signed in, or your token or session has ended.",
@@ -188,30 +188,18 @@ impl Error {
             Self::ModelInUse { model, agent } => of(Kind::Conflict, "model_in_use",
                 &format!("The agent `{agent}` uses the model `{model}`."),
                 "Give that agent another model first."),
-            Self::ProviderRefused(fault) => of(Kind::Invalid, "provider_refused", &fault.cause, &fault.remedy),
-            Self::NoSuchFile => of(Kind::NotFound, "no_such_file",
-                "There is no such file or folder in your box.",
-                "Check the path. A relative one starts at your box's home."),
-            Self::NotAFolder => of(Kind::Conflict, "not_a_folder",
-                "That path is not a folder.",
-                "Name a folder, or download the file."),
-            Self::IsAFolder => of(Kind::Conflict, "is_a_folder",
-                "That path is a folder, or leads through a file.",
-                "Name a file."),
-            Self::FileDenied => of(Kind::Forbidden, "file_denied",
-                "Your box may not read or change that path.",
-                "Use a path in your box's home, or change the file's permissions."),
-            Self::FileRefused(words) => of(Kind::Invalid, "file_refused",
-                &format!("Your box refused the path: {words}"),
-                "Name an ordinary file or folder."),
-            Self::DiskFull => of(Kind::NoSpace, "disk_full",
-                "Your box has no space left.",
-                "Delete some files, or ask the operator to free disk space."),
+            Self::ProviderRefused(fault) => told(Kind::Invalid, "provider_refused", fault),
+            Self::NoSuchFile(fault) => told(Kind::NotFound, "no_such_file", fault),
+            Self::NotAFolder(fault) => told(Kind::Conflict, "not_a_folder", fault),
+            Self::IsAFolder(fault) => told(Kind::Conflict, "is_a_folder", fault),
+            Self::FileDenied(fault) => told(Kind::Forbidden, "file_denied", fault),
+            Self::FileRefused(fault) => told(Kind::Invalid, "file_refused", fault),
+            Self::DiskFull(fault) => told(Kind::NoSpace, "disk_full", fault),
             Self::UploadCut => of(Kind::Invalid, "upload_cut",
                 "The upload broke off or stalled, so the file was left as it was.",
                 "Send it again."),
-            Self::BoxUnavailable(fault) => of(Kind::Unavailable, "box_unavailable", &fault.cause, &fault.remedy),
-            Self::BoxStopped(fault) => of(Kind::BoxFailed, "box_stopped", &fault.cause, &fault.remedy),
+            Self::BoxUnavailable(fault) => told(Kind::Unavailable, "box_unavailable", fault),
+            Self::BoxStopped(fault) => told(Kind::BoxFailed, "box_stopped", fault),
             Self::BoxLost => of(Kind::BoxFailed, "box_lost",
                 "Your box stopped answering.",
                 "Try again. If it happens again, stop the box: it starts afresh and keeps its files."),
@@ -230,7 +218,7 @@ impl Error {
             Self::StepLimit(steps) => of(Kind::BoxFailed, "step_limit",
                 &format!("The turn reached the agent's step limit of {steps}."),
                 "Send a message to go on from here, or have an admin raise the limit."),
-            Self::HarnessFailed(fault) => of(Kind::BoxFailed, "turn_failed", &fault.cause, &fault.remedy),
+            Self::HarnessFailed(fault) => told(Kind::BoxFailed, "turn_failed", fault),
             Self::Interrupted => of(Kind::Unavailable, "interrupted",
                 "Rowhouse stopped or restarted during this turn.",
                 "Send a message to go on from here. Nothing is run again by itself."),

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use rowhouse_contract::proto::Fault;
 use rowhouse_contract::text::head;
 use serde::{Deserialize, Deserializer};
 
@@ -67,6 +68,10 @@ pub(crate) fn at_most(what: &'static str, bytes: usize, limit: usize) -> Result<
 /// Makes a box's words fit to stand in a message of ours: short, and with nothing that steers a terminal.
 pub(crate) fn guest_words(text: &str) -> String {
     head(text, GUEST_WORDS_BYTES).replace(char::is_control, " ")
+}
+
+pub(crate) fn guest_fault(fault: Fault) -> Fault {
+    Fault::new(guest_words(&fault.cause), guest_words(&fault.remedy))
 }
 
 /// With `#[serde(default)]`, tells an absent field (`None`) from a null one (`Some(None)`).

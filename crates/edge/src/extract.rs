@@ -5,9 +5,10 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use futures::TryStreamExt;
+use futures::{TryStream, TryStreamExt};
 use rowhouse_control::Error;
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::problem::{Problem, Result};
 
@@ -20,9 +21,8 @@ pub(crate) const PUBLIC_JSON_BYTES: usize = 16 << 10;
 /// How long a JSON body may take.
 const BODY_WAIT: Duration = Duration::from_secs(60);
 
-/// How much of a body that is too large is read and dropped. Closing a connection with input
-/// unread resets it, and the client would never see why.
-const DRAIN_BYTES: usize = 128 << 20;
+/// How long the rest of a refused body is read and dropped.
+const DRAIN_WAIT: Duration = Duration::from_secs(5);
 
 /// The calling member. Only routes behind the gate have one.
 pub(crate) type Who = axum::Extension<rowhouse_control::access::Caller>;
@@ -48,23 +48,23 @@ impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for In
 }
 
 async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
-    let (mut pieces, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
-    let all = async {
-        while size <= DRAIN_BYTES
-            && let Some(piece) = pieces.try_next().await?
-        {
-            size += piece.len();
-            if size <= limit {
-                kept.extend_from_slice(&piece);
+    let (mut pieces, mut whole, deadline) = (body.into_data_stream(), Vec::new(), Instant::now() + BODY_WAIT);
+    loop {
+        match timeout_at(deadline, pieces.try_next()).await {
+            Ok(Ok(Some(piece))) if whole.len() + piece.len() <= limit => whole.extend_from_slice(&piece),
+            Ok(Ok(Some(_))) => {
+                drain(pieces).await;
+                return Err(Error::TooLarge { what: "request's body", limit }.into());
             }
+            Ok(Ok(None)) => return Ok(whole),
+            Ok(Err(_)) | Err(_) => return Err(Problem::cut_short()),
         }
-        Ok::<_, axum::Error>(())
-    };
-    match tokio::time::timeout(BODY_WAIT, all).await {
-        _ if size > limit => Err(Error::TooLarge { what: "request's body", limit }.into()),
-        Ok(Ok(())) => Ok(kept),
-        _ => Err(Problem::cut_short()),
     }
+}
+
+/// Closing a connection with input unread resets it, and the client would never see why it was refused.
+pub(crate) async fn drain(rest: impl TryStream) {
+    let _ = timeout(DRAIN_WAIT, rest.try_for_each(|_| std::future::ready(Ok(())))).await;
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Path {

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
+use futures::stream::BoxStream;
 use rowhouse_contract::ids::TokenId;
 use rowhouse_store::{Bearer, MemberRow, Store, TokenKind};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
+use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 
 use super::Role;
@@ -18,6 +21,9 @@ const LAST_USED_PRECISION: Duration = Duration::from_secs(60);
 
 /// How often an open stream checks unprompted that its session has not expired.
 const EXPIRY_CHECK: Duration = Duration::from_secs(600);
+
+/// The items of a stream that wait for its client.
+const READ_AHEAD: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Credential<'a> {
@@ -153,6 +159,31 @@ impl Caller {
             why = self.revoked() => Err(why),
             result = work => result,
         }
+    }
+
+    /// Passes `items` on until the caller is revoked.
+    ///
+    /// A front polls a stream only while its client reads, so a task does the work: a client that stalls can
+    /// then neither put off its revocation nor be halfway through holding a lock or a database connection.
+    pub(crate) fn until_revoked<T: Send + 'static>(
+        &self,
+        mut items: BoxStream<'static, T>,
+    ) -> BoxStream<'static, T> {
+        let (caller, (sender, receiver)) = (self.clone(), mpsc::channel(READ_AHEAD));
+        tokio::spawn(async move {
+            let forward = async {
+                while let Some(item) = items.next().await
+                    && sender.send(item).await.is_ok()
+                {}
+            };
+            tokio::select! {
+                biased;
+                _ = caller.revoked() => {}
+                () = sender.closed() => {}
+                () = forward => {}
+            }
+        });
+        ReceiverStream::new(receiver).boxed()
     }
 
     async fn check_again(&self) -> Result<()> {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use rowhouse_contract::proto::{
-    self, FileInfo, FilePath, FileUpload, ListFolderRequest, UploadCommit, UploadStart, file_download,
+    self, Fault, FileInfo, FilePath, FileUpload, ListFolderRequest, UploadCommit, UploadStart, file_download,
     file_upload,
 };
 use rowhouse_contract::text::head;
@@ -70,10 +70,12 @@ pub enum FileKind {
     Other,
 }
 
+pub type Upload = BoxStream<'static, Result<Bytes>>;
+
 pub struct Download {
     pub size: u64,
     pub mode: u32,
-    /// Exactly `size` bytes, or an error.
+    /// `size` bytes. A stream that ends before that, with an error or without, is a broken download.
     pub bytes: BoxStream<'static, Result<Bytes>>,
 }
 
@@ -98,7 +100,7 @@ impl Control {
 
     pub async fn download(self: &Arc<Self>, own: &OwnBox, path: String) -> Result<Download> {
         let (held, slot) = self.hold_for_path(own, &path).await?;
-        let (mut client, hang_up) = held.or_lost(held.guest.dedicated().await).await?;
+        let (mut client, hang_up) = held.dedicated().await?;
         let call = held.promptly(client.read_file(held.guest.request(FilePath { path }))).await?;
         let mut pieces = checked(&held, call, Error::IsAFolder).await?.into_inner();
         let first = checked(&held, held.promptly(pieces.message()).await?, Error::IsAFolder).await?;
@@ -108,12 +110,11 @@ impl Control {
             return Err(Error::BoxMisbehaved("sent a file without a proper size"));
         };
 
-        let caller = own.caller().clone();
         let bytes = async_stream::try_stream! {
             let _in_use = (slot, hang_up);
             let mut left = size;
             while left > 0 {
-                let piece = held.or_lost(held.promptly(pieces.message()).await?).await?;
+                let piece = held.explained(held.promptly(pieces.message()).await?).await?;
                 let chunk = match piece.and_then(|piece| piece.kind) {
                     Some(file_download::Kind::Chunk(chunk)) if (1..=left).contains(&(chunk.len() as u64)) => chunk,
                     _ => Err(Error::BoxMisbehaved("sent a file of another size than it announced"))?,
@@ -122,9 +123,7 @@ impl Control {
                 yield chunk;
             }
         };
-        // The front sees a stream that ends short of `size`, which it must treat as broken.
-        let bytes = bytes.take_until(async move { caller.revoked().await });
-        Ok(Download { size, mode: mode & MODE_BITS, bytes: bytes.boxed() })
+        Ok(Download { size, mode: mode & MODE_BITS, bytes: own.caller().until_revoked(bytes.boxed()) })
     }
 
     /// Replaces the file only once all of `body` has arrived.
@@ -134,14 +133,14 @@ impl Control {
         path: String,
         mode: Option<u32>,
         announced_size: Option<usize>,
-        body: BoxStream<'static, Result<Bytes>>,
+        body: &mut Upload,
     ) -> Result<()> {
         fields::at_most("upload", announced_size.unwrap_or_default(), UPLOAD_BYTES)?;
         if mode.is_some_and(|mode| mode > MODE_BITS) {
             return Err(Error::invalid("mode", "must be at most 7777"));
         }
         let (held, _slot) = self.hold_for_path(own, &path).await?;
-        let (mut client, _hang_up) = held.or_lost(held.guest.dedicated().await).await?;
+        let (mut client, _hang_up) = held.dedicated().await?;
         let (pieces, queued) = mpsc::channel(UPLOAD_QUEUE);
         let call = client.write_file(held.guest.request(ReceiverStream::new(queued)));
         let upload = async {
@@ -182,7 +181,7 @@ async fn feed(
     held: &HeldBox,
     pieces: mpsc::Sender<FileUpload>,
     start: UploadStart,
-    mut body: BoxStream<'static, Result<Bytes>>,
+    body: &mut Upload,
 ) -> Result<()> {
     // If the guest has stopped reading, its reply says why.
     let send = |kind| held.promptly(pieces.send(FileUpload { kind: Some(kind) }));
@@ -200,20 +199,23 @@ async fn feed(
     send(file_upload::Kind::Commit(UploadCommit {})).await.map(drop)
 }
 
-/// `wrong_kind` is the error for a folder where a file is needed, or the reverse.
-async fn checked<T>(held: &HeldBox, reply: Result<T, Status>, wrong_kind: Error) -> Result<T> {
-    let status = match reply {
-        Ok(reply) => return Ok(reply),
-        Err(status) => status,
-    };
-    Err(match status.code() {
-        Code::NotFound => Error::NoSuchFile,
-        Code::PermissionDenied => Error::FileDenied,
-        Code::ResourceExhausted => Error::DiskFull,
-        Code::FailedPrecondition => wrong_kind,
-        Code::InvalidArgument => Error::FileRefused(fields::guest_words(status.message())),
-        _ => held.why_lost().await,
-    })
+/// `wrong_kind` makes the error for a folder where a file is needed, or the reverse.
+async fn checked<T>(held: &HeldBox, reply: Result<T, Status>, wrong_kind: fn(Fault) -> Error) -> Result<T> {
+    let refusal = reply.as_ref().err().and_then(|status| {
+        let error = match status.code() {
+            Code::NotFound => Error::NoSuchFile,
+            Code::PermissionDenied => Error::FileDenied,
+            Code::ResourceExhausted => Error::DiskFull,
+            Code::FailedPrecondition => wrong_kind,
+            Code::InvalidArgument => Error::FileRefused,
+            _ => return None,
+        };
+        Some(error(fields::guest_fault(Fault::from_status(status)?)))
+    });
+    match refusal {
+        Some(error) => Err(error),
+        None => held.explained(reply).await,
+    }
 }
 
 /// A client may join a name to a path of its own, so it has to be one plain step.

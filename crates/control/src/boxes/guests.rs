@@ -89,7 +89,7 @@ impl Guest {
     }
 
     /// A connection for one call that goes at the pace of a person, a program or a model.
-    pub(crate) async fn dedicated(&self) -> io::Result<(GuestClient<Channel>, HangUp)> {
+    pub(super) async fn dedicated(&self) -> io::Result<(GuestClient<Channel>, HangUp)> {
         let (channel, hang_up) = sockets::private_channel(&self.socket).await?;
         Ok((GuestClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), hang_up))
     }

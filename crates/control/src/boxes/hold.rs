@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::proto::guest_client::GuestClient;
 use rowhouse_contract::proto::hold_update::Kind;
 use rowhouse_contract::proto::orchestrator_client::OrchestratorClient;
 use rowhouse_contract::proto::{BoxSpec, Fault, HoldRequest, HoldUpdate, Limits, RunningBox};
+use rowhouse_contract::sockets::HangUp;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -17,6 +19,7 @@ use tonic::{Code, Response, Status, Streaming};
 use super::box_ref;
 use super::guests::Guest;
 use crate::access::OwnBox;
+use crate::fields::guest_fault;
 use crate::peers::RETRY_PAUSE;
 use crate::{Control, Error, Result};
 
@@ -105,11 +108,20 @@ impl HeldBox {
         timeout(GUEST_WAIT, answer).await.map_err(|_| Error::BoxLost)
     }
 
-    /// Turns the failure of a call to the guest into what became of the box.
-    pub(crate) async fn or_lost<T, E>(&self, result: Result<T, E>) -> Result<T> {
-        match result.ok() {
-            Some(value) => Ok(value),
-            None => Err(self.why_lost().await),
+    /// See `Guest::dedicated`.
+    pub(crate) async fn dedicated(&self) -> Result<(GuestClient<Channel>, HangUp)> {
+        match self.guest.dedicated().await {
+            Ok(connection) => Ok(connection),
+            Err(_) => Err(self.why_lost().await),
+        }
+    }
+
+    /// Turns the failure of a call into the guest's own reason, or into what became of the box.
+    pub(crate) async fn explained<T>(&self, answer: Result<T, Status>) -> Result<T> {
+        match answer.map_err(|status| Fault::from_status(&status)) {
+            Ok(value) => Ok(value),
+            Err(Some(fault)) => Err(Error::BoxUnavailable(guest_fault(fault))),
+            Err(None) => Err(self.why_lost().await),
         }
     }
 

@@ -18,7 +18,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use exec::{ExecRequest, ExecResult};
-pub use files::{Download, FileEntry, FileKind, Folder};
+pub use files::{Download, FileEntry, FileKind, Folder, Upload};
 pub(crate) use guests::Guests;
 pub(crate) use hold::HeldBox;
 pub use process::{AttachRequest, Output, ProcessInput, ProcessOutput, Terminal};

@@ -110,13 +110,13 @@ impl Control {
         let (mut client, hang_up) = match connection {
             Connection::Shared => (held.guest.shared(), None),
             Connection::Dedicated => {
-                let (client, hang_up) = held.or_lost(held.guest.dedicated().await).await?;
+                let (client, hang_up) = held.dedicated().await?;
                 (client, Some(hang_up))
             }
         };
         let inputs = stream::iter([Input::Start(start)]).chain(inputs).map(exec_input);
         let call = held.promptly(client.exec(held.guest.request(inputs))).await?;
-        let outputs = held.or_lost(call).await?.into_inner();
+        let outputs = held.explained(call).await?.into_inner();
         Ok(ProcessOutput { outputs, _hang_up: hang_up, held, _slot: slot })
     }
 }
@@ -150,7 +150,7 @@ impl ProcessOutput {
     pub async fn next(&mut self) -> Result<Output> {
         // A guest that floods us is always ready, and must not keep the thread from other work.
         tokio::task::consume_budget().await;
-        let output = self.outputs.message().await.ok().flatten().and_then(|output| output.kind);
+        let output = self.held.explained(self.outputs.message().await).await?.and_then(|output| output.kind);
         Ok(match output {
             Some(exec_output::Kind::Stdout(bytes)) => Output::Stdout(bytes),
             Some(exec_output::Kind::Stderr(bytes)) => Output::Stderr(bytes),

@@ -27,34 +27,25 @@ impl Control {
     }
 
     pub(super) fn follow_in(&self, slot: Slot, own: &OwnConversation, after: u64) -> Frames {
-        let (live, caller) = (self.lives.get(own), own.caller().clone());
-        let closed = live.closed.clone();
-        let end = async move {
-            let _slot = slot;
-            closed.run_until_cancelled(caller.revoked()).await
-        };
-        let frames = frames(self.store.clone(), live, after);
-        frames
-            .filter_map(|frame| std::future::ready(frame.inspect_err(Error::log).ok()))
-            .take_until(end)
-            .boxed()
+        let live = self.lives.get(own);
+        let closed = live.closed.clone().cancelled_owned();
+        let frames = frames(self.store.clone(), live, after, slot)
+            .filter_map(|frame| std::future::ready(frame.inspect_err(Error::log).ok()));
+        own.caller().until_revoked(frames.take_until(closed).boxed())
     }
 }
 
-fn frames(store: Store, live: Arc<Live>, mut seq: u64) -> BoxStream<'static, Result<Arc<Frame>>> {
+fn frames(store: Store, live: Arc<Live>, mut seq: u64, slot: Slot) -> BoxStream<'static, Result<Arc<Frame>>> {
     Box::pin(async_stream::try_stream! {
+        let _slot = slot;
         let mut progress = Progress::default();
         // The first round is the join. A further one catches up with what was missed by being slow.
         loop {
-            // In a task, as a stream is polled only while its client reads, and so must never hold the lock itself.
-            let (store_now, live_now) = (store.clone(), live.clone());
-            let joined = tokio::spawn(async move {
-                let state = live_now.state.lock().await;
-                let row = store_now.read().conversation(&live_now.id).await?.ok_or(Error::NotFound("conversation"))?;
-                Ok::<_, Error>((row.last_seq, state.draft().clone(), state.subscribe()))
-            });
-            let (last_seq, draft, mut fresh) = joined.await.map_err(|error| Error::Internal(error.to_string()))??;
-
+            let (last_seq, draft, mut fresh) = {
+                let state = live.state.lock().await;
+                let row = store.read().conversation(&live.id).await?.ok_or(Error::NotFound("conversation"))?;
+                (row.last_seq, state.draft().clone(), state.subscribe())
+            };
             while seq < last_seq {
                 let events = log::page(&store, &live.id, seq + 1..=last_seq, REPLAY_EVENTS).await?;
                 seq = events.last().ok_or(Error::NotFound("conversation"))?.seq;

@@ -35,10 +35,10 @@ impl Turn {
         let (inputs, queued) = mpsc::channel(INPUT_QUEUE);
         let all_inputs = stream::iter(opening).chain(ReceiverStream::new(queued)).map(turn_input);
         let call = async {
-            let (client, hang_up) = held.or_lost(held.guest.dedicated().await).await?;
+            let (client, hang_up) = held.dedicated().await?;
             let mut client = client.max_decoding_message_size(GUEST_MESSAGE_BYTES);
             let call = held.promptly(client.run_turn(held.guest.request(all_inputs))).await?;
-            Ok((held.or_lost(call).await?.into_inner(), hang_up))
+            Ok((held.explained(call).await?.into_inner(), hang_up))
         };
         let Some((mut outputs, _hang_up)) = self.unless_stopped(call).await? else {
             return Ok(Finish::Cancelled);

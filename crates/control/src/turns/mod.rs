@@ -2,6 +2,8 @@
 
 mod harness;
 mod referee;
+#[cfg(test)]
+mod tests;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;

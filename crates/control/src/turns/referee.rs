@@ -4,14 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use rowhouse_contract::limits::{REPLY_BYTES, TOOL_CALLS_PER_REPLY, TOOL_DELTA_BYTES, TOOL_OUTPUT_BYTES};
 use rowhouse_contract::proto::turn_output::Kind;
-use rowhouse_contract::proto::{
-    self, AssistantMessage, Fault, Model, ToolResult, TurnEnd, TurnOutcome, TurnOutput,
-};
+use rowhouse_contract::proto::{self, AssistantMessage, Model, ToolResult, TurnEnd, TurnOutcome, TurnOutput};
 use rowhouse_contract::text::head;
 
 use super::Finish;
 use crate::conversations::{Delta, DeltaKind, Draft, Entry, EventBody, ReplyContext, TokenUsage, ToolCall};
-use crate::fields::guest_words;
+use crate::fields::{guest_fault, guest_words};
 use crate::usage::plausible_tokens;
 use crate::{Error, Result};
 
@@ -203,9 +201,7 @@ impl Referee {
             TurnOutcome::Cancelled => Ok(Ruling::End(Finish::Cancelled)),
             TurnOutcome::StepLimit => Err(Error::StepLimit(self.step_limit)),
             TurnOutcome::Failed => Err(match end.fault.filter(|fault| !fault.cause.is_empty()) {
-                Some(fault) => {
-                    Error::HarnessFailed(Fault::new(guest_words(&fault.cause), guest_words(&fault.remedy)))
-                }
+                Some(fault) => Error::HarnessFailed(guest_fault(fault)),
                 None => Error::BoxMisbehaved("failed without saying why"),
             }),
         }
@@ -249,3 +245,6 @@ impl Referee {
         Entry { body, context: Some(context) }
     }
 }
+
+#[cfg(test)]
+mod tests;

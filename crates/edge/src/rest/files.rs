@@ -15,7 +15,7 @@ use utoipa::{IntoParams, PartialSchema, ToSchema};
 use utoipa_axum::routes;
 
 use crate::Edge;
-use crate::extract::{Path, Query, Who};
+use crate::extract::{self, Path, Query, Who};
 use crate::problem::Result;
 use crate::site::Routes;
 
@@ -127,8 +127,11 @@ async fn upload_file(
     let mode = mode.map(|octal| u32::from_str_radix(&octal, 8)).transpose();
     let mode = mode.map_err(|_| Error::invalid("mode", "must be in octal, such as 644"))?;
     let size = body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
-    let bytes = body.into_data_stream().map_err(|_| Error::UploadCut).boxed();
-    edge.control.upload(&own, path, mode, size, bytes).await?;
+    let mut bytes = body.into_data_stream().map_err(|_| Error::UploadCut).boxed();
+    if let Err(error) = edge.control.upload(&own, path, mode, size, &mut bytes).await {
+        extract::drain(bytes).await;
+        return Err(error.into());
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 
