@@ -1,39 +1,19 @@
 import { clsx } from "clsx";
-import {
-  ChevronRight,
-  FilePen,
-  FilePlus,
-  FileText,
-  LoaderCircle,
-  type LucideIcon,
-  Search,
-  SquareTerminal,
-  Wrench,
-} from "lucide-react";
+import { ChevronRight, LoaderCircle } from "lucide-react";
 import { useMemo, useState } from "react";
 
 import type { DiffLine } from "./diff";
 import { summarise, withoutEscapes } from "./toolSummary";
 import type { ToolUse } from "./transcript";
 
-const icons: Record<string, LucideIcon> = {
-  Run: SquareTerminal,
-  Read: FileText,
-  Write: FilePlus,
-  Edit: FilePen,
-  Search,
-};
-
 /** The lines of a diff that are drawn. The file itself is in the files panel. */
 const MOST_DIFF_LINES = 2_000;
 
 /** One line for a tool call. It opens by itself only while the tool is printing. */
 export function ToolCard({ tool: { call, live, result } }: { tool: ToolUse }) {
-  const { label, subject, diff } = useMemo(() => summarise(call), [call]);
+  const { icon: Icon, label, subject, diff } = useMemo(() => summarise(call), [call]);
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? live !== "";
-  // A model chose the name, which may be `constructor`.
-  const Icon = (Object.hasOwn(icons, label) && icons[label]) || Wrench;
   const failed = result?.is_error;
 
   return (

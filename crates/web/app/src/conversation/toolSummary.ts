@@ -1,7 +1,10 @@
+import { FilePen, FilePlus, FileText, type LucideIcon, Search, SquareTerminal, Wrench } from "lucide-react";
+
 import type { ToolCall } from "../api/types";
 import { type DiffLine, diffLines } from "./diff";
 
 export interface ToolSummary {
+  icon: LucideIcon;
   label: string;
   /** The command, path or pattern; for a call that is not understood, its arguments as they came. */
   subject: string;
@@ -23,17 +26,21 @@ function textArguments(json: string): Record<string, string | undefined> {
 export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
   const given = textArguments(json);
   const { command, path, pattern, glob } = given;
-  if (name === "shell" && command) return { label: "Run", subject: command };
-  if (name === "read" && path) return { label: "Read", subject: path };
+  if (name === "shell" && command) return { icon: SquareTerminal, label: "Run", subject: command };
+  if (name === "read" && path) return { icon: FileText, label: "Read", subject: path };
   if (name === "write" && path)
-    return { label: "Write", subject: path, diff: diffLines("", given.content ?? "") };
+    return { icon: FilePlus, label: "Write", subject: path, diff: diffLines("", given.content ?? "") };
   if (name === "edit" && path) {
-    return { label: "Edit", subject: path, diff: diffLines(given.old ?? "", given.new ?? "") };
+    return { icon: FilePen, label: "Edit", subject: path, diff: diffLines(given.old ?? "", given.new ?? "") };
   }
   if (name === "search") {
-    return { label: "Search", subject: [pattern, glob, path].filter(Boolean).join(" in ") || "all files" };
+    return {
+      icon: Search,
+      label: "Search",
+      subject: [pattern, glob, path].filter(Boolean).join(" in ") || "all files",
+    };
   }
-  return { label: name, subject: json };
+  return { icon: Wrench, label: name, subject: json };
 }
 
 /** Output without the escape sequences that would colour it in a terminal. */

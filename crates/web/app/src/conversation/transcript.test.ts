@@ -13,6 +13,7 @@ const reply = (seq: number, text: string, ...calls: string[]): Frame => ({
   tool_calls: calls.map((id) => ({ id, name: "shell", arguments: "{}" })),
   model: "model",
   partial: false,
+  usage: { input_tokens: 1, output_tokens: 1, estimated: false },
 });
 const result = (seq: number, call_id: string, output: string): Frame => ({
   ...stamp(seq),
