@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 use crate::outbox::Outbox;
 use crate::tools::{ToolOutput, Tools};
 
-/// How long a cancelled tool has to stop and say what it did.
-const CANCEL_GRACE: Duration = Duration::from_secs(3);
+/// How long a cancelled tool has to stop and say what it did: less than the edge waits for the turn.
+const CANCEL_GRACE: Duration = Duration::from_secs(2);
 
 /// The tools that one turn offers.
 pub(crate) struct Toolbox {

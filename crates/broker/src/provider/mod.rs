@@ -148,8 +148,14 @@ async fn send(provider: &Provider, request: reqwest::RequestBuilder) -> Result<R
         Err(error) => error,
     };
     // Only the innermost error is quoted. It is the system's or a library's, and never holds a header.
-    let (address, why) = (&provider.address, root_cause(&error));
-    Err(if error.is_connect() {
+    let (address, why) = (&provider.address, root_cause(&error).to_string());
+    Err(if error.is_connect() && why.contains("certificate") {
+        CallError::Unusable(Fault::new(
+            format!("The provider at {address} is not trusted: {why}."),
+            "Check its URL. If a private authority signed its certificate, the operator should start Rowhouse \
+             with SSL_CERT_FILE set to that authority's.",
+        ))
+    } else if error.is_connect() {
         CallError::Unreachable(Fault::new(
             format!("The provider at {address} cannot be reached: {why}."),
             "Check that the provider is running and that its URL is right.",

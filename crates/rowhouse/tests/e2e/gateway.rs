@@ -161,6 +161,9 @@ async fn a_provider_check_names_what_is_wrong() {
         );
         assert!(check(&format!("{url}/v1"), KEY, name).await.problem(422).contains("`/v1`"));
         assert!(check(&format!("{url}?key=1"), KEY, None).await.problem(422).contains("query"));
+        let ran_out = "Could not finish the message because max_tokens or model output limit was reached.";
+        model.push(Reply::error(400, "invalid_request_error", ran_out));
+        check(&url, KEY, name).await.ok();
     }
 
     let provider = json!({"name": "down", "api": "openai", "url": nowhere, "key": KEY, "models": ["m"]});
