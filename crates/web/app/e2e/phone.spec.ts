@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 
 import { OPERATOR, test } from "./support/fixtures";
-import { answers, button, composer, expectFailure, send, signIn, turnEnded } from "./support/steps";
+import { answers, button, composer, expectFailure, field, send, signIn, turnEnded } from "./support/steps";
 
 test("a phone on plain HTTP signs in, chats and copies", async ({ stack, chat, visitor }) => {
   await chat.page.close();
@@ -31,6 +31,19 @@ test("a phone on plain HTTP signs in, chats and copies", async ({ stack, chat, v
 
   await button(page, "Open menu").tap();
   await page.getByRole("link", { name: "Settings for ada" }).tap();
+  await page.getByRole("link", { name: "Members" }).tap();
+  await button(page, "Invite").tap();
+  await field(page, "Name").fill("bob");
+  await button(page, "Create invite link").tap();
+  const link = await field(page, "Invite link").inputValue();
+  // A dialog holds on to the focus, which copying without the clipboard API needs.
+  await button(page, "Copy").tap();
+  await expect(page.getByText("Copied")).toBeAttached();
+  await page.goto("/");
+  await composer(page).press("ControlOrMeta+V");
+  await expect(composer(page)).toHaveValue(link);
+
+  await page.goto("/settings/account");
   await button(page, "Sign out").tap();
   await expect(button(page, "Sign in")).toBeVisible();
 });

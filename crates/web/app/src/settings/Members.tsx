@@ -82,7 +82,7 @@ export function Members() {
       {invitation && (
         <ShownOnce
           title={`Send this link to ${invitation.member.name}`}
-          description={`It works once, for whoever opens it, until ${formatDate(invitation.expires_at)}.`}
+          description={termsOf(invitation)}
           label="Invite link"
           text={invitation.url}
           onClose={() => setInvitation(undefined)}
@@ -90,6 +90,12 @@ export function Members() {
       )}
     </Section>
   );
+}
+
+function termsOf({ url, expires_at }: Invitation) {
+  const terms = `It works once, for whoever opens it, until ${formatDate(expires_at)}.`;
+  if (!["127.0.0.1", "localhost", "[::1]"].includes(new URL(url).hostname)) return terms;
+  return `${terms} Its address opens only on the server’s own machine. For other devices, start Rowhouse with another --listen address.`;
 }
 
 function RoleField({ initial }: { initial: Role }) {
