@@ -7,6 +7,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use futures::{TryStream, TryStreamExt};
 use rowhouse_control::Error;
+use rowhouse_control::access::Caller;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -25,7 +26,7 @@ const BODY_WAIT: Duration = Duration::from_secs(60);
 const DRAIN_WAIT: Duration = Duration::from_secs(5);
 
 /// The calling member. Only routes behind the gate have one.
-pub(crate) type Who = axum::Extension<rowhouse_control::access::Caller>;
+pub(crate) type Who = axum::Extension<Caller>;
 
 /// A JSON request body. An empty one stands for `{}`.
 pub(crate) struct Input<T, const MAX_BYTES: usize = JSON_BYTES>(pub(crate) T);
@@ -39,7 +40,11 @@ impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for In
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let body = read(request.into_body(), MAX_BYTES).await?;
+        let (parts, body) = request.into_parts();
+        let body = read(body, MAX_BYTES).await?;
+        if let Some(caller) = parts.extensions.get::<Caller>() {
+            caller.confirm().await?;
+        }
         match axum::Json::from_bytes(if body.is_empty() { b"{}" } else { &body }) {
             Ok(axum::Json(input)) => Ok(Self(input)),
             Err(refusal) => Err(Problem::malformed(refusal.status(), &refusal.body_text())),

@@ -186,11 +186,24 @@ impl Caller {
         ReceiverStream::new(receiver).boxed()
     }
 
+    /// To be called after waiting for a request's body. A client could otherwise hold a request open, and
+    /// finish it with a credential or a role that has been taken away meanwhile.
+    pub async fn confirm(&self) -> Result<()> {
+        if self.0.revocations.has_changed().unwrap_or(true) && self.present_role().await? < self.role() {
+            return Err(Error::NeedsRole("someone with the role that you had"));
+        }
+        Ok(())
+    }
+
     async fn check_again(&self) -> Result<()> {
-        let Some(token) = &self.0.token else { return Ok(()) };
+        let role = self.present_role().await?;
+        if self.role().may_work() { role.require_work() } else { Ok(()) }
+    }
+
+    async fn present_role(&self) -> Result<Role> {
+        let Some(token) = &self.0.token else { return Ok(self.role()) };
         let bearers = self.0.store.read().bearer(token.kind, &token.hash, now()).await?;
         let bearer = bearers.iter().find(|bearer| bearer.member.team_id == self.member().team_id);
-        let role = Role::of(&bearer.ok_or(Error::NotSignedIn)?.member);
-        if self.role().may_work() { role.require_work() } else { Ok(()) }
+        Ok(Role::of(&bearer.ok_or(Error::NotSignedIn)?.member))
     }
 }
