@@ -2,8 +2,10 @@
 //! further one would be linked on every change.
 #![allow(clippy::unwrap_used)]
 
+mod accounts;
 mod cli;
 mod clients;
+mod conversations;
 mod crashes;
 mod files;
 mod gateway;
@@ -12,5 +14,8 @@ mod layers;
 mod lifecycle;
 mod limits;
 mod model_streams;
+mod openai_api;
+mod routes;
+mod settings;
 mod starting;
 mod tools;

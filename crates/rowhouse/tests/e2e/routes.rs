@@ -1,0 +1,252 @@
+//! Every operation of the served OpenAPI document, called by those who must be refused and by one who must not.
+
+use std::collections::BTreeSet;
+
+use reqwest::Method;
+use rowhouse_testkit::{Client, ScriptedModel, Stack, Wire};
+use serde_json::{Value, json};
+
+/// Who may call an operation. Everything that a request names is Ada's, a plain member's.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Public,
+    /// Anyone in the team.
+    Team,
+    /// Anyone but a viewer, on their own box or conversation.
+    Worker,
+    /// Ada alone. To everyone else, the operator too, the thing does not exist.
+    Holder,
+    /// Ada, or an admin.
+    HolderOrAdmin,
+    Admin,
+    Owner,
+    Operator,
+}
+
+/// What Ada's things hold, and nobody else may ever be sent.
+const PRIVATE: &str = "ada-private-7f3a";
+
+/// Each operation's id, its access, and its request's query and body, in the order of calling.
+#[rustfmt::skip]
+fn table(model_url: &str, model_id: &Value, invite: &str) -> Vec<(&'static str, Access, &'static str, Value)> {
+    use Access::*;
+    let (none, password) = (|| Value::Null, "a long password");
+    let provider = json!({ "name": "spare", "api": "openai", "url": model_url, "models": ["spare"] });
+    let chat = json!({ "model": "assistant", "messages": [{ "role": "user", "content": "hello" }] });
+    vec![
+        ("get_health", Public, "", none()),
+        ("get_readiness", Public, "", none()),
+        ("get_openapi", Public, "", none()),
+        ("look_up_invite", Public, "", json!({ "token": invite })),
+        ("accept_invite", Public, "", json!({ "token": invite, "password": password })),
+        ("sign_in", Public, "", json!({ "name": "ada", "password": password })),
+        ("login", Public, "", json!({ "name": "ada", "password": password })),
+        ("get_me", Team, "", none()),
+        ("list_members", Team, "", none()),
+        ("add_member", Admin, "", json!({ "name": "spare" })),
+        ("invite_member", Admin, "", none()),
+        ("change_member", Admin, "", json!({ "role": "viewer" })),
+        ("list_tokens", Team, "", none()),
+        ("create_token", Team, "", json!({})),
+        ("create_token", Operator, "", json!({ "member": "spare" })),
+        ("remove_member", Admin, "", none()),
+        ("revoke_token", Holder, "", none()),
+        ("list_audit_events", Owner, "", none()),
+        ("list_found_keys", Operator, "", none()),
+        ("check_provider", Operator, "", json!({ "api": "openai", "url": model_url, "key": ScriptedModel::KEY })),
+        ("add_provider", Operator, "", provider),
+        ("list_providers", Admin, "", none()),
+        ("change_provider", Operator, "", json!({ "models": ["other"] })),
+        ("remove_provider", Operator, "", none()),
+        ("list_models", Team, "", none()),
+        ("set_default_model", Operator, "", json!({ "model": model_id })),
+        ("list_agents", Team, "", none()),
+        ("get_agent", Team, "", none()),
+        ("change_agent", Admin, "", json!({ "description": "changed" })),
+        ("exec", Worker, "", json!({ "command": ["grep", "-r", "private", "."] })),
+        ("attach", Worker, "", none()),
+        ("list_files", Worker, "", none()),
+        ("upload_file", Worker, "?path=note", json!("text")),
+        ("download_file", Worker, "?path=note", none()),
+        ("remove_file", Worker, "?path=note", none()),
+        ("list_boxes", Team, "", none()),
+        ("list_boxes", Admin, "?all=true", none()),
+        ("get_usage", Team, "", none()),
+        ("get_usage", Admin, "?all=true", none()),
+        ("stop_box", HolderOrAdmin, "", none()),
+        ("stop_own_box", Team, "", none()),
+        ("list_conversations", Team, "", none()),
+        ("create_conversation", Worker, "", json!({})),
+        ("get_conversation", Holder, "", none()),
+        ("list_events", Holder, "", none()),
+        ("stream_conversation", Holder, "", none()),
+        ("open_conversation_socket", Holder, "", none()),
+        ("change_conversation", Holder, "", json!({ "title": PRIVATE })),
+        ("send_message", Holder, "", json!({ "text": "hello" })),
+        ("cancel_turn", Holder, "", none()),
+        ("list_openai_models", Team, "", none()),
+        ("get_openai_model", Team, "", none()),
+        ("create_chat_completion", Worker, "", chat.clone()),
+        ("create_chat_completion", Holder, "", chat),
+        ("remove_conversation", Holder, "", none()),
+        ("add_agent", Admin, "", json!({ "name": "spare" })),
+        ("remove_agent", Admin, "", none()),
+        ("change_password", Holder, "", json!({ "current": password, "new": "another password" })),
+        ("sign_out", Team, "", none()),
+    ]
+}
+
+impl Access {
+    /// Who is refused and with what status, and then who succeeds.
+    fn callers(self, operation: &str) -> (&'static [(&'static str, u16)], &'static [&'static str]) {
+        match self {
+            // It names nothing: others reach their own accounts, where Ada's password is wrong.
+            _ if operation == "change_password" => (&[("bob", 422), ("admin", 422)], &["ada"]),
+            Self::Public => (&[], &["nobody"]),
+            Self::Team => (&[], &["viewer", "bob", "admin", "ada"]),
+            Self::Worker => (&[("viewer", 403)], &["bob", "admin", "operator", "ada"]),
+            Self::Holder => (
+                &[("viewer", 404), ("bob", 404), ("admin", 404), ("owner", 404), ("operator", 404)],
+                &["ada"],
+            ),
+            Self::HolderOrAdmin => (&[("viewer", 404), ("bob", 404)], &["admin", "ada"]),
+            Self::Admin => (&[("viewer", 403), ("bob", 403)], &["admin"]),
+            Self::Owner => (&[("viewer", 403), ("bob", 403), ("admin", 403)], &["owner"]),
+            Self::Operator => {
+                (&[("viewer", 403), ("bob", 403), ("admin", 403), ("owner", 403)], &["operator"])
+            }
+        }
+    }
+}
+
+struct Operation<'a> {
+    id: &'a str,
+    method: Method,
+    path: &'a str,
+    is_public: bool,
+    is_socket: bool,
+}
+
+fn operations(document: &Value) -> Vec<Operation<'_>> {
+    let paths = document["paths"].as_object().unwrap().iter();
+    let all = paths.flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |it| (path, it)));
+    all.map(|(path, (method, operation))| Operation {
+        id: operation["operationId"].as_str().unwrap(),
+        method: method.to_uppercase().parse().unwrap(),
+        path,
+        is_public: operation["security"] == json!([]),
+        is_socket: operation["responses"]["101"].is_object(),
+    })
+    .collect()
+}
+
+#[tokio::test]
+async fn every_route_refuses_nobody_and_the_wrong_member() {
+    let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+    stack.add_model(&model, Wire::OpenAi).await;
+    let mut people = vec![("nobody", stack.nobody()), ("operator", stack.operator())];
+    people.push(("forger", Client::new(stack.url(), Some("rh_made-up"))));
+    for (name, role) in
+        [("ada", "member"), ("bob", "member"), ("viewer", "viewer"), ("admin", "admin"), ("owner", "owner")]
+    {
+        people.push((name, stack.add_member_as(name, role).await));
+    }
+    let person = |name: &str| &people.iter().find(|(known, _)| *known == name).unwrap().1;
+
+    let ada = person("ada");
+    ada.sh(&format!("echo {PRIVATE} > {PRIVATE}")).await;
+    let conversation = ada.chat(PRIVATE).await.conversation;
+    let token = ada.post("/api/v1/tokens", json!({ "label": PRIVATE })).await.ok();
+    let (boxes, models) = (ada.get("/api/v1/boxes").await.ok(), ada.get("/api/v1/models").await.ok());
+    let invitation = ada.post("/api/v1/members/ada/invite", json!({})).await.ok();
+    let (_, invite) = invitation["url"].as_str().unwrap().split_once('#').unwrap();
+
+    let document = stack.nobody().get("/api/openapi.json").await.ok();
+    let (operations, table) =
+        (operations(&document), table(&model.url(Wire::OpenAi), &models["items"][0]["id"], invite));
+    assert_eq!(
+        table.iter().map(|row| row.0).collect::<BTreeSet<_>>(),
+        operations.iter().map(|operation| operation.id).collect(),
+        "every operation needs a row in this test's table"
+    );
+
+    for (id, access, query, body) in table {
+        let operation = operations.iter().find(|operation| operation.id == id).unwrap();
+        assert_eq!(operation.is_public, access == Access::Public, "{id}");
+        let path = format!("{}{query}", operation.path)
+            .replace("{agent}", if id == "remove_agent" { "spare" } else { "assistant" })
+            .replace("{member}", "spare")
+            .replace("{provider}", "spare")
+            .replace("{conversation}", &conversation)
+            .replace("{token}", token["id"].as_str().unwrap())
+            .replace("{box}", boxes["items"][0]["id"].as_str().unwrap());
+        let call = async |name: &str, body: &Value| {
+            let mut request = person(name).request(operation.method.clone(), &path);
+            if !body.is_null() {
+                request = request.json(body);
+            }
+            if access == Access::Holder {
+                request = request.header("x-rowhouse-conversation", &conversation);
+            }
+            if operation.is_socket {
+                request = request.header("connection", "upgrade").header("upgrade", "websocket");
+                request = request
+                    .header("sec-websocket-version", "13")
+                    .header("sec-websocket-key", "dGhlIHNhbXBsZSBub25jZQ==");
+            }
+            let response = request.send().await.unwrap();
+            let status = response.status().as_u16();
+            let is_open = status == 101 || (status == 200 && id == "stream_conversation");
+            let text = if is_open { String::new() } else { response.text().await.unwrap() };
+            assert!(name == "ada" || !text.contains(PRIVATE), "{id} showed {name} what is Ada's: {text}");
+            (status, text)
+        };
+
+        if access != Access::Public {
+            for (name, body) in
+                [("nobody", &body), ("forger", &body), ("nobody", &json!(["no route takes this"]))]
+            {
+                assert_eq!(call(name, body).await.0, 401, "{id} as {name}");
+            }
+        }
+        let (refused, allowed) = access.callers(id);
+        for (name, expected) in refused {
+            let (status, text) = call(name, &body).await;
+            assert_eq!(status, *expected, "{id} as {name}: {text}");
+        }
+        for name in allowed {
+            let (status, text) = call(name, &body).await;
+            assert!(matches!(status, 101 | 200..300), "{id} as {name}: {status} {text}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_refusal_is_a_problem_with_cause_and_remedy() {
+    let stack = Stack::start().await;
+    let operator = stack.operator();
+    let raw = |method: Method, path: &str, body: &'static str| operator.request(method, path).body(body);
+    let cases = [
+        (raw(Method::GET, "/api/v1/nothing", ""), 404, "no such route"),
+        (raw(Method::GET, "/assets/nothing.js", ""), 404, "no such route"),
+        (raw(Method::PUT, "/api/v1/me", ""), 405, "method"),
+        (raw(Method::POST, "/api/v1/members", "{"), 400, "EOF"),
+        (raw(Method::POST, "/api/v1/members", r#"{"name": "a", "rank": 1}"#), 422, "`rank`"),
+        (raw(Method::POST, "/api/v1/members", r#"{"name": "a/b"}"#), 422, "`name`"),
+        (raw(Method::POST, "/api/v1/agents", r#"{"name": "assistant"}"#), 409, "another agent"),
+        (raw(Method::PATCH, "/api/v1/agents/assistant", r#"{"tools": ["fly"]}"#), 422, "`tools`"),
+        (raw(Method::PATCH, "/api/v1/agents/assistant", r#"{"memory_mib": 1}"#), 422, "`memory_mib`"),
+        (raw(Method::POST, "/api/v1/agents/assistant/exec", r#"{"command": []}"#), 422, "`command`"),
+        (raw(Method::GET, "/api/v1/agents/%ff", ""), 400, "UTF-8"),
+        (raw(Method::GET, "/api/v1/agents/assistant/attach", ""), 400, "WebSocket"),
+        (raw(Method::GET, "/api/v1/members?limit=many", ""), 400, "limit"),
+        (raw(Method::GET, "/api/v1/conversations?cursor=x", ""), 422, "`cursor`"),
+        (raw(Method::GET, "/api/v1/me", "").header("x-rowhouse-team", "other"), 404, "team"),
+    ];
+    for (request, status, expected) in cases {
+        let answer = rowhouse_testkit::Answer::to(request).await;
+        assert_eq!(answer.headers["content-type"], "application/problem+json");
+        let message = answer.problem(status);
+        assert!(message.contains(expected), "{message}");
+    }
+}
