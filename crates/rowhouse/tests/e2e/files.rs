@@ -74,7 +74,7 @@ async fn a_large_folder_is_paged_and_what_is_no_file_is_a_problem() {
 
     assert_eq!(member.get(&format!("{AGENT}/files?path=plain")).await.body["code"], "not_a_folder");
     assert_eq!(member.get(&format!("{AGENT}/file?path=many")).await.body["code"], "is_a_folder");
-    assert!(member.get(&format!("{AGENT}/file?path=missing")).await.problem(404).contains("no such file"));
+    assert!(member.get(&format!("{AGENT}/file?path=missing")).await.problem(404).contains("does not exist"));
     for (answer, cause) in [
         (member.get(&format!("{AGENT}/file?path=fifo")).await, "pipe"),
         (member.get(&format!("{AGENT}/file?path=/dev/zero")).await, "device"),
