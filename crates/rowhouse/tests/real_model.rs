@@ -14,15 +14,21 @@ async fn a_real_model_calls_the_shell_over_both_wires() {
             json!({ "name": "local", "api": api, "url": url, "models": ["smollm2"], "check": true });
         me.post("/api/v1/providers", provider).await.ok();
         stack
-            .set_agent(json!({ "persona": "You run shell commands.", "tools": ["shell"], "step_limit": 4 }))
+            .set_agent(
+                json!({ "persona": "You are a helpful assistant.", "tools": ["shell"], "step_limit": 4 }),
+            )
             .await;
         // Only a command that really ran in the box can come up with this.
         me.sh("echo pineapple > word.txt").await;
 
         let turn = me.chat("Run the shell command: cat word.txt").await;
-        let (call, result) =
-            (&turn.of_type("assistant")[0]["tool_calls"][0], &turn.of_type("tool_result")[0]["output"]);
-        println!("{api}: {} {} -> {result} -> {:?}", call["name"], call["arguments"], turn.answer());
-        assert!(result.as_str().is_some_and(|output| output.contains("pineapple")), "{turn:#?}");
+        let results = turn.of_type("tool_result");
+        let output = results.first().and_then(|result| result["output"].as_str());
+        assert!(output.is_some_and(|output| output.contains("pineapple")), "{turn:#?}");
+        println!(
+            "{api}: {} -> {output:?} -> {:?}",
+            turn.of_type("assistant")[0]["tool_calls"],
+            turn.answer()
+        );
     }
 }

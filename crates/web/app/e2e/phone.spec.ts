@@ -46,4 +46,6 @@ test("a phone on plain HTTP signs in, chats and copies", async ({ stack, chat, v
   await page.goto("/settings/account");
   await button(page, "Sign out").tap();
   await expect(button(page, "Sign in")).toBeVisible();
+  // The pasted link was an unsent message, and goes with the session.
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(link);
 });

@@ -89,15 +89,11 @@ async fn the_guest_itself_holds_no_secret_and_nothing_of_another_box() {
     let second = processes::children(spawner).into_iter().find(|&pid| pid != first).unwrap();
 
     let broker = memory(stack.service("broker").unwrap());
-    assert!(contains(&broker, ScriptedModel::KEY.as_bytes()));
     let (first_id, second_id) = (box_id(&stack.operator()).await, box_id(&bob).await);
-    let files =
-        ["broker", "edge"].into_iter().flat_map(|folder| fs::read_dir(stack.data().join(folder)).unwrap());
-    let files = files
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|end| end == "key"));
-    let mut secrets: Vec<Vec<u8>> = files.map(|path| fs::read(path).unwrap()).collect();
-    assert_eq!(secrets.len(), 2, "the master key and the key that signs box tokens");
+    let master_key = fs::read_to_string(stack.data().join("broker/master.key")).unwrap();
+    let master_key = hex::decode(master_key.split(' ').nth(1).unwrap()).unwrap();
+    assert!(contains(&broker, &master_key));
+    let mut secrets = vec![master_key, fs::read(stack.data().join("edge/box-signing.key")).unwrap()];
     secrets.extend(
         [ScriptedModel::KEY, stack.operator().token(), bob.token()].map(|text| text.as_bytes().to_vec()),
     );

@@ -5,6 +5,7 @@ import { cache, cachedMe, ME } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import { Failure } from "../api/failure";
 import type { Me } from "../api/types";
+import { forgetAll } from "../browser/storage";
 
 /** Null when nobody is signed in. */
 export const meQuery = queryOptions({
@@ -29,8 +30,13 @@ export function beginSession(me: Me) {
   cache.setQueryData(meQuery.queryKey, me);
 }
 
+/** How the storage keys of unsent messages begin. */
+export const UNSENT = "unsent:";
+
 export async function signOut() {
   await api.DELETE("/api/v1/session");
+  // The next person at this browser could read them.
+  forgetAll(UNSENT);
   location.assign("/");
 }
 

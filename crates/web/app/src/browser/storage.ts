@@ -18,3 +18,11 @@ export function save(key: string, value: string) {
     unsaved.set(key, value);
   }
 }
+
+export function forgetAll(keyStart: string) {
+  try {
+    for (const key of Object.keys(localStorage)) if (key.startsWith(keyStart)) localStorage.removeItem(key);
+  } catch {
+    // Then nothing was stored either.
+  }
+}

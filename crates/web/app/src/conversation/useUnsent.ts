@@ -1,11 +1,11 @@
 import { useState } from "react";
 
-import { useMe } from "../account/session";
+import { UNSENT, useMe } from "../account/session";
 import { load, save } from "../browser/storage";
 
 /** The text being written in `place`. It outlives the page, until the server has acknowledged it. */
 export function useUnsent(place: string) {
-  const key = `unsent:${useMe().id}:${place}`;
+  const key = `${UNSENT}${useMe().id}:${place}`;
   const [text, setText] = useState(() => load(key));
 
   function write(value: string) {

@@ -1,6 +1,7 @@
-//! The crates import one another only as `docs/architecture.md` says.
+//! What `docs/architecture.md` and `docs/security.md` say of the code is so.
 
 use std::path::Path;
+use std::process::Command;
 
 /// Each crate, and all of ours that it may import.
 const LAYERS: [(&str, &[&str]); 13] = [
@@ -34,5 +35,20 @@ fn no_crate_imports_one_that_it_should_not_know() {
         for ours in imports.filter_map(|import| import.strip_prefix("rowhouse-")) {
             assert!(allowed.contains(&ours), "{name} imports {ours}");
         }
+    }
+}
+
+#[test]
+fn every_test_that_the_security_page_names_exists() {
+    let mut grep = Command::new("grep");
+    grep.args(["-rh", "--include=*.rs", "--exclude-dir=node_modules", "fn ", ".."]);
+    let functions =
+        String::from_utf8(grep.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap().stdout).unwrap();
+    let rows = include_str!("../../../../docs/security.md").lines().filter(|line| line.starts_with('|'));
+    let names: Vec<&str> =
+        rows.flat_map(|row| row.split('|').nth(2).unwrap().split('`').skip(1).step_by(2)).collect();
+    assert!(!names.is_empty());
+    for name in names {
+        assert!(functions.contains(&format!("fn {name}(")), "{name}");
     }
 }
