@@ -1,10 +1,9 @@
 //! `cargo xtask bench`: builds `crates/rowhouse/benches/peers.rs`, and runs it beside a throw-away Docker engine.
 
-use anyhow::{Context, ensure};
-use serde_json::Value;
+use anyhow::ensure;
 
 use crate::machine;
-use crate::shell::{self, command, root, target};
+use crate::shell::{self, command, root};
 
 const PEERS: [(&str, &str); 5] = [
     ("busybox", "busybox-static"),
@@ -24,20 +23,8 @@ pub(crate) fn run() -> anyhow::Result<()> {
         ensure!(machine::has(program), "the benchmark needs `{program}`, which Debian has in {package}");
     }
 
-    // Built first, as the engine's network namespace reaches no package registry. The program that measures
-    // is a dev build: its own time counts against Rowhouse, and it saves a second release build.
-    shell::run(&mut command("cargo", "build --locked --release"))?;
-    let build = "build --locked --workspace --bench peers --message-format json-render-diagnostics";
-    let messages = shell::read(&mut command("cargo", build))?;
-    let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let peers = messages.find(|message| message["target"]["name"] == "peers");
-    let peers = peers
-        .as_ref()
-        .and_then(|message| message["executable"].as_str())
-        .context("Cargo built no benchmark")?;
-    shell::run(
-        command(root().join("xtask/lab/with-docker"), "")
-            .arg(peers)
-            .env("ROWHOUSE_BIN", target().join("release/rowhouse")),
-    )
+    // Built first, as the engine's network namespace reaches no package registry.
+    let bench = "bench --locked --bench peers";
+    shell::run(command("cargo", bench).arg("--no-run"))?;
+    shell::run(command(root().join("xtask/lab/with-docker"), "cargo").args(bench.split(' ')))
 }

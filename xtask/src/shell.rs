@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, ensure};
 
@@ -36,15 +36,6 @@ pub(crate) fn run(command: &mut Command) -> anyhow::Result<()> {
     let status = command.status().with_context(|| format!("could not start `{line}`"))?;
     ensure!(status.success(), "`{line}` failed ({status})");
     Ok(())
-}
-
-/// What the program printed.
-pub(crate) fn read(command: &mut Command) -> anyhow::Result<String> {
-    let line = describe(command);
-    let output =
-        command.stderr(Stdio::inherit()).output().with_context(|| format!("could not start `{line}`"))?;
-    ensure!(output.status.success(), "`{line}` failed ({})", output.status);
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn describe(command: &Command) -> String {

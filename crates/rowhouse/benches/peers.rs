@@ -1,6 +1,6 @@
 //! Rowhouse beside Docker and bubblewrap, in one run. `cargo xtask bench` provides the engine.
 //!
-//! Each round takes one sample of every row, so a change in the machine's load falls on all alike.
+//! Each round samples every row, so a change in the machine's load falls on all alike.
 
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use rowhouse_testkit::{Client, ScriptedModel, Stack, Wire, processes};
 use serde_json::json;
 
-const ROUNDS: usize = 40;
+const ROUNDS: usize = 12;
+const IN_A_ROW: usize = 10;
 const BOXES: usize = 50;
 const IMAGE: &str = "rowhouse-bench";
 
-/// Before each sample, so that none pays for what the kernel still tears down after the last.
-const SETTLE: Duration = Duration::from_millis(150);
+/// Before each row's turn, so that none pays for what the kernel still tears down after the last.
+const PAUSE: Duration = Duration::from_millis(150);
 
 /// Long enough for the threads that served the last request to have ended.
 const IDLE: Duration = Duration::from_secs(15);
@@ -60,7 +61,20 @@ async fn times() -> [f64; 4] {
     let stack = Stack::start().await;
     let member = stack.add_member("bench").await;
     let exec = async || assert_eq!(member.exec(&["true"]).await.exit_code, 0);
-    let mut rows = [
+    let docker_run = format!("docker run --rm --network none {IMAGE} true");
+    let bwrap = "bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true";
+    let mut rows: [Row; 6] = Default::default();
+    for _ in 0..ROUNDS {
+        rows[0].sample(async || member.stop_box().await, exec).await;
+        rows[1].sample(async || (), async || run(&mut words(&docker_run))).await;
+        rows[2].sample(async || (), exec).await;
+        rows[3].sample(async || (), async || run(&mut words("docker exec running true"))).await;
+        rows[4].sample(async || (), async || run(member.command().args(["exec", "--", "true"]))).await;
+        rows[5].sample(async || (), async || run(&mut words(bwrap))).await;
+    }
+
+    println!("{:<50}{:>8}{:>8}{:>16}", "milliseconds", "median", "p90", "after a pause");
+    let mut names = [
         "exec over HTTP, stopped box",
         "docker run --rm --network none … true",
         "exec over HTTP, running box",
@@ -68,34 +82,43 @@ async fn times() -> [f64; 4] {
         "rowhouse exec -- true, running box",
         "bwrap --unshare-all … true",
     ]
-    .map(|name| (name, Vec::new()));
-
-    // The first round fills the caches and does not count.
-    for round in 0..=ROUNDS {
-        member.stop_box().await;
-        let samples = [
-            timed(exec()).await,
-            timed(async { run(&mut words(&format!("docker run --rm --network none {IMAGE} true"))) }).await,
-            timed(exec()).await,
-            timed(async { run(&mut words("docker exec running true")) }).await,
-            timed(async { run(member.command().args(["exec", "--", "true"])) }).await,
-            timed(async {
-                run(&mut words("bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true"))
-            })
-            .await,
-        ];
-        for ((_, row), sample) in rows.iter_mut().zip(samples).filter(|_| round > 0) {
-            row.push(sample);
-        }
-    }
-
-    println!("{:<50}{:>8}{:>8}", format!("milliseconds, {ROUNDS} rounds"), "median", "p90");
-    let [stopped, docker_run, running, docker_exec, ..] = rows.map(|(name, mut samples)| {
-        samples.sort_by(f64::total_cmp);
-        println!("{name:<50}{:>8.1}{:>8.1}", samples[ROUNDS / 2], samples[ROUNDS * 9 / 10]);
-        samples[ROUNDS / 2]
+    .into_iter();
+    let [stopped, docker_run, running, docker_exec, ..] = rows.map(|Row { after_a_pause, in_a_row }| {
+        let (median, p90) = (percentile(&in_a_row, 50), percentile(&in_a_row, 90));
+        let name = names.next().unwrap_or_default();
+        println!("{name:<50}{median:>8.1}{p90:>8.1}{:>16.1}", percentile(&after_a_pause, 50));
+        median
     });
     [stopped, docker_run, running, docker_exec]
+}
+
+/// The times of one command. On a machine that has gone idle, each process on the way must first be woken,
+/// so the first call of a round is kept apart from those that follow it.
+#[derive(Default)]
+struct Row {
+    after_a_pause: Vec<f64>,
+    in_a_row: Vec<f64>,
+}
+
+impl Row {
+    async fn sample(&mut self, prepare: impl AsyncFn(), work: impl AsyncFn()) {
+        for call in 0..=IN_A_ROW {
+            prepare().await;
+            if call == 0 {
+                tokio::time::sleep(PAUSE).await;
+            }
+            let start = Instant::now();
+            work().await;
+            let samples = if call == 0 { &mut self.after_a_pause } else { &mut self.in_a_row };
+            samples.push(start.elapsed().as_secs_f64() * 1000.0);
+        }
+    }
+}
+
+fn percentile(samples: &[f64], percent: usize) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[sorted.len() * percent / 100]
 }
 
 /// The idle stack, and what each box after the first adds, in MiB. Both are taken after real use: a password
@@ -134,13 +157,6 @@ async fn memory() -> (f64, f64) {
         work(&stack.add_member(&format!("member{number}")).await).await;
     }
     (none, (idle(BOXES).await - one) / (BOXES - 1) as f64)
-}
-
-async fn timed(work: impl Future<Output = ()>) -> f64 {
-    tokio::time::sleep(SETTLE).await;
-    let start = Instant::now();
-    work.await;
-    start.elapsed().as_secs_f64() * 1000.0
 }
 
 fn words(line: &str) -> Command {
