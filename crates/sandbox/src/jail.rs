@@ -28,6 +28,7 @@ pub const HOME: &str = "/home/agent";
 /// Where a box has the folder with its way out.
 pub const LINK: &str = "/run/rowhouse";
 
+const HOSTS: &str = "/etc/hosts";
 const DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
 
 /// Files in a box's own `/proc` that tell of the host: its boot parameters, and the names of its user's keys.
@@ -60,6 +61,7 @@ pub fn skeleton() -> Vec<Entry> {
     let mut entries = Vec::from(DEVICES.map(|device| Entry::host(device, device, Access::Device)));
     entries.extend(folders.map(|at| Entry::new(at, Content::Folder)));
     entries.extend(links.map(|(at, to)| Entry::new(at, Content::Link(to.into()))));
+    entries.push(Entry::new(HOSTS, Content::File(String::new())));
     entries
 }
 
@@ -119,7 +121,16 @@ impl Jail {
         for file in OF_THE_HOST.map(at).iter().filter(|file| file.exists()) {
             root::bind(&at("/dev/null"), file, Access::Device)?;
         }
+        self.mount_hosts(&at("/tmp/hosts"), &at(HOSTS))?;
         root::pivot(&self.template)
+    }
+
+    /// Many programs look up their own host name. It differs between boxes, so the template cannot hold it.
+    fn mount_hosts(&self, draft: &Path, at: &Path) -> Result<()> {
+        let hosts = format!("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n", self.hostname);
+        fs::write(draft, hosts).step("write /etc/hosts")?;
+        root::bind(draft, at, Access::ReadOnly)?;
+        fs::remove_file(draft).step("write /etc/hosts")
     }
 }
 

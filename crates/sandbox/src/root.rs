@@ -29,7 +29,7 @@ pub enum Content {
     Host(PathBuf, Access),
     /// The same, read-only, and left out if the host does not have it.
     HostIfPresent(PathBuf),
-    /// Covers a part of an earlier entry with an empty file or folder, if that part exists.
+    /// Covers a folder of an earlier entry with an empty one, if it exists. Later entries may fill that.
     Hidden,
     Folder,
     File(String),
@@ -75,10 +75,13 @@ pub(crate) fn join(folder: &Path, path: &Path) -> PathBuf {
 pub(crate) fn enter(entries: &[Entry]) -> Result<()> {
     let sources = entries.iter().map(open_source).collect::<Result<Vec<_>>>()?;
     mount_tmpfs(Path::new(STAGE), "mode=755")?;
+    let mut our_own = vec![open_path(Path::new(STAGE)).step("open the new root")?];
     for (entry, source) in entries.iter().zip(sources) {
-        place(entry, source).step(format_args!("put {} in place", entry.at.display()))?;
+        place(entry, source, &mut our_own).step(format_args!("put {} in place", entry.at.display()))?;
     }
-    seal(Path::new(STAGE)).step("make the new root read-only")?;
+    for mount in our_own {
+        add_mount_attributes(mount, libc::MOUNT_ATTR_RDONLY, false).step("make the new root read-only")?;
+    }
     pivot(Path::new(STAGE))
 }
 
@@ -91,7 +94,8 @@ fn open_source(entry: &Entry) -> Result<Option<OwnedFd>> {
     }
 }
 
-fn place(entry: &Entry, source: Option<OwnedFd>) -> io::Result<()> {
+/// Adds to `our_own` a file system that it makes, which stays writable until all is in place.
+fn place(entry: &Entry, source: Option<OwnedFd>, our_own: &mut Vec<OwnedFd>) -> io::Result<()> {
     let at = join(Path::new(STAGE), &entry.at);
     let make_parent = || at.parent().map_or(Ok(()), fs::create_dir_all);
     match (&entry.content, source) {
@@ -106,26 +110,22 @@ fn place(entry: &Entry, source: Option<OwnedFd>) -> io::Result<()> {
             attach(&source.into(), &at)
         }
         (Content::Host(..) | Content::HostIfPresent(_), None) => Ok(()),
-        (Content::Hidden, None) => hide(&at),
+        (Content::Hidden, None) => hide(&at).map(|cover| our_own.extend(cover)),
         (Content::Folder, None) => fs::create_dir_all(&at),
         (Content::File(text), None) => make_parent().and_then(|()| fs::write(&at, text)),
         (Content::Link(to), None) => make_parent().and_then(|()| std::os::unix::fs::symlink(to, &at)),
     }
 }
 
-fn hide(at: &Path) -> io::Result<()> {
+fn hide(at: &Path) -> io::Result<Option<OwnedFd>> {
     match fs::symlink_metadata(at) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(error),
         Ok(found) if found.is_dir() => {
-            Ok(rustix::mount::mount("tmpfs", at, "tmpfs", MountFlags::RDONLY, c"mode=555")?)
+            mount_tmpfs(at, "mode=755").map_err(io::Error::other)?;
+            open_path(at).map(Some)
         }
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
         // A link holds nothing but a path, which leads nowhere unless its target is shown too.
-        Ok(found) if found.is_symlink() => Ok(()),
-        Ok(_) => {
-            let null = detached_copy(Path::new("/dev/null"), Access::Device).map_err(io::Error::other)?;
-            attach(&null, at)
-        }
+        _ => Ok(None),
     }
 }
 
@@ -149,9 +149,8 @@ fn attach(copy: &OwnedFd, at: &Path) -> io::Result<()> {
     Ok(rustix::mount::move_mount(copy, "", CWD, at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 
-fn seal(mount: &Path) -> io::Result<()> {
-    let mount = rustix::fs::open(mount, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-    add_mount_attributes(mount, libc::MOUNT_ATTR_RDONLY, false)
+fn open_path(path: &Path) -> io::Result<OwnedFd> {
+    Ok(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?)
 }
 
 pub(crate) fn bind(from: &Path, at: &Path, access: Access) -> Result<()> {

@@ -16,7 +16,7 @@ const SYSTEM_PATH: [&str; 6] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 /// Parts of `/usr` that hold a machine's settings and data instead of programs.
-const NOT_PROGRAMS: [&str; 3] = ["/usr/etc/npmrc", "/usr/local/etc", "/usr/local/var"];
+const NOT_PROGRAMS: [&str; 2] = ["/usr/local/etc", "/usr/local/var"];
 
 /// What programs need of the host's `/etc`. A `*` at the end stands for a version. Files that are known
 /// to hold logins, such as `gitconfig`, `npmrc` and `pip.conf`, do not belong here.
@@ -61,6 +61,7 @@ impl Template {
         let mut entries = jail::skeleton();
         entries.extend(programs());
         entries.extend(NOT_PROGRAMS.map(|at| Entry::new(at, Content::Hidden)));
+        entries.extend(shown::without_credentials(Path::new("/usr/etc"), 1));
         entries.extend(etc_from_host().map(|path| Entry::new(&path, Content::HostIfPresent(path.clone()))));
         entries.extend(etc_of_its_own(shell));
         entries.extend(shown.entries);
@@ -80,10 +81,12 @@ impl Template {
 
 /// The host's programs and libraries, at their own paths.
 pub fn programs() -> impl Iterator<Item = Entry> {
-    PROGRAMS.into_iter().map(|at| match fs::read_link(at) {
-        Ok(to) => Entry::new(at, Content::Link(to)),
-        Err(_) => Entry::new(at, Content::HostIfPresent(at.into())),
-    })
+    PROGRAMS.into_iter().map(|at| as_on_the_host(Path::new(at)))
+}
+
+/// A link stays a link, so that it leads only to what is shown as well.
+fn as_on_the_host(path: &Path) -> Entry {
+    Entry::new(path, fs::read_link(path).map_or_else(|_| Content::HostIfPresent(path.into()), Content::Link))
 }
 
 fn etc_from_host() -> impl Iterator<Item = PathBuf> {
@@ -97,7 +100,7 @@ fn etc_from_host() -> impl Iterator<Item = PathBuf> {
     })
 }
 
-fn etc_of_its_own(shell: &str) -> [Entry; 7] {
+fn etc_of_its_own(shell: &str) -> [Entry; 6] {
     let file = |name, text: &str| Entry::new(Path::new("/etc").join(name), Content::File(text.to_owned()));
     let (uid, gid) = (ACCOUNT.uid, ACCOUNT.gid);
     [
@@ -107,7 +110,6 @@ fn etc_of_its_own(shell: &str) -> [Entry; 7] {
             &format!("agent:x:{uid}:{gid}:Agent:{HOME}:{shell}\nnobody:x:65534:65534::/:/bin/false\n"),
         ),
         file("group", &format!("agent:x:{gid}:\nnogroup:x:65534:\n")),
-        file("hosts", "127.0.0.1 localhost\n::1 localhost\n"),
         file("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
         file("resolv.conf", ""),
         file("profile", "[ -z \"$BASH\" ] || PS1='\\[\\e[1m\\]\\h:\\w\\[\\e[0m\\]\\$ '\n"),

@@ -5,12 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rowhouse_sandbox::jail;
-use rowhouse_sandbox::root::{Access, Content, Entry};
+use rowhouse_sandbox::root::{Content, Entry};
 
 /// The names that stand for a toolchain's folders, its `PATH` and its variables.
 pub const TOOLCHAINS: [&str; 3] = ["nvm", "pyenv", "rustup"];
 
-/// Files and folders of these names are covered wherever they are found in a shown folder.
+/// Files and folders of these names are left out wherever they are found in a shown folder.
 const CREDENTIALS: [&str; 15] = [
     ".aws",
     ".docker",
@@ -117,10 +117,11 @@ impl Shown {
         // Outer folders first and covers last, so that no later mount uncovers anything.
         folders.sort();
         for folder in &folders {
-            shown.entries.push(Entry::host(folder, checked(folder, &home, data)?, Access::ReadOnly));
+            // One that goes away later must not keep the orchestrator from starting again.
+            shown.entries.push(Entry::new(folder, Content::HostIfPresent(checked(folder, &home, data)?)));
         }
         for folder in &folders {
-            shown.cover_credentials(folder, SEARCH_DEPTH);
+            shown.entries.extend(without_credentials(folder, SEARCH_DEPTH));
         }
         Ok(shown)
     }
@@ -128,21 +129,36 @@ impl Shown {
     fn set(&mut self, name: &str, folder: &Path) {
         self.environment.insert(name.to_owned(), folder.display().to_string());
     }
+}
 
-    fn cover_credentials(&mut self, folder: &Path, levels: usize) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let (name, is_folder) = (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            // A folder named `credentials` is most often a part of some library.
-            let is_credential =
-                CREDENTIALS.iter().any(|&known| name == known && (!is_folder || known.starts_with('.')));
-            let is_cargo_config = folder.ends_with(".cargo") && (name == "config" || name == "config.toml");
-            if is_credential || is_cargo_config {
-                self.entries.push(Entry::new(entry.path(), Content::Hidden));
-            } else if is_folder && levels > 1 {
-                self.cover_credentials(&entry.path(), levels - 1);
-            }
-        }
+/// The entries that take the credentials out of a folder that is shown, down to `levels` levels.
+///
+/// A cover on the file itself would come off when the host replaces that file, as editors do. So a folder
+/// that holds one is emptied, and all else in it is put back piece by piece.
+pub(super) fn without_credentials(folder: &Path, levels: usize) -> Vec<Entry> {
+    let all = fs::read_dir(folder).into_iter().flatten().flatten();
+    let (credentials, others): (Vec<_>, Vec<_>) = all.partition(is_credential);
+    let mut entries = Vec::new();
+    if !credentials.is_empty() {
+        entries.push(Entry::new(folder, Content::Hidden));
+        entries.extend(others.iter().map(|other| super::as_on_the_host(&other.path())));
     }
+    for inner in others.iter().filter(|other| levels > 1 && is_folder(other)) {
+        entries.extend(without_credentials(&inner.path(), levels - 1));
+    }
+    entries
+}
+
+fn is_credential(entry: &fs::DirEntry) -> bool {
+    let (name, path) = (entry.file_name(), entry.path());
+    // A folder named `credentials` is most often a part of some library.
+    CREDENTIALS.iter().any(|&known| name == known && (known.starts_with('.') || !is_folder(entry)))
+        || path.ends_with(".cargo/config")
+        || path.ends_with(".cargo/config.toml")
+}
+
+fn is_folder(entry: &fs::DirEntry) -> bool {
+    entry.file_type().is_ok_and(|kind| kind.is_dir())
 }
 
 /// The folder's real path, if it may be shown.
@@ -208,7 +224,7 @@ mod tests {
             ".nvm/versions/node/v22.1.0/etc/npmrc",
         ];
         let (entries, path) = resolve(&files, &["rustup", "nvm"], &[]).unwrap();
-        let hidden = "hide ~/.nvm/versions/node/v22.1.0/etc/npmrc";
+        let hidden = "hide ~/.nvm/versions/node/v22.1.0/etc";
         assert_eq!(entries, ["show ~/.cargo/bin", "show ~/.nvm/versions", "show ~/.rustup", hidden]);
         assert_eq!(path, ["~/.cargo/bin", "~/.nvm/versions/node/v22.1.0/bin"]);
     }

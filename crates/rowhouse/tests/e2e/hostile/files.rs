@@ -75,6 +75,7 @@ async fn a_shown_folder_is_read_only_and_comes_without_credentials_or_the_data_f
     let home = tempfile::tempdir_in(std::env::home_dir().unwrap()).unwrap();
     let tools = home.path().join("tools");
     fs::create_dir_all(tools.join("bin")).unwrap();
+    fs::create_dir_all(tools.join("var")).unwrap();
     fs::create_dir_all(tools.join(".aws")).unwrap();
     fs::write(tools.join("bin/hello"), "#!/bin/sh\necho shown\n").unwrap();
     for credential in ["credentials.toml", ".npmrc", ".aws/config"] {
@@ -86,15 +87,24 @@ async fn a_shown_folder_is_read_only_and_comes_without_credentials_or_the_data_f
         std::process::Command::new("chmod").args(["-R", "a+rwx"]).arg(&tools).status().unwrap().success()
     );
 
-    let stack = Stack::plan().data(tools.join("data")).env("ROWHOUSE_SHOW", &tools).start().await;
-    let (bob, tools) = (stack.add_member("bob").await, tools.display());
+    let stack = Stack::plan().data(tools.join("var/data")).env("ROWHOUSE_SHOW", &tools).start().await;
+    let bob = stack.add_member("bob").await;
     assert_eq!(bob.sh("hello").await, "shown");
+    // As an editor saves it, while the box runs.
+    fs::write(home.path().join("draft"), "hunter2").unwrap();
+    fs::rename(home.path().join("draft"), tools.join(".npmrc")).unwrap();
+    let tools = tools.display();
     assert_eq!(
         bob.sh(&format!("grep -rl hunter2 {}", home.path().display())).await,
         format!("{tools}/readme")
     );
-    assert_eq!(bob.sh(&format!("ls -A {tools}/data")).await, "");
-    assert!(bob.exec(&["touch", &format!("{tools}/readme")]).await.stderr.contains("Read-only"));
+    assert_eq!(bob.sh(&format!("ls -A {tools}/var/data")).await, "");
+    for path in ["readme", "new", "bin/new"] {
+        assert!(
+            bob.exec(&["touch", &format!("{tools}/{path}")]).await.stderr.contains("Read-only"),
+            "{path}"
+        );
+    }
 }
 
 #[tokio::test]

@@ -148,6 +148,8 @@ async fn ordinary_programs_run_in_a_box() {
     let me = stack.operator();
     let pool = "import multiprocessing\nwith multiprocessing.Pool(2) as pool: print(pool.map(abs, [-1, -2]))";
     assert_eq!(python(&me, pool, &[]).await, ["[1, 2]"]);
+    let own_address = "import socket\nprint(socket.gethostbyname(socket.gethostname()))";
+    assert_eq!(python(&me, own_address, &[]).await, ["127.0.1.1"]);
 
     let jit = "let sum = 0; for (let i = 0; i < 1e7; i++) sum += i; console.log(sum, Object.keys(os.networkInterfaces()))";
     assert_eq!(me.exec(&["node", "-e", jit]).await.stdout, "49999995000000 [ 'lo' ]\n");
