@@ -44,6 +44,10 @@ pub fn descendants(ancestor: u32) -> Vec<u32> {
 
 /// `kill -9`, for a process that the test started.
 pub fn kill(pid: u32) {
+    signal(pid, Signal::KILL);
+}
+
+pub fn signal(pid: u32, signal: Signal) {
     let pid = pid.try_into().ok().and_then(Pid::from_raw).expect("a process id");
-    rustix::process::kill_process(pid, Signal::KILL).expect("the process is there");
+    rustix::process::kill_process(pid, signal).expect("the process is there");
 }

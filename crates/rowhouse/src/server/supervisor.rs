@@ -26,6 +26,7 @@ const HEALTHY_RUN: Duration = Duration::from_secs(10);
 
 /// How long a service has to stop before it is killed.
 const STOP_WAIT: Duration = Duration::from_secs(20);
+const STOP_TRIES: u32 = 3;
 
 /// With its defaults, glibc keeps an arena for each thread, and keeps the 19 MiB of a password hash for ever.
 const ALLOCATOR_SETTINGS: &str = "glibc.malloc.arena_max=2:glibc.malloc.mmap_threshold=1048576";
@@ -51,10 +52,16 @@ pub(super) struct Running {
     lifeline: UnixStream,
 }
 
-/// A service that ended before the installation was ever ready.
-pub(super) struct FailedStart {
-    pub(super) name: &'static str,
-    pub(super) status: ExitStatus,
+/// Why a service is no longer kept running, if it was not told to stop or did not obey.
+pub(super) enum Failure {
+    /// It ended before the installation was ever ready.
+    DidNotStart {
+        name: &'static str,
+        status: ExitStatus,
+    },
+    /// No orchestrator lived to stop the boxes.
+    BoxesLeft,
+    CannotRun(io::Error),
 }
 
 impl Supervisor<'_> {
@@ -65,32 +72,43 @@ impl Supervisor<'_> {
         service: Service<'_>,
         ready: &CancellationToken,
         stop: &CancellationToken,
-    ) -> io::Result<Option<FailedStart>> {
-        let mut backoff = FIRST_BACKOFF;
+    ) -> Result<(), Failure> {
+        let (mut backoff, mut failed_stops) = (FIRST_BACKOFF, 0);
         loop {
             let started = Instant::now();
             match self.start(service, Stdio::inherit()) {
                 Ok(mut running) => {
-                    let Some(status) = stop.run_until_cancelled(running.child.wait()).await else {
-                        return running.stop().await.map(|()| None);
-                    };
-                    let (name, status) = (running.name, status?);
-                    if !ready.is_cancelled() {
-                        return Ok(Some(FailedStart { name, status }));
+                    let name = running.name;
+                    match stop.run_until_cancelled(running.child.wait()).await.transpose()? {
+                        Some(status) if !ready.is_cancelled() => {
+                            return Err(Failure::DidNotStart { name, status });
+                        }
+                        Some(status) => {
+                            tracing::warn!("the {name} ended ({status}) and is being started again")
+                        }
+                        None => {
+                            // Only an orchestrator can stop the boxes, so one that died at it is replaced.
+                            let has_boxes = ready.is_cancelled() && matches!(service, Service::Orchestrator);
+                            if running.stop().await?.success() || !has_boxes {
+                                return Ok(());
+                            }
+                            failed_stops += 1;
+                            if failed_stops == STOP_TRIES {
+                                return Err(Failure::BoxesLeft);
+                            }
+                        }
                     }
-                    tracing::warn!("the {name} ended ({status}) and is being started again");
                 }
                 Err(error) if ready.is_cancelled() && !stop.is_cancelled() => {
                     tracing::error!("could not start a service: {error}");
                 }
-                Err(error) => return Err(error),
+                Err(error) => return Err(error.into()),
             }
             backoff = if started.elapsed() > HEALTHY_RUN {
                 FIRST_BACKOFF
             } else {
                 (backoff * 2).min(LONGEST_BACKOFF)
             };
-            // Even after `stop` it is started once more: only a running orchestrator can stop the boxes.
             stop.run_until_cancelled(tokio::time::sleep(backoff)).await;
         }
     }
@@ -152,12 +170,18 @@ impl Supervisor<'_> {
 }
 
 impl Running {
-    async fn stop(mut self) -> io::Result<()> {
+    async fn stop(mut self) -> io::Result<ExitStatus> {
         drop(self.lifeline);
         if tokio::time::timeout(STOP_WAIT, self.child.wait()).await.is_err() {
             tracing::error!("the {} did not stop in time and is being killed", self.name);
-            self.child.kill().await?;
+            self.child.start_kill()?;
         }
-        Ok(())
+        self.child.wait().await
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::CannotRun(error)
     }
 }

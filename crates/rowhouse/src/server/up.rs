@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{anyhow, bail};
+use anyhow::anyhow;
 use rowhouse_orchestrator::native::template::{Shown, Template};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::installation::{self, Installation};
 use super::process::NO_ISOLATION;
 use super::settings::{Flags, Settings};
-use super::supervisor::{FailedStart, Service, Supervisor};
+use super::supervisor::{Failure, Service, Supervisor};
 use super::{address, diagnosis, logging, welcome};
 use crate::data_folder::OperatorAccess;
 
@@ -54,13 +54,7 @@ async fn serve(supervisor: &Supervisor<'_>, listener: &TcpListener) -> anyhow::R
     // One that gives up takes the rest with it.
     let supervise = async |service, until| {
         let _stops_all = stop.drop_guard_ref();
-        match supervisor.keep_running(service, &ready, until).await {
-            Ok(None) => Ok(()),
-            Ok(Some(failed)) => Err(explain(&failed)),
-            Err(error) => {
-                bail!("A service could not be started: {error}. `rowhouse doctor` checks this machine.")
-            }
-        }
+        supervisor.keep_running(service, &ready, until).await.map_err(explain)
     };
     // The edge stops first, so that it can end its turns while their boxes are still there.
     let edge = async {
@@ -95,25 +89,38 @@ async fn serve(supervisor: &Supervisor<'_>, listener: &TcpListener) -> anyhow::R
 }
 
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Under `nohup`, a closed terminal is no reason to stop.
+    let hang_up = Some(SignalKind::hangup()).filter(|&kind| !is_ignored(kind));
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up);
+    let mut signals = kinds.map(signal).collect::<std::io::Result<Vec<_>>>()?;
     Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
+        futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     })
 }
 
-/// The service has printed its own cause by now.
-fn explain(FailedStart { name, status }: &FailedStart) -> anyhow::Error {
-    if status.code() == Some(NO_ISOLATION.into()) {
-        anyhow!(
+fn is_ignored(kind: SignalKind) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (kind.as_raw_value() - 1)) != 0)
+}
+
+/// A service that ended has printed its own cause by now.
+fn explain(failure: Failure) -> anyhow::Error {
+    match failure {
+        Failure::DidNotStart { status, .. } if status.code() == Some(NO_ISOLATION.into()) => anyhow!(
             "Without isolation no box may start, so Rowhouse has stopped.\n{}",
             diagnosis::isolation_remedy()
-        )
-    } else {
-        anyhow!(
+        ),
+        Failure::DidNotStart { name, status } => anyhow!(
             "The {name} did not start ({status}). Mend what it reported above, and run `rowhouse up` again."
-        )
+        ),
+        Failure::BoxesLeft => anyhow!(
+            "The orchestrator kept failing, so boxes may still be running. Mend what it reported above: the \
+             next `rowhouse up` takes them over."
+        ),
+        Failure::CannotRun(error) => {
+            anyhow!("A service could not be started: {error}. `rowhouse doctor` checks this machine.")
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! After `kill -9` of any process in mid-turn, the stack recovers and every acknowledged message is there.
 
 use rowhouse_testkit::{Client, Reply, ScriptedModel, Stack, Turn, Wire, eventually, processes};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::lifecycle::{RUN_NAME, is_running};
@@ -153,6 +154,20 @@ async fn up_dies_and_leaves_nothing_running() {
     .await;
     mid.member = mid.member.on(&mid.stack);
     assert_ne!(mid.recover().await.end()["outcome"], "completed");
+}
+
+#[tokio::test]
+async fn the_orchestrator_dies_while_up_stops_and_the_boxes_stop_all_the_same() {
+    let mut stack = Stack::start().await;
+    stack.operator().sh("true").await;
+    let (guest, orchestrator) = (guests(&stack)[0], stack.service("orchestrator").unwrap());
+    processes::signal(orchestrator, Signal::STOP);
+    processes::signal(stack.pid(), Signal::HUP);
+    // The broker is told to stop at the same moment as the orchestrator.
+    eventually("the broker has stopped", async || stack.service("broker").is_none().then_some(())).await;
+    processes::kill(orchestrator);
+    assert!(stack.stop().success());
+    assert!(!processes::is_alive(guest));
 }
 
 #[tokio::test]
