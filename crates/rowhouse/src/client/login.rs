@@ -1,9 +1,9 @@
-//! `login`, `logout` and `whoami`.
+//! `login`, `logout`, `password` and `whoami`.
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -89,6 +89,22 @@ pub(super) async fn logout(options: &Options) -> Result<()> {
             Ok(())
         }
     }
+}
+
+pub(super) async fn change_password(api: &Api) -> Result<()> {
+    let (current, new) = if io::stdin().is_terminal() {
+        let (current, new) = (input::secret("Current password: ")?, input::secret("New password: ")?);
+        ensure!(new == input::secret("Once more: ")?, "The two new passwords differ. Try again.");
+        (current, new)
+    } else {
+        match input::all_of_stdin()?.lines().collect::<Vec<_>>()[..] {
+            [current, new] => (current.to_owned(), new.to_owned()),
+            _ => bail!("Stdin does not have two lines. Give your current password, and then the new one."),
+        }
+    };
+    api.put(&["me", "password"]).body(json!({"current": current, "new": new})).send().await?;
+    remark("Your password is changed, and your browsers are signed out.");
+    Ok(())
 }
 
 pub(super) async fn whoami(api: &Api, out: Printer) -> Result<()> {

@@ -75,6 +75,8 @@ pub(crate) enum SignedIn {
     Audit(accounts::AuditCommand),
     /// Show who you are, and on which server
     Whoami,
+    /// Change your password: at prompts, or the current and the new one on two lines of stdin
+    Password,
 }
 
 #[derive(Args)]
@@ -130,6 +132,7 @@ impl SignedIn {
             Self::Token(command) => command.run(api, out).await?,
             Self::Usage(usage) => usage.run(api, out).await?,
             Self::Audit(command) => command.run(api, out).await?,
+            Self::Password => login::change_password(api).await?,
             Self::Whoami => login::whoami(api, out).await?,
         }
         Ok(ExitCode::SUCCESS)

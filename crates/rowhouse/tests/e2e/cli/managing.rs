@@ -45,13 +45,15 @@ async fn a_member_joins_signs_in_and_is_found_in_the_stated_order() {
     let proxy = format!("http://{}", unused_proxy.local_addr().unwrap());
     assert_eq!(name(with(&[("http_proxy", &proxy), ("ALL_PROXY", &proxy)])).await, "operator");
 
+    run_with_input(bare(), "password", b"a long one\n").await.fails_with("two lines");
+    run_with_input(bare(), "password", b"a long one\na newer one\n").await.ok();
     run(bare(), "logout").await.ok();
     assert!(!saved.exists());
     let mut screen = Screen::open(bare(), &format!("login {}", stack.url()));
     screen.see("Name: ").await;
     screen.press("ada\r").await;
     screen.see("Password: ").await;
-    screen.press("a long one\r").await;
+    screen.press("a newer one\r").await;
     screen.see("Signed in").await;
     let tokens = run(bare(), "token list --json").await.json();
     assert_eq!(tokens.as_array().unwrap().len(), 1, "`logout` revoked the first");
