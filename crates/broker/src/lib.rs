@@ -49,15 +49,15 @@ pub struct Config {
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(
-        "The master key at {0} is damaged. Restore it from a backup. Without one, remove the file to get a \
-         new key, and then enter every provider's key again."
+        "The master key, broker/master.key in the data folder, is damaged. Restore it from a backup. Without \
+         one, remove the file to get a new key, and then enter every provider's key again."
     )]
-    DamagedKey(PathBuf),
+    DamagedKey,
     #[error(
-        "The master key at {path} cannot be read or made: {error}. Check the permissions of the data folder \
-         and the free space on its disk."
+        "The master key, broker/master.key in the data folder, cannot be read or made: {0}. Check its \
+         permissions and the free space on its disk."
     )]
-    KeyFile { path: PathBuf, error: io::Error },
+    KeyFile(io::Error),
     #[error("The broker cannot listen at {path}: {error}. Check the permissions of the data folder.")]
     Listen { path: PathBuf, error: io::Error },
     #[error("The broker's service failed: {0}. Start Rowhouse again.")]

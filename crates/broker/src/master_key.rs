@@ -29,8 +29,8 @@ pub(crate) fn load_or_make(folder: &Path) -> Result<MasterKey, StartError> {
         other => other,
     };
     match contents {
-        Ok(contents) => parse(&contents).ok_or(StartError::DamagedKey(path)),
-        Err(error) => Err(StartError::KeyFile { path, error }),
+        Ok(contents) => parse(&contents).ok_or(StartError::DamagedKey),
+        Err(error) => Err(StartError::KeyFile(error)),
     }
 }
 
@@ -97,7 +97,7 @@ mod tests {
         one_digit_off[40] = if good[40] == b'0' { b'1' } else { b'0' };
         for damaged in [&[][..], &good[..50], &one_digit_off, &[0; 96]] {
             fs::write(&path, damaged).unwrap();
-            assert!(matches!(load_or_make(folder.path()), Err(StartError::DamagedKey(_))));
+            assert!(matches!(load_or_make(folder.path()), Err(StartError::DamagedKey)));
             assert_eq!(fs::read(&path).unwrap(), damaged);
         }
     }

@@ -39,8 +39,8 @@ pub enum OpenError {
     )]
     TooNew(i64),
     #[error(
-        "The database could not be opened: {0}. \
-         Check that the data folder can be written to and that its disk has space."
+        "The database, edge/rowhouse.db in the data folder, could not be opened: {0}. Check that it can be \
+         written to and that its disk has space. If it is damaged, restore it from a backup."
     )]
     Unusable(String),
 }
@@ -57,6 +57,10 @@ impl Store {
         sqlx::any::install_default_drivers();
         let unusable = |error: sqlx::Error| OpenError::Unusable(error.to_string());
         let options = sqlite_options(path).map_err(unusable)?;
+        // A pool would try again for half a minute, and then report only that it gave up.
+        let mut trial = options.connect().await.map_err(unusable)?;
+        sqlx::Executor::execute(&mut trial, WRITER_PRAGMAS).await.map_err(unusable)?;
+        sqlx::Connection::close(trial).await.map_err(unusable)?;
         let writer = pool(1, WRITER_PRAGMAS).connect_with(options.clone()).await.map_err(unusable)?;
         migrator().run(&writer).await.map_err(|error| match error {
             MigrateError::VersionMissing(version) => OpenError::TooNew(version),
@@ -212,6 +216,16 @@ mod tests {
                            WHERE journal_mode = 'wal'";
         assert_eq!(number(&mut writer, synchronous).await, 2);
         assert!(writer.add_team(&TeamId::random(), &OrgId::random(), "orphan", 0).await.is_err());
+    }
+
+    #[tokio::test]
+    async fn a_damaged_database_is_refused_with_the_cause_and_left_as_it_is() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, garbage) = (folder.path().join("rowhouse.db"), "garbage ".repeat(1000));
+        std::fs::write(&path, &garbage).unwrap();
+        let error = Store::open(&path).await.err().unwrap().to_string();
+        assert!(error.contains("not a database"), "{error}");
+        assert_eq!(std::fs::read_to_string(path).unwrap(), garbage);
     }
 
     #[tokio::test]

@@ -79,7 +79,7 @@ impl Control {
             control: self.clone(),
             id: id.clone(),
             run_id: running.run_id,
-            memory_mib: agent.memory_mib,
+            memory_mib: running.memory_mib,
             oom_kills: running.oom_kills.into(),
             stopped,
             _keeper: AbortOnDropHandle::new(keeper),

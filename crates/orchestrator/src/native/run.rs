@@ -83,6 +83,7 @@ impl Run {
             started_at: record.started_at,
             busy,
             memory_bytes: None,
+            memory_mib: record.memory_mib,
             oom_kills: self.cgroup.oom_kills().unwrap_or(0),
         }
     }

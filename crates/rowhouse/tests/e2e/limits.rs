@@ -49,9 +49,11 @@ async fn a_box_out_of_memory_says_so_and_loses_nothing() {
     let me = stack.operator();
 
     let greedy = "/usr/bin/python3 -c \"b'x' * (400 << 20)\"";
+    // A running box keeps the limit that it started with.
+    stack.set_agent(json!({ "memory_mib": 1024 })).await;
     let exec = me.exec(&["sh", "-c", &format!("exec {greedy}")]).await;
     assert_eq!(exec.exit_code, 137);
-    assert!(exec.note.as_ref().unwrap().contains("memory"), "{exec:?}");
+    assert!(exec.note.as_ref().unwrap().contains("out of memory (its limit is 128 MiB)"), "{exec:?}");
     assert_eq!(me.exec(&["sh", "-c", "kill -KILL $$"]).await.note, None);
 
     let model = ScriptedModel::start().await;
