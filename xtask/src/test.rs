@@ -11,6 +11,7 @@ const SCRIPTS: &str = ".ci/run xtask/lab/enclose.sh xtask/lab/with-docker xtask/
 
 pub(crate) fn everything() -> anyhow::Result<()> {
     machine::install(&[
+        ("/usr/bin/python3", "python3"),
         ("chromium", "chromium"),
         ("curl", "curl"),
         ("git", "git"),

@@ -81,14 +81,16 @@ impl Plan {
         &self.data
     }
 
-    /// The binary as this stack's user, with a home of its own and none of the tester's variables.
+    /// The binary as this stack's user, with a home of its own and none of the tester's settings.
     pub fn bare_command(&self) -> Command {
         let mut command = Command::new(&self.binary);
         command.env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", self.scratch.path());
         command.current_dir(self.scratch.path()).stdin(Stdio::null());
-        if let Some(user) = self.user {
-            command.uid(user).gid(user);
-        }
+        match self.user {
+            Some(user) => command.uid(user).gid(user),
+            // The way to the user's systemd, from which `up` gets a cgroup under v2.
+            None => command.envs(std::env::vars_os().filter(|(name, _)| name == "XDG_RUNTIME_DIR")),
+        };
         command
     }
 

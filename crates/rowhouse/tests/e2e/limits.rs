@@ -35,7 +35,10 @@ pub(crate) fn guests(stack: &Stack) -> Vec<u32> {
 /// Reads whichever of the files the one running box's cgroup has.
 fn read_back(stack: &Stack, controller: &str, files: &[&str]) -> String {
     let cgroup = cgroup_of(guests(stack)[0], controller);
-    assert!(cgroup.starts_with(cgroup_of(std::process::id(), controller)), "{cgroup:?} is not beneath ours");
+    // Under v2, `up` has moved from the cgroup that it was given into the leaf `rowhouse-…/services`.
+    let of_up = cgroup_of(stack.pid(), controller);
+    let given = of_up.ancestors().nth(if of_up.ends_with("services") { 2 } else { 0 });
+    assert_eq!(cgroup.ancestors().nth(2), given, "the box's cgroup is not beneath that of `up`");
     files.iter().find_map(|file| fs::read_to_string(cgroup.join(file)).ok()).unwrap().trim().to_owned()
 }
 
