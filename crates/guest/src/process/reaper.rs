@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use rustix::process::{Pid, RawPid, Signal, WaitOptions, WaitStatus};
 use tokio::signal::unix::{SignalKind, signal};
@@ -17,6 +18,9 @@ static WAITERS: Mutex<Waiters> = Mutex::new(BTreeMap::new());
 
 /// The kernel kills processes with a higher score first, so the guest outlives a box's lack of memory.
 const OOM_SCORE: &str = "500";
+
+/// The pauses, in milliseconds, before further tries to set it.
+const OOM_SCORE_PAUSES: [u64; 4] = [1, 10, 100, 1000];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -54,9 +58,9 @@ impl Child {
         // Locked from before the spawn, so that no child is reaped before its waiter is in the table.
         let mut waiters = waiters();
         let pid = Pid::from_child(&spawn()?);
-        let _ = std::fs::write(format!("/proc/{}/oom_score_adj", pid.as_raw_pid()), OOM_SCORE);
         let (exited, exit) = watch::channel(None);
         waiters.insert(pid.as_raw_pid(), exited);
+        raise_oom_score(pid, exit.clone());
         Ok(Self { pid, exit })
     }
 
@@ -77,6 +81,22 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.signal_group(Signal::KILL);
+    }
+}
+
+/// A spawn can return a moment before the child's files in `/proc` are opened to us.
+fn raise_oom_score(pid: Pid, exit: watch::Receiver<Option<Exit>>) {
+    let raise =
+        move || std::fs::write(format!("/proc/{}/oom_score_adj", pid.as_raw_pid()), OOM_SCORE).is_ok();
+    if !raise() {
+        tokio::spawn(async move {
+            for pause in OOM_SCORE_PAUSES {
+                tokio::time::sleep(Duration::from_millis(pause)).await;
+                if exit.borrow().is_some() || raise() {
+                    break;
+                }
+            }
+        });
     }
 }
 

@@ -56,7 +56,7 @@ async fn a_box_sees_only_the_allowed_set_and_writes_only_to_its_own() {
     assert_eq!(words(&bob, "ls -A /dev").await.join(" "), devices);
     assert_eq!(words(&bob, "ls -A /var /run /tmp").await, ["/run:", "rowhouse", "/tmp:", "/var:", "tmp"]);
     assert_eq!(words(&bob, "cut -d: -f1 /etc/passwd").await, ["agent", "nobody"]);
-    let etc = words(&bob, "ls -A /etc /etc/ssl").await;
+    let etc = words(&bob, "find /etc -maxdepth 2 -printf '%f\\n'").await;
     for name in ["shadow", "ssh", "machine-id", "hostname", "gitconfig", "npmrc", "pip.conf", "private"] {
         assert!(!etc.iter().any(|seen| seen == name), "the host's {name} is in the box");
     }
