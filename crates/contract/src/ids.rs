@@ -93,6 +93,9 @@ ids! {
     /// One run of a box or of the broker, from a start to the next stop.
     RunId = "run";
     ConversationId = "conv";
+    ProjectId = "proj";
+    /// A note or a fact.
+    MemoryId = "memo";
     TurnId = "turn";
     /// One call through the model gateway.
     ModelCallId = "call";
