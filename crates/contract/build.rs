@@ -8,6 +8,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     tonic_prost_build::configure()
         .bytes(".rowhouse.v1.ExecInput")
         .bytes(".rowhouse.v1.ExecOutput")
+        .bytes(".rowhouse.v1.McpPost")
+        .bytes(".rowhouse.v1.McpReply")
         .bytes(".rowhouse.v1.FileDownload")
         .bytes(".rowhouse.v1.FileUpload")
         .bytes(".rowhouse.v1.ConnectorInput")

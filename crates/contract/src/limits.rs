@@ -8,6 +8,9 @@ pub const CONNECTION_TIME: Duration = Duration::from_hours(24);
 /// One gRPC message from or to a guest.
 pub const GUEST_MESSAGE_BYTES: usize = 4 << 20;
 
+/// One request of an MCP client. It fits in a message to a guest, with room for what the edge adds.
+pub const MCP_REQUEST_BYTES: usize = 2 << 20;
+
 /// One piece of a program's input or output, of a file, or of a delta.
 pub const CHUNK_BYTES: usize = 64 << 10;
 
