@@ -57,5 +57,8 @@ pub const SYSTEM_BUNDLES: [&str; 4] = [
 /// The tools that the guest's dispatcher offers, by name.
 pub const CORE_TOOLS: [&str; 5] = ["shell", "read", "write", "edit", "search"];
 
+/// Those of [`CORE_TOOLS`] that mean something only inside a turn of our own harness.
+pub const HARNESS_TOOLS: [&str; 2] = ["todo", "subagent"];
+
 /// Stands between a connector's name and its tool's, in the name that a model is given. No other tool has it.
 pub const CONNECTOR_TOOL_SEPARATOR: &str = "__";

@@ -26,5 +26,8 @@ pub const TOOL_OUTPUT_BYTES: usize = 48 << 10;
 /// The live output of one tool call. What a tool prints beyond it shows only in its result.
 pub const TOOL_DELTA_BYTES: usize = 256 << 10;
 
+/// Each text of a compaction: its summary, the request and the to-do list.
+pub const SUMMARY_BYTES: usize = 32 << 10;
+
 /// The history sent with a turn. The oldest turns are left out to fit.
 pub const HISTORY_BYTES: usize = 8 << 20;

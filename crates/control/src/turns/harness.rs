@@ -100,6 +100,7 @@ impl Turn {
             [agent.persona.trim(), instructions.trim()].into_iter().filter(|it| !it.is_empty()).collect();
         let start = TurnStart {
             model: Some(self.referee.model().clone()),
+            compact: None,
             system_prompt: parts.join("\n\n"),
             tools: agents::tools(agent),
             step_limit: self.referee.steps_left(),
@@ -124,7 +125,7 @@ impl Turn {
                 while let Ok(message) = self.steering.try_recv() {
                     self.steer(message, send)?;
                 }
-                send(Input::Stored(Stored {}))?;
+                send(Input::Stored(Stored::default()))?;
             }
             Ruling::Store(body) => {
                 let failed = matches!(body, EventBody::ToolResult { is_error: true, .. });

@@ -106,6 +106,9 @@ impl Referee {
             Kind::ToolResult(result) => self.tool_result(result),
             Kind::Notice(text) => self.notice(&text),
             Kind::End(end) => self.end(end),
+            Kind::Compaction(_) | Kind::SideCall(_) | Kind::SideResult(_) => {
+                Err(Error::BoxMisbehaved("sent an output of no known kind"))
+            }
         }
     }
 

@@ -95,7 +95,7 @@ impl Rig {
     }
 
     pub(super) async fn stored(&mut self) {
-        self.send(Input::Stored(Stored {})).await;
+        self.send(Input::Stored(Stored::default())).await;
     }
 
     pub(super) async fn cancel(&mut self) {
@@ -136,6 +136,12 @@ impl Rig {
                 }
                 Output::ToolResult(result) => format!("result {}", result.output),
                 Output::Notice(text) => format!("notice {text}"),
+                Output::Compaction(compaction) => format!("compaction {}", compaction.summary),
+                Output::SideCall(call) => {
+                    self.stored().await;
+                    format!("side call {}", call.name)
+                }
+                Output::SideResult(result) => format!("side result {}", result.output),
                 Output::End(end) => {
                     lines
                         .push(end.fault.as_ref().map_or(format!("{:?}", end.outcome()), ToString::to_string));
