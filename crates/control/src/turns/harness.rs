@@ -101,6 +101,7 @@ impl Turn {
         let start = TurnStart {
             model: Some(self.referee.model().clone()),
             compact: None,
+            harness: None,
             system_prompt: parts.join("\n\n"),
             tools: agents::tools(agent),
             step_limit: self.referee.steps_left(),
