@@ -101,6 +101,8 @@ ids! {
     TurnId = "turn";
     /// One call through the model gateway.
     ModelCallId = "call";
+    /// A skill, or a folder of shared files.
+    BundleId = "lib";
     SecretId = "sec";
     RuleId = "rule";
     PolicyId = "pol";

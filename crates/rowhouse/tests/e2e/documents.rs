@@ -4,16 +4,20 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each crate, and all of ours that it may import.
-const LAYERS: [(&str, &[&str]); 13] = [
+const LAYERS: [(&str, &[&str]); 14] = [
     ("broker", &["contract", "llm"]),
     ("contract", &[]),
-    ("control", &["contract", "store"]),
+    ("control", &["contract", "library", "store"]),
     ("edge", &["contract", "control", "web"]),
-    ("guest", &["contract", "harness"]),
+    ("guest", &["contract", "harness", "library"]),
     ("harness", &["contract", "llm"]),
+    ("library", &["contract"]),
     ("llm", &["contract"]),
-    ("orchestrator", &["contract", "sandbox"]),
-    ("rowhouse", &["broker", "contract", "control", "edge", "guest", "orchestrator", "sandbox", "store"]),
+    ("orchestrator", &["contract", "library", "sandbox"]),
+    (
+        "rowhouse",
+        &["broker", "contract", "control", "edge", "guest", "library", "orchestrator", "sandbox", "store"],
+    ),
     ("sandbox", &[]),
     ("store", &["contract"]),
     ("testkit", &[]),

@@ -1,0 +1,2 @@
+//! Skills and shared files: reading them as people save them, and laying them out for a box.
+#![forbid(unsafe_code)]
