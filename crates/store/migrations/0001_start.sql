@@ -145,6 +145,8 @@ CREATE TABLE conversations (
     team_id      TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
     member_id    TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
     agent_id     TEXT NOT NULL REFERENCES agents (id) ON DELETE CASCADE,
+    -- No reference, as `projects` is made later. Deleting a project clears it.
+    project_id   TEXT,
     title        TEXT NOT NULL,
     last_seq     BIGINT NOT NULL,
     open_turn    TEXT,

@@ -1,6 +1,6 @@
 //! Conversations, without their events.
 
-use rowhouse_contract::ids::{AgentId, ConversationId, MemberId, TeamId, TurnId};
+use rowhouse_contract::ids::{AgentId, ConversationId, MemberId, ProjectId, TeamId, TurnId};
 
 use crate::values::record;
 use crate::{Reader, Result, Writer};
@@ -12,6 +12,7 @@ record! {
         member_id: MemberId,
         agent_id: AgentId,
         agent: String,
+        project_id: Option<ProjectId>,
         title: String,
         last_seq: u64,
         open_turn: Option<TurnId>,
@@ -42,7 +43,7 @@ macro_rules! select_conversations {
     ($rest:literal) => {
         concat!(
             "SELECT c.id, c.team_id, c.member_id, c.agent_id, a.name AS agent, c.title, c.last_seq, c.open_turn,
-                    c.turn_edge, c.cancelling, c.created_at, c.updated_at
+                    c.project_id, c.turn_edge, c.cancelling, c.created_at, c.updated_at
              FROM conversations c JOIN agents a ON a.id = c.agent_id ",
             $rest
         )

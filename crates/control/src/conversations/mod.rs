@@ -36,6 +36,9 @@ pub struct Conversation {
     id: String,
     /// The agent's name.
     agent: String,
+    /// The id of the project that it is in.
+    #[schema(required)]
+    project: Option<String>,
     /// From the first message, unless it was renamed.
     title: String,
     /// A turn is running.
@@ -63,6 +66,7 @@ impl From<ConversationRow> for Conversation {
         Self {
             id: row.id.to_string(),
             agent: row.agent,
+            project: row.project_id.map(|id| id.to_string()),
             title: row.title,
             running: row.open_turn.is_some(),
             last_seq: row.last_seq,
