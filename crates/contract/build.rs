@@ -6,6 +6,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut contracts = contracts.collect::<Result<Vec<_>, _>>()?;
     contracts.sort();
     tonic_prost_build::configure()
+        .bytes(".rowhouse.v1.Attachment")
         .bytes(".rowhouse.v1.ExecInput")
         .bytes(".rowhouse.v1.ExecOutput")
         .bytes(".rowhouse.v1.McpPost")
@@ -16,7 +17,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".rowhouse.v1.ConnectorOutput")
         // A draft holds a secret in the clear; `lib.rs` gives it a `Debug` that leaves that out.
         .skip_debug([".rowhouse.v1.ProviderDraft", ".rowhouse.v1.SecretDraft", ".rowhouse.v1.ConnectorDraft"])
-        .skip_debug([".rowhouse.v1.GuestNetwork"])
+        .skip_debug([".rowhouse.v1.GuestNetwork", ".rowhouse.v1.WebSearchDraft"])
         .compile_fds(protox::compile(contracts, ["proto"])?)?;
     Ok(())
 }

@@ -104,6 +104,8 @@ ids! {
     /// A skill, or a folder of shared files.
     BundleId = "lib";
     SecretId = "sec";
+    /// A file that is kept with a conversation.
+    AttachmentId = "file";
     RuleId = "rule";
     PolicyId = "pol";
     ApprovalId = "ask";

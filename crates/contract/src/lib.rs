@@ -11,6 +11,7 @@ pub mod hosts;
 pub mod ids;
 pub mod limits;
 pub mod link_token;
+pub mod media;
 pub mod paths;
 pub mod sockets;
 pub mod text;
@@ -36,6 +37,12 @@ pub mod proto {
     impl std::fmt::Debug for GuestNetwork {
         fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
             f.debug_struct("GuestNetwork").field("link_address", &self.link_address).finish_non_exhaustive()
+        }
+    }
+
+    impl std::fmt::Debug for WebSearchDraft {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.debug_struct("WebSearchDraft").field("binding", &self.binding).finish_non_exhaustive()
         }
     }
 

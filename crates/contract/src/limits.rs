@@ -6,7 +6,7 @@ use std::time::Duration;
 pub const CONNECTION_TIME: Duration = Duration::from_hours(24);
 
 /// One gRPC message from or to a guest.
-pub const GUEST_MESSAGE_BYTES: usize = 4 << 20;
+pub const GUEST_MESSAGE_BYTES: usize = 8 << 20;
 
 /// One request of an MCP client. It fits in a message to a guest, with room for what the edge adds.
 pub const MCP_REQUEST_BYTES: usize = 2 << 20;
@@ -31,3 +31,10 @@ pub const SUMMARY_BYTES: usize = 32 << 10;
 
 /// The history sent with a turn. The oldest turns are left out to fit.
 pub const HISTORY_BYTES: usize = 8 << 20;
+
+/// A picture that a model is shown. In base64 it is 5 MB, the most that Anthropic takes.
+pub const PICTURE_BYTES: usize = 3_750_000;
+
+/// The pictures and PDFs in one request to a model, together and in number. Older ones are only named.
+pub const SHOWN_BYTES: usize = 6 << 20;
+pub const SHOWN_FILES: usize = 20;

@@ -53,8 +53,12 @@ impl Toolbox {
                 Ok(arguments) => self.dispatch(call, arguments, outbox, cancel).await,
                 Err(reason) => failure(reason),
             };
-            let result =
-                ToolResult { call_id: call.id.clone(), output: output.text, is_error: output.is_error };
+            let result = ToolResult {
+                call_id: call.id.clone(),
+                output: output.text,
+                is_error: output.is_error,
+                attachments: output.attachments,
+            };
             outbox.send(Kind::ToolResult(result.clone())).await;
             result
         });
@@ -105,5 +109,5 @@ impl Toolbox {
 }
 
 fn failure(text: impl Into<String>) -> ToolOutput {
-    ToolOutput { text: text.into(), is_error: true }
+    ToolOutput { text: text.into(), is_error: true, attachments: Vec::new() }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::BoxFuture;
 use rowhouse_contract::limits::TOOL_DELTA_BYTES;
-use rowhouse_contract::proto::{Delta, DeltaKind, TurnOutput};
+use rowhouse_contract::proto::{Attachment, Delta, DeltaKind, TurnOutput};
 use rowhouse_contract::text;
 use rowhouse_llm::ToolSpec;
 use serde_json::Value;
@@ -40,11 +40,13 @@ pub struct Offer {
     pub remarks: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ToolOutput {
     /// The dispatcher keeps it within `TOOL_OUTPUT_BYTES`.
     pub text: String,
     pub is_error: bool,
+    /// A picture or a PDF for the model to look at.
+    pub attachments: Vec<Attachment>,
 }
 
 /// Shows a tool's output to the member while the tool runs.

@@ -76,8 +76,10 @@ fn model_names(body: &[u8]) -> Vec<String> {
 async fn try_model(providers: &Providers, provider: &Provider, name: &str) -> Result<(), Fault> {
     let api = Api::from(provider.wire).into();
     let model = Model { id: String::new(), name: name.to_owned(), api, max_output_tokens: TRIAL_TOKENS };
-    let history =
-        [HistoryEvent { seq: 1, kind: Some(Kind::User(UserMessage { text: "Say OK.".to_owned() })) }];
+    let history = [HistoryEvent {
+        seq: 1,
+        kind: Some(Kind::User(UserMessage { text: "Say OK.".to_owned(), attachments: Vec::new() })),
+    }];
     let prompt = Prompt { model: &model, system: "", tools: &[], history: &history };
     let mut dialect = Dialect::new(&model)?;
     loop {

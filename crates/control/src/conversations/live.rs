@@ -197,7 +197,10 @@ impl State {
         match (&event.body, &mut self.turn) {
             (EventBody::User { text, .. }, Some(turn)) if turn.id.as_str() == event.turn => {
                 turn.newest_message = seq;
-                let kind = Some(history_event::Kind::User(UserMessage { text: text.clone() }));
+                let kind = Some(history_event::Kind::User(UserMessage {
+                    text: text.clone(),
+                    attachments: Vec::new(),
+                }));
                 // The queue has room for all of a turn's messages.
                 let _ = turn.steer.try_send(HistoryEvent { seq, kind });
             }

@@ -131,7 +131,7 @@ pub(crate) async fn history(store: &Store, id: &ConversationId) -> Result<Vec<Hi
 
 fn for_harness(entry: Entry) -> Option<Kind> {
     match entry.body {
-        EventBody::User { text, .. } => Some(Kind::User(UserMessage { text })),
+        EventBody::User { text, .. } => Some(Kind::User(UserMessage { text, attachments: Vec::new() })),
         EventBody::Assistant { text, reasoning, tool_calls, usage, .. } => {
             let ReplyContext { model_id, replay, seen_through } = entry.context.unwrap_or_default();
             let TokenUsage { input_tokens, output_tokens, estimated } = usage;
@@ -147,7 +147,7 @@ fn for_harness(entry: Entry) -> Option<Kind> {
             }))
         }
         EventBody::ToolResult { call_id, output, is_error } => {
-            Some(Kind::ToolResult(ToolResult { call_id, output, is_error }))
+            Some(Kind::ToolResult(ToolResult { call_id, output, is_error, attachments: Vec::new() }))
         }
         EventBody::Notice { .. } | EventBody::TurnEnded { .. } => None,
     }

@@ -173,7 +173,7 @@ impl Referee {
     }
 
     fn tool_result(&mut self, result: ToolResult) -> Result<Ruling> {
-        let ToolResult { call_id, output, is_error } = result;
+        let ToolResult { call_id, output, is_error, .. } = result;
         self.open_calls
             .remove(&call_id)
             .ok_or(Error::BoxMisbehaved("sent a result for no open tool call"))?;

@@ -43,7 +43,11 @@ pub(super) async fn call(
     let outcome = cancel.run_until_cancelled(reply(link.post(CONNECTOR_CALL_PATH, &body))).await;
     let outcome = outcome.ok_or_else(|| unknown("The call was cancelled."))?;
     let outcome = outcome.ok_or_else(|| unknown("The broker did not answer the call."))?;
-    Ok(ToolOutput { text: text(&outcome["text"]), is_error: outcome["is_error"] != false })
+    Ok(ToolOutput {
+        text: text(&outcome["text"]),
+        is_error: outcome["is_error"] != false,
+        attachments: Vec::new(),
+    })
 }
 
 async fn reply(

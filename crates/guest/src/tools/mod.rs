@@ -116,11 +116,11 @@ impl Call {
 }
 
 fn success(text: impl Into<String>) -> ToolOutput {
-    ToolOutput { text: text.into(), is_error: false }
+    ToolOutput { text: text.into(), is_error: false, attachments: Vec::new() }
 }
 
 fn failure(text: impl Into<String>) -> ToolOutput {
-    ToolOutput { text: text.into(), is_error: true }
+    ToolOutput { text: text.into(), is_error: true, attachments: Vec::new() }
 }
 
 /// Adds a remark of ours, on a line of its own, to what a program or a file holds.

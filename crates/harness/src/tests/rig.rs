@@ -53,7 +53,8 @@ impl Tools for TwoTools {
         cancel: CancellationToken,
     ) -> BoxFuture<'static, ToolOutput> {
         self.started.fetch_add(1, Ordering::Relaxed);
-        let output = |text: &str| ToolOutput { text: text.to_owned(), is_error: false };
+        let output =
+            |text: &str| ToolOutput { text: text.to_owned(), is_error: false, attachments: Vec::new() };
         if name == "wait" {
             live.push("waiting");
             return cancel.cancelled_owned().map(move |()| output("stopped")).boxed();
@@ -210,5 +211,8 @@ fn reply(delta: Value) -> [String; 2] {
 }
 
 fn user(seq: u64, text: &str) -> HistoryEvent {
-    HistoryEvent { seq, kind: Some(history_event::Kind::User(UserMessage { text: text.to_owned() })) }
+    HistoryEvent {
+        seq,
+        kind: Some(history_event::Kind::User(UserMessage { text: text.to_owned(), attachments: Vec::new() })),
+    }
 }

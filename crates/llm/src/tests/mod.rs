@@ -30,7 +30,7 @@ fn log(kinds: impl IntoIterator<Item = Kind>) -> Vec<HistoryEvent> {
 }
 
 fn user(text: &str) -> Kind {
-    Kind::User(UserMessage { text: text.to_owned() })
+    Kind::User(UserMessage { text: text.to_owned(), attachments: Vec::new() })
 }
 
 fn assistant(text: &str, call_ids: &[&str], seen_through: u64) -> Kind {
@@ -46,5 +46,9 @@ fn assistant(text: &str, call_ids: &[&str], seen_through: u64) -> Kind {
 }
 
 fn result(call_id: &str, output: &str) -> Kind {
-    Kind::ToolResult(ToolResult { call_id: call_id.to_owned(), output: output.to_owned(), is_error: false })
+    Kind::ToolResult(ToolResult {
+        call_id: call_id.to_owned(),
+        output: output.to_owned(),
+        ..ToolResult::default()
+    })
 }

@@ -19,7 +19,7 @@ pub(crate) fn reply(text: &str, calls: &[&str]) -> Kind {
 }
 
 pub(crate) fn result(call: &str, output: &str) -> Kind {
-    Kind::ToolResult(ToolResult { call_id: call.into(), output: output.into(), is_error: false })
+    Kind::ToolResult(ToolResult { call_id: call.into(), output: output.into(), ..ToolResult::default() })
 }
 
 pub(crate) fn end(outcome: TurnOutcome) -> Kind {
