@@ -24,6 +24,19 @@ pub const LINK_SOCKET: &str = "broker.sock";
 /// The model gateway's routes on a box's link.
 pub const GATEWAY_OPENAI_PATH: &str = "/gateway/v1/chat/completions";
 pub const GATEWAY_ANTHROPIC_PATH: &str = "/gateway/v1/messages";
+pub const GATEWAY_RESPONSES_PATH: &str = "/gateway/v1/responses";
+pub const GATEWAY_COUNT_PATH: &str = "/gateway/v1/messages/count_tokens";
+pub const GATEWAY_MODELS_PATH: &str = "/gateway/v1/models";
+
+/// On a call to the gateway: the `Model.id` that is meant, where granted models share a name.
+pub const GATEWAY_MODEL_HEADER: &str = "x-rowhouse-model";
+
+/// On a call to the gateway: with the value `background`, it waits behind the calls that people wait for.
+pub const GATEWAY_PRIORITY_HEADER: &str = "x-rowhouse-priority";
+
+/// On a call to the gateway: rather than wait in its provider's queue, it is to get a 429. On that 429: the
+/// number of calls that it would wait behind.
+pub const GATEWAY_QUEUE_HEADER: &str = "x-rowhouse-queue";
 
 /// On a box's link: takes `{"name", "arguments"}` of a tool in the box, and answers 204, or 403 and why.
 pub const TOOL_PERMIT_PATH: &str = "/tools/permit";

@@ -116,7 +116,17 @@ impl Control {
         let provider =
             providers::sealed(&reader.provider(org, provider_id.as_str()).await?.ok_or(Error::NoModel)?);
         let max_output_tokens = agent.max_output_tokens.unwrap_or_default();
-        Ok((proto::Model { id: id.to_string(), name, api: provider.api, max_output_tokens }, provider))
+        Ok((
+            proto::Model {
+                id: id.to_string(),
+                name,
+                api: provider.api,
+                max_output_tokens,
+                takes_pictures: true,
+                ..proto::Model::default()
+            },
+            provider,
+        ))
     }
 }
 

@@ -243,7 +243,7 @@ impl Control {
     }
 
     async fn try_provider(&self, provider: SealedProvider, model: String) -> Result<Vec<String>> {
-        let request = &CheckProviderRequest { provider: Some(provider), model };
+        let request = &CheckProviderRequest { provider: Some(provider), model, inspect: Vec::new() };
         let reply =
             self.peers.ask_broker(|mut broker| async move { broker.check_provider(request.clone()).await });
         Ok(reply.await?.models)

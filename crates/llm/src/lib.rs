@@ -42,7 +42,7 @@ impl TryFrom<Api> for Wire {
         match api {
             Api::Openai => Ok(Self::OpenAi),
             Api::Anthropic => Ok(Self::Anthropic),
-            Api::Unspecified => {
+            Api::Responses | Api::Unspecified => {
                 Err(Fault::new("The provider's API is not set.", "Set it to `openai` or `anthropic`."))
             }
         }

@@ -113,7 +113,7 @@ impl Gateway {
     async fn granted(&self, caller: &Caller, wire: Wire, name: String) -> Result<(Model, Provider), Denial> {
         let models = self.grants.of(caller).await.map_err(|_| Denial::GrantUnknown)?.grant.models.clone();
         let mut granted = Vec::new();
-        for GrantedModel { model, provider } in models {
+        for GrantedModel { model, provider, .. } in models {
             let (Some(model), Some(sealed)) = (model, provider) else { continue };
             if sealed.api() != wire.into() {
                 continue;

@@ -75,7 +75,7 @@ fn model_names(body: &[u8]) -> Vec<String> {
 /// Builds and reads the call as the harness does, so that what passes here works in a box.
 async fn try_model(providers: &Providers, provider: &Provider, name: &str) -> Result<(), Fault> {
     let api = Api::from(provider.wire).into();
-    let model = Model { id: String::new(), name: name.to_owned(), api, max_output_tokens: TRIAL_TOKENS };
+    let model = Model { name: name.to_owned(), api, max_output_tokens: TRIAL_TOKENS, ..Model::default() };
     let history = [HistoryEvent {
         seq: 1,
         kind: Some(Kind::User(UserMessage { text: "Say OK.".to_owned(), attachments: Vec::new() })),

@@ -182,7 +182,10 @@ impl Rig {
         };
         let provider = Some(self.client().seal_provider(draft).await.unwrap().into_inner());
         let model = Some(Model { name: ScriptedModel::NAME.to_owned(), api, ..Model::default() });
-        let grant = Grant { models: vec![GrantedModel { model, provider }], ..Grant::default() };
+        let grant = Grant {
+            models: vec![GrantedModel { model, provider, ..GrantedModel::default() }],
+            ..Grant::default()
+        };
         self.edge.lock().unwrap().grants.insert(id.to_string(), grant);
         self.open_link(&id).await;
         id

@@ -53,7 +53,9 @@ impl GrantService {
         };
         let models = match self.0.model_of(&row.org_id, &standing.agent).await {
             _ if standing.connector.is_some() => Vec::new(),
-            Ok((model, provider)) => vec![GrantedModel { model: Some(model), provider: Some(provider) }],
+            Ok((model, provider)) => {
+                vec![GrantedModel { model: Some(model), provider: Some(provider), ..GrantedModel::default() }]
+            }
             Err(Error::NoModel) => Vec::new(),
             Err(error) => return Err(error),
         };

@@ -105,6 +105,7 @@ impl Referee {
             Kind::Assistant(reply) => self.reply(reply),
             Kind::ToolResult(result) => self.tool_result(result),
             Kind::Notice(text) => self.notice(&text),
+            Kind::Fallback(fallback) => self.notice(&fallback.cause),
             Kind::End(end) => self.end(end),
             Kind::Compaction(_) | Kind::SideCall(_) | Kind::SideResult(_) => {
                 Err(Error::BoxMisbehaved("sent an output of no known kind"))

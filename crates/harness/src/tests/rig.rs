@@ -137,6 +137,7 @@ impl Rig {
                 }
                 Output::ToolResult(result) => format!("result {}", result.output),
                 Output::Notice(text) => format!("notice {text}"),
+                Output::Fallback(fallback) => format!("fallback to {}", fallback.model_id),
                 Output::Compaction(compaction) => format!("compaction {}", compaction.summary),
                 Output::SideCall(call) => {
                     self.stored().await;

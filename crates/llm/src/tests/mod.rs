@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::{Dialect, Prompt, Wire};
 
 fn model(wire: Wire) -> Model {
-    Model { id: "ours".to_owned(), name: "m".to_owned(), api: Api::from(wire).into(), max_output_tokens: 0 }
+    Model { id: "ours".to_owned(), name: "m".to_owned(), api: Api::from(wire).into(), ..Model::default() }
 }
 
 fn prompt<'a>(model: &'a Model, history: &'a [HistoryEvent]) -> Prompt<'a> {
