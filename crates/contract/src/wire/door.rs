@@ -86,8 +86,7 @@ impl Door {
                             continue;
                         };
                         let count = under_way.entry(from.ip()).or_default();
-                        let (usual, in_a_crowd) = GREETINGS_FROM_ONE_ADDRESS;
-                        if *count < if greetings.len() < CROWD { usual } else { in_a_crowd } {
+                        if has_room(greetings.len(), *count) {
                             *count += 1;
                             let greeting = timeout(GREETING_TIME, greet(acceptor.clone(), stream, from.ip()));
                             greetings.spawn(async move { (from.ip(), greeting.await.ok().flatten()) });
@@ -105,6 +104,12 @@ impl Door {
         };
         Ok((bound, visitors.boxed()))
     }
+}
+
+/// For one more greeting from an address, given those under way in all and from there.
+fn has_room(in_all: usize, from_there: usize) -> bool {
+    let (usual, in_a_crowd) = GREETINGS_FROM_ONE_ADDRESS;
+    from_there < if in_all < CROWD { usual } else { in_a_crowd }
 }
 
 async fn greet(acceptor: TlsAcceptor, stream: TcpStream, from: IpAddr) -> Option<Visitor> {
@@ -152,5 +157,18 @@ impl fmt::Debug for Door {
 impl fmt::Debug for Tokens {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} tokens", self.0.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thousand_boxes_that_knock_and_stay_silent_do_not_fill_a_door() {
+        let in_all = (0..1000)
+            .fold(0, |others, _| others + (0..).take_while(|&own| has_room(others + own, own)).count());
+        assert!((CROWD..GREETINGS / 2).contains(&in_all), "{in_all}");
+        assert!(has_room(in_all, 0));
     }
 }
