@@ -5,11 +5,9 @@ use std::process::Command;
 use crate::machine;
 use crate::shell::{command, target};
 
-/// The modules ask the database nothing that the rest do not, or choose their database themselves. The one test
-/// halts a rotation midway with the write lock, without which a rotation on PostgreSQL does not even begin.
+/// The modules ask the database nothing that the rest do not, or choose their database themselves.
 const LEFT_OUT: &str = "brokers:: clients:: conformance:: docker:: documents:: edges:: files:: hostile:: \
-                        kubernetes:: limits:: model_streams:: programs:: serving:: settings:: storage:: tools:: \
-                        a_kill_at_each_step_of_a_rotation_loses_nothing";
+                        kubernetes:: limits:: model_streams:: programs:: serving:: settings:: storage:: tools::";
 
 /// Where Debian has the server's programs, off the `PATH`.
 const DEBIANS_FOLDER: &str = "/usr/lib/postgresql";

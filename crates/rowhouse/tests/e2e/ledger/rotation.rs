@@ -177,7 +177,12 @@ async fn a_kill_at_each_step_of_a_rotation_loses_nothing() {
             fs::create_dir(&draft).unwrap();
             assert_eq!(rotate.send().await.unwrap().status(), 503);
         } else {
-            sqlx::raw_sql(begin(&sealed.stack)).execute(&mut lock).await.unwrap();
+            // With PostgreSQL's write lock held, a rotation would not even get its lease.
+            let halt = match sealed.stack.postgres() {
+                Some(_) => "BEGIN; LOCK TABLE providers IN SHARE MODE",
+                None => begin(&sealed.stack),
+            };
+            sqlx::raw_sql(halt).execute(&mut lock).await.unwrap();
             tokio::spawn(rotate.send());
             eventually("there are two keys", async || (sealed.keys().len() == 2).then_some(())).await;
         }
