@@ -44,6 +44,7 @@ impl Control {
 
     pub async fn rotate_key(&self, operator: &Operator) -> Result<KeyRotation> {
         let (_alone, keyring) = (self.edges.lease(ROTATING).await?, &Client::new(self.brokers.any()));
+        self.require_only_database().await?;
         let rotation = async {
             let state = match self.key_state().await? {
                 None => {
@@ -78,9 +79,24 @@ impl Control {
     pub(crate) async fn resume_rotation(&self) -> Result<()> {
         let _alone = self.edges.lease(ROTATING).await?;
         if let Some(state) = self.key_state().await?.filter(|state| state.rotating) {
+            self.require_only_database().await?;
             self.finish_rotation(&Client::new(self.brokers.any()), &state, None).await?;
         }
         Ok(())
+    }
+
+    /// Only this database's values are sealed again, so those of any other that these keys have served would be
+    /// lost with the old key. The brokers' audit heads tell of such a one.
+    async fn require_only_database(&self) -> Result<()> {
+        let (heads, orgs) = (self.notary.heads().await?, self.store.read().org_ids().await?);
+        if heads.iter().all(|head| orgs.iter().any(|org| org.as_str() == head.org_id)) {
+            return Ok(());
+        }
+        Err(not_yet(
+            "The master key has also served another database, whose secrets would be lost with it.",
+            "Check the setting `database`. If the other is of no more use, stop every broker, remove each one's \
+             audit-heads.json, and start them again.",
+        ))
     }
 
     /// `None` while the brokers differ, as one of them could not open what another had sealed again.

@@ -141,7 +141,8 @@ impl Control {
             shutdown: CancellationToken::new(),
         });
         control.seed().await?;
-        config.storage.note_use_in(&config.folder)?;
+        let orgs = control.store.read().org_ids().await.map_err(Error::from)?;
+        config.storage.note_use_in(&config.folder, &orgs)?;
         control.join_edges().await?;
         control.end_abandoned_turns().await?;
         // The last run may have ended between a change and telling the broker of it.

@@ -50,14 +50,9 @@ impl Store {
             Some(postgres) => Pools::Postgres(postgres::Pools::open(postgres).await?),
         };
         let store = Self { pools, notary: None };
-        // A first start would follow, and the new installation would use, and could replace, the old one's keys.
-        if was_on_postgres
-            && matches!(
-                store.read().first::<Number>("SELECT 1 AS number FROM orgs LIMIT 1", &[]).await,
-                Ok(None)
-            )
-        {
-            return Err(OpenError::NotItsDatabase);
+        // Another installation would use, and could replace, this one's keys. An empty database would become one.
+        if was_on_postgres && let Ok(orgs) = store.read().org_ids().await {
+            storage::require_its_installation(folder, &orgs)?;
         }
         Ok(store)
     }

@@ -24,6 +24,12 @@ record! {
     }
 }
 
+record! {
+    struct Org {
+        id: OrgId,
+    }
+}
+
 /// A query for `MemberRow`s, with further columns if `also` names them.
 macro_rules! select_members {
     ($(also $columns:literal,)? then $rest:literal) => {
@@ -56,13 +62,14 @@ impl Reader {
         self.first(sql, &[team, &name_or_id]).await
     }
 
+    /// Oldest first.
+    pub async fn org_ids(&mut self) -> Result<Vec<OrgId>> {
+        let orgs: Vec<Org> = self.all("SELECT id FROM orgs ORDER BY created_at, id", &[]).await?;
+        Ok(orgs.into_iter().map(|org| org.id).collect())
+    }
+
     /// Without `name`, the oldest.
     pub async fn org_by_name(&mut self, name: Option<&str>) -> Result<Option<OrgId>> {
-        record! {
-            struct Org {
-                id: OrgId,
-            }
-        }
         let sql = "SELECT id FROM orgs WHERE name = COALESCE($1, name) ORDER BY created_at LIMIT 1";
         Ok(self.first(sql, &[&name.map(str::to_owned)]).await?.map(|Org { id }| id))
     }

@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use rowhouse_contract::ids::OrgId;
 use serde::{Deserialize, Serialize};
 use sqlx::migrate::MigrateError;
 
@@ -15,6 +16,7 @@ use crate::objects::Place;
 
 pub(crate) const SQLITE_FILE: &str = "rowhouse.db";
 const POSTGRES_NOTE: &str = "on-postgresql";
+const ORG_NOTE: &str = "first-org";
 
 /// By default, all is in the edge's folder.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -24,8 +26,13 @@ pub struct Storage {
 }
 
 impl Storage {
-    /// Ties `folder` to PostgreSQL, if that is its database. Call it once the database has an installation in it.
-    pub fn note_use_in(&self, folder: &Path) -> Result<(), OpenError> {
+    /// Ties `folder` to its database, and to the installation there, which its oldest org stands for.
+    pub fn note_use_in(&self, folder: &Path, orgs: &[OrgId]) -> Result<(), OpenError> {
+        if let Some(org) = orgs.first()
+            && noted_org(folder)?.as_ref() != Some(org)
+        {
+            fs::write(folder.join(ORG_NOTE), format!("{org}\n"))?;
+        }
         Ok(self.database.iter().try_for_each(|postgres| note_postgres(folder, postgres))?)
     }
 }
@@ -58,8 +65,8 @@ pub enum OpenError {
     )]
     NeedsPostgres,
     #[error(
-        "The setting `database` names a database with no installation in it, but this data folder has one on \
-         PostgreSQL. Name that database, or restore it. To begin anew, use a new data folder."
+        "The setting `database` names a database with no installation in it, or with another than this data \
+         folder's. Name the right database, or restore it. To begin anew, use a new data folder."
     )]
     NotItsDatabase,
     #[error(
@@ -89,6 +96,20 @@ pub(crate) fn require_fitting_folder(folder: &Path, for_postgres: bool) -> Resul
         (true, false) if for_postgres => Err(OpenError::NeedsMove),
         (false, true) if !for_postgres => Err(OpenError::NeedsPostgres),
         _ => Ok(()),
+    }
+}
+
+pub(crate) fn require_its_installation(folder: &Path, orgs: &[OrgId]) -> Result<(), OpenError> {
+    let is_another = noted_org(folder)?.is_some_and(|org| !orgs.contains(&org));
+    if orgs.is_empty() || is_another { Err(OpenError::NotItsDatabase) } else { Ok(()) }
+}
+
+/// A note that a crash cut short is none, and is written again.
+fn noted_org(folder: &Path) -> io::Result<Option<OrgId>> {
+    match fs::read_to_string(folder.join(ORG_NOTE)) {
+        Ok(note) => Ok(note.strip_suffix('\n').and_then(|id| id.parse().ok())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
     }
 }
 

@@ -31,7 +31,7 @@ impl BrokerNotary {
     }
 
     /// Those of every broker, the earliest first. One that was away may have older ones than the others.
-    pub(super) async fn heads(&self) -> Result<Vec<AuditHead>> {
+    pub(crate) async fn heads(&self) -> Result<Vec<AuditHead>> {
         let list = |mut client: NotaryClient<_>| async move {
             client.list_audit_heads(ListAuditHeadsRequest {}).await
         };

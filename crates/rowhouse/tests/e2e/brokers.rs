@@ -89,3 +89,24 @@ async fn a_master_key_is_replaced_only_once_every_broker_has_the_new_one() {
     eventually("the key is replaced again", async || (rotate().await.status == 200).then_some(())).await;
     assert_eq!(resealed_by_now().await.to_string().matches("1 resealed, 0 unreadable").count(), 2);
 }
+
+#[tokio::test]
+async fn a_master_key_is_not_replaced_from_a_database_that_it_was_not_made_for() {
+    let (mut services, _) = start().await;
+    services.edges[0].stop();
+    let folder = services.edges[0].data().join("edge");
+    fs::rename(&folder, folder.with_extension("real")).unwrap();
+    services.edges[0].start().await;
+
+    let file = services.credentials("broker").join("master.key");
+    fs::write(&file, [&rowhouse_broker::new_key_file()[..], &fs::read(&file).unwrap()].concat()).unwrap();
+    for broker in &mut services.brokers {
+        broker.start().await;
+    }
+    let operator = services.edges[0].operator();
+    eventually("the edge has heard from the brokers", async || {
+        let refusal = operator.post("/api/v1/key-rotations", json!({})).await.problem(503);
+        refusal.contains("another database").then_some(())
+    })
+    .await;
+}

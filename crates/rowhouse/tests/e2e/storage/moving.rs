@@ -2,6 +2,7 @@ use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use rowhouse_contract::ids::OrgId;
 use rowhouse_testkit::{PLANTED, Postgres, ScriptedModel, Stack, Wire};
 use serde_json::{Value, json};
 
@@ -80,6 +81,9 @@ async fn an_installation_moves_whole_or_not_at_all_and_the_old_file_is_never_use
     let another = Postgres::start().await;
     stack.set_database(Some(&another.url()));
     assert_fails(stack.as_planned().up_command(), &["no installation in it"]);
+    another
+        .sql(&format!("INSERT INTO orgs (id, name, created_at) VALUES ('{}', 'theirs', 0)", OrgId::random()));
+    assert_fails(stack.as_planned().up_command(), &["with another than this data folder's"]);
     stack.set_database(Some(&url));
     stack.restart().await;
     let ann = ann.on(&stack);
