@@ -21,6 +21,7 @@ mod link_door;
 mod links;
 mod notary;
 mod outbound;
+mod platform;
 mod provider;
 mod reply;
 mod roster;
@@ -65,8 +66,10 @@ use crate::link_door::LinkDoor;
 use crate::links::Links;
 use crate::notary::Notary;
 use crate::outbound::Outbound;
+use crate::platform::Platform;
+pub use crate::platform::Platform;
 use crate::provider::Providers;
-pub use crate::provider::found::{FoundKey, find_keys};
+use crate::provider::found::{FoundKey, find_keys};
 use crate::roster::Roster;
 use crate::router::Router;
 use crate::service::Service;
@@ -159,7 +162,9 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
 
     let callers = config.entrance.open().map_err(StartError::Listen)?;
     let gateway = Gateway::new(Arc::clone(&vault), Arc::clone(&providers), Arc::clone(&grants), ledger);
-    let router = Router { gateway, connectors: Arc::clone(&connectors), grants: Arc::clone(&grants) };
+    let platform = Platform::new(edge.clone());
+    let router =
+        Router { gateway, platform, connectors: Arc::clone(&connectors), grants: Arc::clone(&grants) };
     let links = Arc::new(Links::new(config.run, router, proxy));
     links.open_all();
     let visitors = config.link_door.map(|door| door.open()).transpose().map_err(StartError::LinkDoor)?;

@@ -10,8 +10,8 @@ use rowhouse_contract::limits::REPLY_BYTES;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::{Fault, ToolUse};
 use rowhouse_contract::sockets::{
-    CONNECTOR_CALL_PATH, CONNECTOR_TOOLS_PATH, GATEWAY_ANTHROPIC_PATH, GATEWAY_OPENAI_PATH, REFUSALS_PATH,
-    TOOL_PERMIT_PATH,
+    CONNECTOR_CALL_PATH, CONNECTOR_TOOLS_PATH, GATEWAY_ANTHROPIC_PATH, GATEWAY_OPENAI_PATH,
+    PLATFORM_CALL_PATH, REFUSALS_PATH, TOOL_PERMIT_PATH,
 };
 use rowhouse_llm::Wire;
 use serde::Deserialize;
@@ -23,6 +23,7 @@ use crate::caller::Caller;
 use crate::connectors::Connectors;
 use crate::gateway::Gateway;
 use crate::grants::Grants;
+use crate::platform::Platform;
 use crate::reply::{JSON, Response, TEXT, full, refuse, respond};
 
 /// The time that a box has to send the body of a tool call.
@@ -30,6 +31,7 @@ const BODY_TIME: Duration = Duration::from_secs(10);
 
 pub(crate) struct Router {
     pub(crate) gateway: Gateway,
+    pub(crate) platform: Platform,
     pub(crate) connectors: Arc<Connectors>,
     pub(crate) grants: Arc<Grants>,
 }
@@ -45,6 +47,7 @@ impl Router {
             }
             (Method::GET, CONNECTOR_TOOLS_PATH) => self.connectors.answer_list(caller).await,
             (Method::POST, CONNECTOR_CALL_PATH) => self.connectors.answer_call(caller, request).await,
+            (Method::POST, PLATFORM_CALL_PATH) => self.platform.answer(caller, request).await,
             (Method::POST, TOOL_PERMIT_PATH) => match self.permit_tool(caller, request).await {
                 Ok(()) => respond(StatusCode::NO_CONTENT, JSON, full("")),
                 Err(fault) => refuse(StatusCode::FORBIDDEN, &fault),

@@ -62,7 +62,25 @@ pub const SYSTEM_BUNDLES: [&str; 4] = [
 ];
 
 /// The tools that the guest's dispatcher offers, by name.
-pub const CORE_TOOLS: [&str; 5] = ["shell", "read", "write", "edit", "search"];
+pub const CORE_TOOLS: [&str; 14] = [
+    "shell",
+    "read",
+    "write",
+    "edit",
+    "search",
+    "process",
+    "web_fetch",
+    "web_search",
+    "share",
+    "todo",
+    "subagent",
+    "memory",
+    "history",
+    "skill",
+];
+
+/// Those of them that the edge runs, and so holds to their policies itself.
+pub const PLATFORM_TOOLS: [&str; 3] = ["memory", "history", "skill"];
 
 /// Those of [`CORE_TOOLS`] that mean something only inside a turn of our own harness.
 pub const HARNESS_TOOLS: [&str; 2] = ["todo", "subagent"];

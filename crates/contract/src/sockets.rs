@@ -50,6 +50,9 @@ pub const CONNECTOR_TOOLS_PATH: &str = "/connectors/tools";
 /// On a box's link: takes `{"name", "arguments"}` of a connector's tool, and gives `{"text", "is_error"}`.
 pub const CONNECTOR_CALL_PATH: &str = "/connectors/call";
 
+/// On a box's link: the same for a platform tool, with the id of the turn's `"conversation"`, if there is one.
+pub const PLATFORM_CALL_PATH: &str = "/platform/call";
+
 /// The folder that holds an installation's sockets. Each process is shown only the parts that it uses.
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);

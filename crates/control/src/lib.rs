@@ -30,6 +30,7 @@ mod money;
 mod objects;
 mod page;
 mod peers;
+mod platform;
 pub mod policies;
 pub mod providers;
 mod quota;
@@ -60,6 +61,7 @@ pub use error::{Error, ErrorKind, Explanation, OpenError, Result};
 pub use grants::{Bar, GrantError, GrantService};
 pub use ledger::LedgerService;
 pub use page::{Page, PageRequest};
+pub use platform::PlatformService;
 pub use time::Timestamp;
 
 /// How long running turns get to record that they were interrupted. The next start does it for the rest.

@@ -22,10 +22,11 @@ use std::sync::Arc;
 use rowhouse_contract::proto::connector_host_server::ConnectorHostServer;
 use rowhouse_contract::proto::grants_server::GrantsServer;
 use rowhouse_contract::proto::ledger_server::LedgerServer;
+use rowhouse_contract::proto::platform_server::PlatformServer;
 use rowhouse_contract::proto::roster_server::RosterServer;
 use rowhouse_contract::wire::Entrance;
 use rowhouse_control::connectors::ConnectorHostService;
-use rowhouse_control::{Control, GrantService, LedgerService, RosterService};
+use rowhouse_control::{Control, GrantService, LedgerService, PlatformService, RosterService};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -69,6 +70,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(ConnectorHostServer::new(ConnectorHostService(control.clone())))
         .add_service(GrantsServer::new(GrantService(control.clone())))
         .add_service(LedgerServer::new(LedgerService(control.clone())))
+        .add_service(PlatformServer::new(PlatformService(control.clone())))
         .add_service(RosterServer::new(RosterService(control.clone())));
     let outcome = tokio::select! {
         () = shutdown.cancelled() => Ok(()),

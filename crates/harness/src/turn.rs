@@ -23,7 +23,7 @@ use crate::tools::Tools;
 /// The end of `inputs` or a closed `outputs` cancels the turn, and so does dropping this future.
 pub async fn run_turn(
     link: Address,
-    tools: Arc<dyn Tools>,
+    tools_for: impl FnOnce(&TurnStart) -> Arc<dyn Tools>,
     mut inputs: BoxStream<'static, TurnInput>,
     outputs: mpsc::Sender<TurnOutput>,
 ) {
@@ -36,7 +36,7 @@ pub async fn run_turn(
     let mut result = Ok(TurnOutcome::Cancelled);
     if let Some((history, start)) = opening {
         let (inbox, listen) = Inbox::open(inputs, &stored);
-        let toolbox = Toolbox::new(tools, &start.tools);
+        let toolbox = Toolbox::new(tools_for(&start), &start.tools);
         let mut steps = pin!(run_steps(link, start, history, toolbox, inbox, &outbox, &cancel));
         let ended = tokio::select! {
             // The inputs come first, so that a step sees all that has arrived.

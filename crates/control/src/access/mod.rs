@@ -3,6 +3,7 @@
 //! The types here are proofs: their fields are private, so holding one means that this module checked.
 //! What the caller may not see is `NotFound`; what they may see but not do is `NeedsRole`.
 
+mod agency;
 mod approvals;
 mod caller;
 mod connectors;
@@ -11,6 +12,7 @@ mod revocations;
 mod role;
 mod scopes;
 
+pub(crate) use agency::Agency;
 pub(crate) use approvals::Decider;
 pub use caller::{Caller, Credential, Scope};
 pub use connectors::{EditableConnector, UsableConnector};

@@ -5,10 +5,10 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use rowhouse_contract::CORE_TOOLS;
 use rowhouse_contract::hosts::{HostPattern, Hosts};
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{BoxSettings, HostPort};
+use rowhouse_contract::{CORE_TOOLS, PLATFORM_TOOLS};
 use rowhouse_store::Reader;
 
 use super::Standing;
@@ -73,7 +73,7 @@ pub(crate) async fn settings(reader: &mut Reader, standing: &Standing) -> Result
     let identity = reader.git_identity(&standing.holder.id).await?;
     let is_checked = |tool: &&str| {
         let verdict = standing.verdict(PolicyKind::Tool, tool);
-        verdict.effect != PolicyEffect::Allow || verdict.may_lapse
+        !PLATFORM_TOOLS.contains(tool) && (verdict.effect != PolicyEffect::Allow || verdict.may_lapse)
     };
     Ok(BoxSettings {
         environment: secrets::environment(&standing.own_secrets(), &standing.holder, identity),

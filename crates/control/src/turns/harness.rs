@@ -94,18 +94,16 @@ impl Turn {
             history.iter().rfind(|event| matches!(event.kind, Some(history_event::Kind::User(_))));
         self.referee.begin_run(newest_message.ok_or(Error::NotFound("conversation"))?.seq);
 
-        let (agent, instructions) =
-            (self.own.agent(), self.control.store.read().instructions(&self.live.id).await?);
-        let parts: Vec<&str> =
-            [agent.persona.trim(), instructions.trim()].into_iter().filter(|it| !it.is_empty()).collect();
         let start = TurnStart {
             model: Some(self.referee.model().clone()),
             compact: None,
             harness: None,
-            system_prompt: parts.join("\n\n"),
-            tools: agents::tools(agent),
+            system_prompt: self.system_prompt().await?,
+            tools: agents::tools(self.own.agent()),
             step_limit: self.referee.steps_left(),
             settings: Some(self.control.box_settings(&self.own).await?),
+            conversation_id: self.live.id.to_string(),
+            directory: String::new(),
         };
         Ok(history.into_iter().map(Input::History).chain([Input::Start(start)]).collect())
     }

@@ -1,6 +1,7 @@
 //! A turn: a task that runs the harness in a box and logs what it does, whether or not anyone watches.
 
 mod harness;
+mod prompt;
 mod referee;
 #[cfg(test)]
 mod tests;

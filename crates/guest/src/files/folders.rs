@@ -44,7 +44,7 @@ pub(crate) async fn remove(home: &Home, path: &str) -> Result<(), Status> {
     let removed = work_on(&path, move |path| {
         if !path.symlink_metadata()?.is_dir() {
             fs::remove_file(path).map(|()| true)
-        } else if home.0.canonicalize()?.starts_with(path.canonicalize()?) {
+        } else if home.root.canonicalize()?.starts_with(path.canonicalize()?) {
             Ok(false)
         } else {
             fs::remove_dir_all(path).map(|()| true)

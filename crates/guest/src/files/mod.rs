@@ -20,20 +20,37 @@ const PERMISSION_BITS: u32 = 0o7777;
 
 /// Where relative paths start. It is no boundary: a caller may name whatever a program in the box could.
 #[derive(Clone)]
-pub(crate) struct Home(PathBuf);
+pub(crate) struct Home {
+    root: PathBuf,
+    /// The root, unless a turn has a directory of its own.
+    directory: PathBuf,
+}
 
 impl Home {
     pub(crate) fn new(path: impl Into<PathBuf>) -> Self {
-        Self(path.into())
+        let root = path.into();
+        Self { directory: root.clone(), root }
+    }
+
+    pub(crate) fn within(&self, directory: &str) -> Self {
+        Self { root: self.root.clone(), directory: self.root.join(directory).components().collect() }
+    }
+
+    /// Makes it if need be: a project's folder does not exist until it is used, and anyone can delete it.
+    pub(crate) fn made_directory(&self) -> io::Result<&Path> {
+        std::fs::create_dir_all(&self.directory).map(|()| self.directory.as_path())
     }
 
     pub(crate) fn resolve(&self, path: &str) -> PathBuf {
-        self.0.join(Path::new(path).strip_prefix("~").unwrap_or(Path::new(path)))
+        match Path::new(path).strip_prefix("~") {
+            Ok(in_home) => self.root.join(in_home),
+            Err(_) => self.directory.join(path),
+        }
     }
 
     /// The shortest way to name `path`.
     pub(crate) fn shorten<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.0).unwrap_or(path)
+        path.strip_prefix(&self.directory).unwrap_or(path)
     }
 }
 

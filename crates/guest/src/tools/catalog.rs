@@ -41,7 +41,7 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
 static TOOLS: [Tool; 5] = [
     Tool {
         name: "shell",
-        description: "Run a shell command and return its output. Each call starts in the home folder.",
+        description: "Run a shell command and return its output. Each call starts in the working folder.",
         parameters: &[
             required("command", "The command to run."),
             optional("timeout_s", Kind::Count, "Seconds to wait (default 120)."),
@@ -85,7 +85,7 @@ static TOOLS: [Tool; 5] = [
                       Skips what .gitignore names.",
         parameters: &[
             optional("pattern", Kind::Text, "A regular expression. Start it with (?i) to ignore case."),
-            optional("path", Kind::Text, "The folder or file to search (default: the home)."),
+            optional("path", Kind::Text, "The folder or file to search (default: the working folder)."),
             optional("glob", Kind::Text, "Only files that match it, such as *.py."),
         ],
         example: r#"{"pattern": "def main", "glob": "*.py"}"#,

@@ -8,7 +8,9 @@ mod connectors;
 mod edit;
 mod excerpt;
 mod lines;
+mod outside;
 mod permit;
+mod platform;
 mod read;
 mod refusals;
 mod search;
@@ -40,6 +42,8 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 #[derive(Clone)]
 pub(crate) struct Dispatcher {
     home: Home,
+    /// The id of the conversation that it serves. Empty for an MCP client.
+    conversation: String,
     launcher: Arc<Launcher>,
     settings: Arc<Settings>,
     /// Writes and edits take turns, in the order of their calls. One lock serves all files, as a file can
@@ -57,7 +61,12 @@ struct Call {
 
 impl Dispatcher {
     pub(crate) fn new(home: Home, launcher: Arc<Launcher>, settings: Arc<Settings>) -> Self {
-        Self { home, launcher, settings, changing: Arc::default() }
+        Self { home, conversation: String::new(), launcher, settings, changing: Arc::default() }
+    }
+
+    /// One for a turn, whose paths and commands start in `directory`.
+    pub(crate) fn at(&self, conversation: &str, directory: &str) -> Self {
+        Self { home: self.home.within(directory), conversation: conversation.to_owned(), ..self.clone() }
     }
 }
 

@@ -19,6 +19,7 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
     let spawn = async {
         let mut shell = call.dispatcher.launcher.shell()?;
         shell.args(["-c", "--", call.arguments.text("command")]);
+        shell.current_dir(call.dispatcher.home.made_directory()?);
         process::spawn_unattended(shell)
     };
     let (child, mut output) =

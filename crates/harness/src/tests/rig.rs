@@ -81,7 +81,8 @@ impl Rig {
         let tools = Arc::new(TwoTools { started: 0.into(), meeting: Arc::new(Barrier::new(2)) });
         let ((inputs, from_edge), (to_edge, outputs)) =
             (futures::channel::mpsc::channel(8), mpsc::channel(64));
-        tokio::spawn(run_turn(Address::Socket(link), tools.clone(), from_edge.boxed(), to_edge));
+        let offered: Arc<dyn Tools> = tools.clone();
+        tokio::spawn(run_turn(Address::Socket(link), |_| offered, from_edge.boxed(), to_edge));
 
         let mut rig = Self { gateway, tools, inputs, outputs, _folder: folder };
         let model = Some(Model { api: Api::Openai.into(), ..Model::default() });

@@ -1,0 +1,60 @@
+//! The Platform service: the tools that run here and not in the box. So their policies are no courtesy.
+
+use std::sync::Arc;
+
+use rowhouse_contract::limits::TOOL_OUTPUT_BYTES;
+use rowhouse_contract::proto::permit_request::Subject;
+use rowhouse_contract::proto::{PlatformCall, PlatformReply, ToolUse, platform_server};
+use rowhouse_contract::text::head;
+use serde_json::{Map, Value};
+use tonic::{Request, Response, Status};
+
+use crate::access::Agency;
+use crate::approvals::Ask;
+use crate::peers::status;
+use crate::{Control, Error, Result, agents};
+
+pub struct PlatformService(pub Arc<Control>);
+
+#[tonic::async_trait]
+impl platform_server::Platform for PlatformService {
+    async fn call_tool(&self, request: Request<PlatformCall>) -> Result<Response<PlatformReply>, Status> {
+        self.call(request.into_inner()).await.map(Response::new).map_err(status)
+    }
+}
+
+impl PlatformService {
+    async fn call(&self, call: PlatformCall) -> Result<PlatformReply> {
+        let PlatformCall { box_id, name, arguments, conversation_id } = call;
+        let asker = self.0.box_row(&box_id).await?;
+        if !agents::tools(self.0.agency(&asker, &conversation_id).await?.agent()).contains(&name) {
+            return Err(Error::NotFound("tool"));
+        }
+        let arguments: Map<_, _> = serde_json::from_str(&arguments)
+            .map_err(|_| Error::invalid("arguments", "must be a JSON object"))?;
+        let arguments = Value::Object(arguments);
+
+        // Written anew, so that a person is shown what would run and not, say, the first of two equal keys.
+        let tool = Subject::Tool(ToolUse { name: name.clone(), arguments: arguments.to_string() });
+        let ask = Ask::read(&mut self.0.store.read(), &asker, tool).await?;
+        if let Some(refusal) = self.0.permit(asker.clone(), ask).await? {
+            return Ok(PlatformReply { text: refusal.to_string(), is_error: true });
+        }
+
+        // A person may have taken minutes, in which the holder may have lost the right to work.
+        let agency = self.0.agency(&asker, &conversation_id).await?;
+        let run =
+            move |control: Arc<Control>| async move { control.run_tool(&agency, &name, arguments).await };
+        let text = self.0.to_the_end(run).await?;
+        Ok(PlatformReply { text: head(&text, TOOL_OUTPUT_BYTES).to_owned(), is_error: false })
+    }
+}
+
+impl Control {
+    /// The text is for a model.
+    async fn run_tool(self: &Arc<Self>, agency: &Agency, name: &str, arguments: Value) -> Result<String> {
+        match name {
+            _ => Err(Error::NotFound("tool")),
+        }
+    }
+}
