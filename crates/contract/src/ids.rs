@@ -86,8 +86,6 @@ ids! {
     TeamId = "team";
     MemberId = "mem";
     TokenId = "tok";
-    /// An MCP client that has registered itself for OAuth.
-    ClientId = "client";
     ProviderId = "prov";
     ModelId = "model";
     AgentId = "agent";
