@@ -6,6 +6,7 @@
 use rowhouse_contract::proto::history_event::Kind;
 use rowhouse_contract::proto::{Fault, Model};
 
+use crate::attachments::Sight;
 use crate::{Prompt, Refusal, Wire};
 
 /// Anthropic requires an output limit. Its current models allow this one; older ones name theirs.
@@ -55,6 +56,7 @@ pub struct Dialect {
     pub(crate) stream_options: bool,
     pub(crate) cache_mark: bool,
     pub(crate) join_user_messages: bool,
+    pub(crate) sight: Sight,
     /// The first event of the history whose replay data is sent.
     pub(crate) replay_from: usize,
 }
@@ -85,6 +87,7 @@ impl Dialect {
             stream_options: wire == Wire::OpenAi,
             cache_mark: wire == Wire::Anthropic,
             join_user_messages: false,
+            sight: if model.takes_pictures { Sight::PicturesAndPdfs } else { Sight::Nothing },
             replay_from: 0,
         })
     }
@@ -107,6 +110,10 @@ impl Dialect {
                     return Some(Adaptation::Rephrased);
                 }
             }
+        }
+        if let Some(sight) = self.sight.after(refusal, prompt.history, self.replays(prompt)) {
+            self.sight = sight;
+            return Some(Adaptation::Rephrased);
         }
         // Providers object to replayed reasoning in too many ways to list, so any other refusal will do.
         if refusal.is_context_overflow() || !self.replays(prompt) {

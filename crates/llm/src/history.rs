@@ -6,10 +6,13 @@
 use std::collections::HashSet;
 
 use rowhouse_contract::proto::history_event::Kind;
-use rowhouse_contract::proto::{AssistantMessage, HistoryEvent, ToolCall, ToolResult};
+use rowhouse_contract::proto::{
+    AssistantMessage, Attachment, HistoryEvent, ToolCall, ToolResult, UserMessage,
+};
 use rowhouse_contract::text;
 use serde_json::{Value, json};
 
+use crate::attachments::{self, File};
 use crate::{Wire, parse_arguments};
 
 /// The longest call id that OpenAI takes.
@@ -27,6 +30,8 @@ const NO_PROMPT: &str = "Continue.";
 pub(crate) enum Message<'a> {
     User(&'a str),
     Assistant(Answer<'a>),
+    /// Those of the user's message or the results just before it.
+    Files(Vec<File<'a>>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,6 +51,7 @@ pub(crate) struct Exchange<'a> {
     pub(crate) arguments: Value,
     pub(crate) output: &'a str,
     pub(crate) is_error: bool,
+    pub(crate) attachments: &'a [Attachment],
 }
 
 /// The messages to send to the model `model_id`. Its replay data is kept from event `replay_from` on.
@@ -56,28 +62,31 @@ pub(crate) fn repair<'a>(
     replay_from: usize,
 ) -> Vec<Message<'a>> {
     let mut messages = Vec::new();
-    let mut unseen: Vec<(u64, &str)> = Vec::new();
+    let mut unseen: Vec<(u64, &UserMessage)> = Vec::new();
     let mut ids = CallIds { wire, taken: HashSet::new() };
     for (position, event) in log.iter().enumerate() {
         match &event.kind {
-            Some(Kind::User(user)) if !is_blank(&user.text) => unseen.push((event.seq, &user.text)),
+            Some(Kind::User(user)) => unseen.push((event.seq, user)),
             Some(Kind::Assistant(reply)) if !is_blank(&reply.text) || !reply.tool_calls.is_empty() => {
                 // A reply that no harness wrote, such as an imported one, does not say what it saw.
                 let seen =
                     unseen.extract_if(.., |(seq, _)| reply.seen_through == 0 || *seq <= reply.seen_through);
-                messages.extend(seen.map(|(_, text)| Message::User(text)));
+                messages.extend(seen.flat_map(|(_, user)| said(user)));
                 let may_replay = reply.model_id == model_id && position >= replay_from;
                 let replay = if may_replay { &reply.replay } else { "" };
+                let calls = pair(&reply.tool_calls, &log[position + 1..], &mut ids);
+                let files = attachments::message(calls.iter().flat_map(|call| call.attachments));
                 messages.push(Message::Assistant(Answer {
                     text: &reply.text,
                     replay: serde_json::from_str(replay).unwrap_or_default(),
-                    calls: pair(&reply.tool_calls, &log[position + 1..], &mut ids),
+                    calls,
                 }));
+                messages.extend(files);
             }
             _ => {}
         }
     }
-    messages.extend(unseen.into_iter().map(|(_, text)| Message::User(text)));
+    messages.extend(unseen.into_iter().flat_map(|(_, user)| said(user)));
 
     if let Some(Message::Assistant(_)) = messages.first() {
         messages.insert(0, Message::User(NO_START));
@@ -86,6 +95,11 @@ pub(crate) fn repair<'a>(
         messages.push(Message::User(NO_PROMPT));
     }
     messages
+}
+
+fn said(user: &UserMessage) -> impl Iterator<Item = Message<'_>> {
+    let text = (!is_blank(&user.text)).then_some(Message::User(&user.text));
+    text.into_iter().chain(attachments::message(&user.attachments))
 }
 
 /// Gives each call of a new reply an id that no call in `log` has. Some servers send none, and some
@@ -122,6 +136,7 @@ fn pair<'a>(calls: &[ToolCall], later: &'a [HistoryEvent], ids: &mut CallIds) ->
                 .unwrap_or_else(|_| json!({ "malformed_arguments": call.arguments })),
             output: if is_blank(output) { NO_OUTPUT } else { output },
             is_error,
+            attachments: result.map_or(&[], |result| result.attachments.as_slice()),
         }
     };
     calls.iter().map(exchange).collect()

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod anthropic;
+mod attachments;
 mod dialect;
 mod draft;
 pub mod history;

@@ -30,7 +30,8 @@ pub struct Prompt<'a> {
 impl Prompt<'_> {
     /// The body of a streaming request.
     pub fn body(&self, dialect: &Dialect) -> Value {
-        let messages = history::repair(self.history, dialect.wire, &self.model.id, dialect.replay_from);
+        let mut messages = history::repair(self.history, dialect.wire, &self.model.id, dialect.replay_from);
+        dialect.sight.choose(&mut messages);
         match dialect.wire {
             Wire::OpenAi => openai::body(self, &messages, dialect),
             Wire::Anthropic => anthropic::body(self, &messages, dialect),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::is_thinking;
 use crate::history::{Answer, Exchange, Message, is_blank};
-use crate::{Dialect, Prompt, ToolSpec, items_of};
+use crate::{Dialect, Prompt, ToolSpec, attachments, items_of};
 
 pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Dialect) -> Value {
     // Roles must alternate, so neighbours of one role share a message.
@@ -18,6 +18,7 @@ pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Diale
     for message in history {
         match message {
             Message::User(text) => add("user", Vec::from_iter(text_block(text))),
+            Message::Files(files) => add("user", attachments::anthropic_blocks(files)),
             Message::Assistant(answer) => {
                 add("assistant", assistant(answer));
                 add("user", answer.calls.iter().map(result).collect());

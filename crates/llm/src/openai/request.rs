@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::history::{Answer, Exchange, Message, is_blank};
-use crate::{Dialect, Prompt, ToolSpec, append_text};
+use crate::{Dialect, Prompt, ToolSpec, attachments};
 
 pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Dialect) -> Value {
     let mut messages: Vec<Value> = Vec::new();
@@ -13,9 +13,10 @@ pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Diale
     for message in history {
         match (message, messages.last_mut()) {
             (Message::User(text), Some(last)) if dialect.join_user_messages && last["role"] == "user" => {
-                append_text(&mut last["content"], &format!("\n\n{text}"));
+                attachments::add_text_to_openai(&mut messages, text);
             }
             (Message::User(text), _) => messages.push(json!({"role": "user", "content": text})),
+            (Message::Files(files), _) => attachments::add_to_openai(&mut messages, files),
             (Message::Assistant(answer), _) => {
                 messages.push(assistant(answer));
                 messages.extend(answer.calls.iter().map(result));

@@ -1,5 +1,6 @@
 //! Tests of the crate as its callers see it: bytes or a log in, a reply or a request out.
 
+mod attachments;
 mod refusals;
 mod requests;
 mod streams;

@@ -14,6 +14,7 @@ fn repaired(kinds: Vec<Kind>, wire: Wire) -> String {
     let log = log(kinds);
     let describe = |message: &Message<'_>| match message {
         Message::User(text) => format!("user {text}"),
+        Message::Files(files) => format!("{} files", files.len()),
         Message::Assistant(answer) => {
             let first_word = |text: &str| text.split([' ', ':']).next().unwrap().to_owned();
             let calls = answer.calls.iter().map(|call| format!(" {}={}", call.id, first_word(call.output)));
