@@ -129,7 +129,7 @@ mod tests {
 
     #[test]
     fn the_catalog_holds_the_core_tools_and_each_accepts_its_example() {
-        assert_eq!(TOOLS.each_ref().map(|tool| tool.name), rowhouse_contract::CORE_TOOLS);
+        assert_eq!(TOOLS.each_ref().map(|tool| tool.name).as_slice(), rowhouse_contract::CORE_TOOLS);
         for tool in &TOOLS {
             assert!(Arguments::check(tool, serde_json::from_str(tool.example).unwrap()).is_ok());
         }
