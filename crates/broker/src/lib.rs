@@ -33,6 +33,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod vault;
+mod web_search;
 
 use std::io;
 use std::net::SocketAddr;
@@ -46,6 +47,7 @@ use rowhouse_contract::proto::broker_server::BrokerServer;
 use rowhouse_contract::proto::connectors_server::ConnectorsServer;
 use rowhouse_contract::proto::keyring_server::KeyringServer;
 use rowhouse_contract::proto::notary_server::NotaryServer;
+use rowhouse_contract::proto::web_search_server::WebSearchServer;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::{Address, Door, Entrance};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -73,6 +75,7 @@ use crate::roster::Roster;
 use crate::router::Router;
 use crate::service::Service;
 use crate::vault::Vault;
+use crate::web_search::WebSearchService;
 
 /// How long a broker that is stopping tries to deliver its last usage reports.
 const LAST_REPORTS: Duration = Duration::from_secs(1);
@@ -138,6 +141,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
     let dialer = Arc::new(Dialer::new(config.edge_address, config.private_ranges, config.upstream));
     let outbound = Arc::new(Outbound::new(&dialer));
     let providers = Arc::new(Providers(Arc::clone(&outbound)));
+    let web_search = WebSearchService { vault: Arc::clone(&vault), outbound: Arc::clone(&outbound) };
     let edge = config.edge.channel();
     let grants = Arc::new(Grants::new(edge.clone()));
     let connectors = Connectors::new(Arc::clone(&vault), outbound, Arc::clone(&grants), edge.clone());
@@ -182,6 +186,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(BrokerServer::new(service))
         .add_service(KeyringServer::new(keyring))
         .add_service(NotaryServer::new(notary))
+        .add_service(WebSearchServer::new(web_search))
         .add_service(ConnectorsServer::new(ConnectorService(connectors)))
         .serve_with_incoming(callers);
     let result = tokio::select! {

@@ -12,6 +12,7 @@ pub mod accounts;
 pub mod activity;
 pub mod agents;
 pub mod approvals;
+pub mod attachments;
 pub mod audit;
 pub mod boxes;
 mod brokers;
@@ -40,6 +41,7 @@ mod time;
 mod turns;
 mod upkeep;
 pub mod usage;
+pub mod web_search;
 mod words;
 
 use std::path::PathBuf;
@@ -103,6 +105,7 @@ pub struct Control {
     upkeep: upkeep::Upkeep,
     admissions: budgets::Admissions,
     failures: accounts::Failures,
+    search_counts: web_search::SearchCounts,
     tasks: TaskTracker,
     shutdown: CancellationToken,
 }
@@ -130,6 +133,7 @@ impl Control {
             upkeep,
             admissions: Default::default(),
             failures: Default::default(),
+            search_counts: Default::default(),
             peers: peers::Peers::new(&config.orchestrator, brokers.any()),
             brokers,
             guests: boxes::Guests::open(&keys, config.run).map_err(OpenError::SigningKey)?,

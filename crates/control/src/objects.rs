@@ -27,6 +27,7 @@ impl Control {
                 error.log();
                 tracing::warn!(%error, "an owner's objects are not deleted yet");
             }
+            self.delete_abandoned_attachments(None).await;
             tokio::time::sleep(TENDING_INTERVAL).await;
         }
     }

@@ -54,6 +54,8 @@ impl Control {
     /// The text is for a model.
     async fn run_tool(self: &Arc<Self>, agency: &Agency, name: &str, arguments: Value) -> Result<String> {
         match name {
+            "web_search" => self.web_search_tool(agency, &arguments).await,
+            "share" => self.share_tool(agency, &arguments).await,
             _ => Err(Error::NotFound("tool")),
         }
     }

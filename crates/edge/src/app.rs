@@ -30,8 +30,8 @@ fn page(asset: &Asset) -> Response {
     let nonce = hex::encode(random_bytes::<16>());
     let policy = format!(
         "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data: blob:; \
-         font-src 'self'; connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'self'; \
-         frame-ancestors 'none'"
+         font-src 'self'; connect-src 'self'; frame-src 'self'; manifest-src 'self'; base-uri 'none'; \
+         form-action 'self'; frame-ancestors 'none'"
     );
     let html = String::from_utf8_lossy(asset.bytes).replace("__CSP_NONCE__", &nonce);
     ([(CONTENT_TYPE, asset.content_type), (CONTENT_SECURITY_POLICY, &policy)], html).into_response()

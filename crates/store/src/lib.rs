@@ -7,6 +7,7 @@
 
 mod agents;
 mod approvals;
+mod attachments;
 mod audit;
 mod boxes;
 mod brokers;
@@ -38,9 +39,11 @@ mod tokens;
 mod usage;
 mod values;
 mod visits;
+mod web_search;
 
 pub use agents::AgentRow;
 pub use approvals::{ApprovalRow, Inbox};
+pub use attachments::{AttachmentRow, AttachmentTotals};
 pub use audit::{AUDIT_BATCH, AuditFilter, Notarizing, Notary};
 pub use boxes::{BoxRow, DiscardedBox};
 pub use brokers::BrokerRow;
@@ -65,3 +68,4 @@ pub use storage::{Endpoint, OpenError, Storage};
 pub use tokens::{Bearer, TokenKind, TokenRow};
 pub use usage::{ReservationRow, Spenders, Sums, UsageRow};
 pub use visits::{VisitFilter, VisitRow};
+pub use web_search::WebSearchRow;

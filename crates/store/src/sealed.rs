@@ -38,6 +38,7 @@ pub const SEALED_COLUMNS: &[SealedColumn] = &[
     column!("connectors", "sealed_credential"),
     column!("connector_attempts", "sealed_attempt"),
     column!("connector_authorizations", "sealed_tokens"),
+    column!("web_search", "sealed_key"),
 ];
 
 record! {

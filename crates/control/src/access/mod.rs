@@ -5,6 +5,7 @@
 
 mod agency;
 mod approvals;
+mod attachments;
 mod caller;
 mod connectors;
 mod proofs;
@@ -14,6 +15,7 @@ mod scopes;
 
 pub(crate) use agency::Agency;
 pub(crate) use approvals::Decider;
+pub use attachments::OwnAttachment;
 pub use caller::{Caller, Credential, Scope};
 pub use connectors::{EditableConnector, UsableConnector};
 pub use proofs::{Admin, Audience, Operator, OwnBox, OwnConversation, Owner, StoppableBox, TokenHolder};

@@ -100,30 +100,11 @@ impl Control {
 
     pub async fn download(self: &Arc<Self>, own: &OwnBox, path: String) -> Result<Download> {
         let (held, slot) = self.hold_for_path(own, &path).await?;
-        let (mut client, hang_up) = held.dedicated().await?;
-        let call = held.promptly(client.read_file(held.guest.request(FilePath { path }))).await?;
-        let mut pieces = checked(&held, call, Error::IsAFolder).await?.into_inner();
-        let first = checked(&held, held.promptly(pieces.message()).await?, Error::IsAFolder).await?;
-        let Some(file_download::Kind::Info(FileInfo { size: size @ ..=MAX_SIZE, mode, .. })) =
-            first.and_then(|it| it.kind)
-        else {
-            return Err(Error::BoxMisbehaved("sent a file without a proper size"));
-        };
-
-        let bytes = async_stream::try_stream! {
-            let _in_use = (slot, hang_up);
-            let mut left = size;
-            while left > 0 {
-                let piece = held.explained(held.promptly(pieces.message()).await?).await?;
-                let chunk = match piece.and_then(|piece| piece.kind) {
-                    Some(file_download::Kind::Chunk(chunk)) if (1..=left).contains(&(chunk.len() as u64)) => chunk,
-                    _ => Err(Error::BoxMisbehaved("sent a file of another size than it announced"))?,
-                };
-                left -= chunk.len() as u64;
-                yield chunk;
-            }
-        };
-        Ok(Download { size, mode: mode & MODE_BITS, bytes: own.caller().until_revoked(bytes.boxed()) })
+        let Download { size, mode, bytes } = read_file(held, path).await?;
+        let bytes = bytes.inspect(move |_| {
+            let _in_use = &slot;
+        });
+        Ok(Download { size, mode, bytes: own.caller().until_revoked(bytes.boxed()) })
     }
 
     /// Replaces the file only once all of `body` has arrived.
@@ -140,21 +121,7 @@ impl Control {
             return Err(Error::invalid("mode", "must be at most 7777"));
         }
         let (held, _slot) = self.hold_for_path(own, &path).await?;
-        let (mut client, _hang_up) = held.dedicated().await?;
-        let (pieces, queued) = mpsc::channel(UPLOAD_QUEUE);
-        let call = client.write_file(held.guest.request(ReceiverStream::new(queued)));
-        let upload = async {
-            let mut call = std::pin::pin!(call);
-            let reply = tokio::select! {
-                reply = &mut call => reply,
-                fed = feed(&held, pieces, UploadStart { path, mode }, body) => {
-                    fed?;
-                    held.promptly(call).await?
-                }
-            };
-            checked(&held, reply, Error::IsAFolder).await.map(drop)
-        };
-        own.caller().unless_revoked(upload).await
+        own.caller().unless_revoked(write_file(&held, path, mode, body)).await
     }
 
     /// Removes a file, or a folder with all in it.
@@ -166,15 +133,67 @@ impl Control {
     }
 
     async fn hold_for_path(self: &Arc<Self>, own: &OwnBox, path: &str) -> Result<(HeldBox, Slot)> {
-        if path.len() >= PATH_BYTES || path.contains('\0') {
-            return Err(Error::invalid(
-                "path",
-                format!("must be shorter than {PATH_BYTES} bytes and hold no NUL"),
-            ));
-        }
+        check_path(path)?;
         let slot = self.quotas.take(&own.caller().member().id, BOX_CALLS)?;
         Ok((self.hold(own, Progress::default()).await?, slot))
     }
+}
+
+fn check_path(path: &str) -> Result<()> {
+    if path.len() >= PATH_BYTES || path.contains('\0') {
+        return Err(Error::invalid(
+            "path",
+            format!("must be shorter than {PATH_BYTES} bytes and hold no NUL"),
+        ));
+    }
+    Ok(())
+}
+
+pub(crate) async fn read_file(held: HeldBox, path: String) -> Result<Download> {
+    check_path(&path)?;
+    let (mut client, hang_up) = held.dedicated().await?;
+    let call = held.promptly(client.read_file(held.guest.request(FilePath { path }))).await?;
+    let mut pieces = checked(&held, call, Error::IsAFolder).await?.into_inner();
+    let first = checked(&held, held.promptly(pieces.message()).await?, Error::IsAFolder).await?;
+    let Some(file_download::Kind::Info(FileInfo { size: size @ ..=MAX_SIZE, mode, .. })) =
+        first.and_then(|it| it.kind)
+    else {
+        return Err(Error::BoxMisbehaved("sent a file without a proper size"));
+    };
+
+    let bytes = async_stream::try_stream! {
+        let _in_use = hang_up;
+        let mut left = size;
+        while left > 0 {
+            let piece = held.explained(held.promptly(pieces.message()).await?).await?;
+            let chunk = match piece.and_then(|piece| piece.kind) {
+                Some(file_download::Kind::Chunk(chunk)) if (1..=left).contains(&(chunk.len() as u64)) => chunk,
+                _ => Err(Error::BoxMisbehaved("sent a file of another size than it announced"))?,
+            };
+            left -= chunk.len() as u64;
+            yield chunk;
+        }
+    };
+    Ok(Download { size, mode: mode & MODE_BITS, bytes: bytes.boxed() })
+}
+
+pub(crate) async fn write_file(
+    held: &HeldBox,
+    path: String,
+    mode: Option<u32>,
+    body: &mut Upload,
+) -> Result<()> {
+    let (mut client, _hang_up) = held.dedicated().await?;
+    let (pieces, queued) = mpsc::channel(UPLOAD_QUEUE);
+    let mut call = std::pin::pin!(client.write_file(held.guest.request(ReceiverStream::new(queued))));
+    let reply = tokio::select! {
+        reply = &mut call => reply,
+        fed = feed(held, pieces, UploadStart { path, mode }, body) => {
+            fed?;
+            held.promptly(call).await?
+        }
+    };
+    checked(held, reply, Error::IsAFolder).await.map(drop)
 }
 
 async fn feed(

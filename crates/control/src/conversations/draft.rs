@@ -27,7 +27,7 @@ pub(super) struct Piece {
 
 fn clears(event: &EventBody, call: Option<&String>) -> bool {
     match event {
-        EventBody::User { .. } => false,
+        EventBody::User { .. } | EventBody::Shared { .. } => false,
         EventBody::Assistant { .. } | EventBody::Notice { .. } => call.is_none(),
         EventBody::ToolResult { call_id, .. } => call == Some(call_id),
         EventBody::TurnEnded { .. } => true,
@@ -117,9 +117,9 @@ mod tests {
             4 => "[a取]{1,3}".prop_map(move |text| delta(DeltaKind::Text, None, text)),
             2 => "[b取]{1,3}".prop_map(move |text| delta(DeltaKind::Reasoning, None, text)),
             4 => ("[12]", "[c取]{1,3}").prop_map(move |(call, text)| delta(DeltaKind::ToolOutput, Some(call), text)),
-            1 => "[12]".prop_map(move |call_id| event(EventBody::ToolResult { call_id, output: "".into(), is_error: false })),
+            1 => "[12]".prop_map(move |call_id| event(EventBody::ToolResult { call_id, output: "".into(), is_error: false, attachments: Vec::new() })),
             1 => Just(event(EventBody::Notice { text: String::new() })),
-            1 => Just(event(EventBody::User { author: String::new(), text: String::new() })),
+            1 => Just(event(EventBody::User { author: String::new(), text: String::new(), attachments: Vec::new() })),
             1 => Just(event(EventBody::ended(Outcome::Completed))),
         ]
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::attachments::Attachment;
 use crate::{Error, Timestamp};
 
 /// One entry of a conversation's log.
@@ -24,6 +25,8 @@ pub enum EventBody {
     User {
         author: String,
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
     },
     Assistant {
         text: String,
@@ -39,11 +42,14 @@ pub enum EventBody {
         call_id: String,
         output: String,
         is_error: bool,
+        /// A picture or PDF that the tool showed the model.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
     },
+    /// The agent has handed the member a file.
+    Shared { file: Attachment },
     /// Such as a retry, or running out of memory.
-    Notice {
-        text: String,
-    },
+    Notice { text: String },
     TurnEnded {
         outcome: Outcome,
         #[schema(required)]
@@ -146,6 +152,7 @@ impl EventBody {
             Self::User { .. } => "user",
             Self::Assistant { .. } => "assistant",
             Self::ToolResult { .. } => "tool_result",
+            Self::Shared { .. } => "shared",
             Self::Notice { .. } => "notice",
             Self::TurnEnded { .. } => "turn_ended",
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rowhouse_contract::ids::{ConversationId, TurnId};
 
 use super::log::Append;
-use super::messages::{check_size, check_text, title};
+use super::messages::check_size;
 use super::{Entry, EventBody, Frames, NewMessage, Outcome, ReplyContext, TokenUsage};
 use crate::access::{OwnBox, OwnConversation};
 use crate::quota::STREAMS;
@@ -21,12 +21,12 @@ pub struct Prompt {
     pub instructions: Option<String>,
     /// The history of a new conversation. One that is continued has its own.
     pub earlier: Vec<EarlierMessage>,
-    pub text: String,
+    pub message: NewMessage,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum EarlierMessage {
-    User(String),
+    User(NewMessage),
     Assistant(String),
 }
 
@@ -43,8 +43,8 @@ impl Control {
         continued: Option<OwnConversation>,
         prompt: Prompt,
     ) -> Result<Exchange> {
-        let Prompt { instructions, earlier, text } = prompt;
-        check_text(&text)?;
+        let Prompt { instructions, earlier, message } = prompt;
+        message.check()?;
         fields::at_most("system message", instructions.as_ref().map_or(0, String::len), INSTRUCTIONS_BYTES)?;
         self.model_of(&own.caller().member().org_id, own.agent()).await?;
         let slot = self.quotas.take(&own.caller().member().id, STREAMS)?;
@@ -66,7 +66,7 @@ impl Control {
                 writer.set_instructions(conversation.id(), &instructions).await?;
                 writer.commit().await?;
             }
-            self.send_message(&conversation, NewMessage { text }).await
+            self.send_message(&conversation, message).await
         };
         match sent.await {
             Ok(receipt) => {
@@ -92,11 +92,9 @@ impl Control {
         while let Some(message) = earlier.next() {
             let is_reply = matches!(message, EarlierMessage::Assistant(_));
             match message {
-                EarlierMessage::User(text) => {
-                    check_size(&text)?;
-                    append.writer.set_title_if_empty(&id, &title(&text)).await?;
-                    let author = own.caller().member().name.clone();
-                    seen_through = append.add(&turn, EventBody::User { author, text }.into()).await?;
+                EarlierMessage::User(message) => {
+                    check_size(&message.text)?;
+                    seen_through = message.append(&mut append, own.caller().member(), &id, &turn).await?;
                 }
                 EarlierMessage::Assistant(text) => {
                     check_size(&text)?;

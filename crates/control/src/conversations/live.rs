@@ -48,7 +48,7 @@ pub(crate) struct State {
     pub(crate) turn: Option<RunningTurn>,
     /// The `seq` of the last event that was published.
     pub(super) seq: u64,
-    /// The same, but for members' messages. Those alone can come from anyone, and leave the draft as it is.
+    /// The same, but for messages and shared files. Those alone can come from any edge, and leave the draft as it is.
     pub(crate) last_output: u64,
     pub(super) draft: Draft,
     pub(super) mirror: Mirror,
@@ -195,16 +195,16 @@ impl State {
         let seq = event.seq;
         self.seq = seq;
         match (&event.body, &mut self.turn) {
-            (EventBody::User { text, .. }, Some(turn)) if turn.id.as_str() == event.turn => {
+            (EventBody::User { text, attachments, .. }, Some(turn)) if turn.id.as_str() == event.turn => {
                 turn.newest_message = seq;
                 let kind = Some(history_event::Kind::User(UserMessage {
                     text: text.clone(),
-                    attachments: Vec::new(),
+                    attachments: crate::attachments::for_harness(attachments),
                 }));
                 // The queue has room for all of a turn's messages.
                 let _ = turn.steer.try_send(HistoryEvent { seq, kind });
             }
-            (EventBody::User { .. }, _) => {}
+            (EventBody::User { .. } | EventBody::Shared { .. }, _) => {}
             _ => self.last_output = seq,
         }
         let frame = Frame::Event(event);

@@ -10,7 +10,7 @@ use rowhouse_store::{Reader, Store, Writer};
 
 use super::{Entry, Event, EventBody, ReplyContext, TokenUsage, ToolCall};
 use crate::time::now;
-use crate::{Error, Result, Timestamp};
+use crate::{Error, Result, Timestamp, attachments};
 
 /// One read of events ends with the event that reaches this size.
 const PAGE_BYTES: usize = 4 << 20;
@@ -53,7 +53,13 @@ impl<'a> Append<'a> {
         ending: EventBody,
     ) -> Result<()> {
         let results = self.open_calls().await?.into_iter().map(|call| {
-            EventBody::ToolResult { call_id: call.id, output: INTERRUPTED_CALL.into(), is_error: true }.into()
+            EventBody::ToolResult {
+                call_id: call.id,
+                output: INTERRUPTED_CALL.into(),
+                is_error: true,
+                attachments: Vec::new(),
+            }
+            .into()
         });
         for entry in results.chain(partial).chain([ending.into()]).collect::<Vec<Entry>>() {
             self.add(turn, entry).await?;
@@ -131,7 +137,9 @@ pub(crate) async fn history(store: &Store, id: &ConversationId) -> Result<Vec<Hi
 
 fn for_harness(entry: Entry) -> Option<Kind> {
     match entry.body {
-        EventBody::User { text, .. } => Some(Kind::User(UserMessage { text, attachments: Vec::new() })),
+        EventBody::User { text, attachments, .. } => {
+            Some(Kind::User(UserMessage { text, attachments: attachments::for_harness(&attachments) }))
+        }
         EventBody::Assistant { text, reasoning, tool_calls, usage, .. } => {
             let ReplyContext { model_id, replay, seen_through } = entry.context.unwrap_or_default();
             let TokenUsage { input_tokens, output_tokens, estimated } = usage;
@@ -146,9 +154,14 @@ fn for_harness(entry: Entry) -> Option<Kind> {
                 usage: Some(proto::Usage { input_tokens, output_tokens, estimated }),
             }))
         }
-        EventBody::ToolResult { call_id, output, is_error } => {
-            Some(Kind::ToolResult(ToolResult { call_id, output, is_error, attachments: Vec::new() }))
+        EventBody::ToolResult { call_id, output, is_error, attachments } => {
+            Some(Kind::ToolResult(ToolResult {
+                call_id,
+                output,
+                is_error,
+                attachments: attachments::for_harness(&attachments),
+            }))
         }
-        EventBody::Notice { .. } | EventBody::TurnEnded { .. } => None,
+        EventBody::Shared { .. } | EventBody::Notice { .. } | EventBody::TurnEnded { .. } => None,
     }
 }

@@ -2,29 +2,34 @@
 
 use std::sync::Arc;
 
-use rowhouse_contract::ids::TurnId;
+use rowhouse_contract::ids::{ConversationId, TurnId};
 use rowhouse_contract::proto::Model;
+use rowhouse_store::MemberRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::ending::OpenTurn;
 use super::live::Begun;
+use super::log::Append;
 use super::{EventBody, Live};
 use crate::access::{OwnBox, OwnConversation, Role};
 use crate::quota::TURNS;
 use crate::turns::{STEERING_MESSAGES, Turn};
-use crate::{Control, Error, Result, fields};
+use crate::{Control, Error, Result, attachments, fields};
 
 const MESSAGE_BYTES: usize = 256 << 10;
 
 /// Of a title that is taken from a message.
 const TITLE_CHARS: usize = 60;
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Debug, PartialEq, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMessage {
-    /// At most 256 KiB.
-    pub(super) text: String,
+    /// At most 256 KiB. It may be empty if there are attachments.
+    pub text: String,
+    /// The ids of at most 20 files that you have uploaded.
+    #[serde(default)]
+    pub attachments: Vec<String>,
 }
 
 /// The message is on disk.
@@ -43,14 +48,14 @@ impl Control {
         message: NewMessage,
     ) -> Result<MessageReceipt> {
         let own_box = self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
-        check_text(&message.text)?;
+        message.check()?;
         let model = self.model_of(&own.caller().member().org_id, own_box.agent()).await;
         let live = self.lives.get(own.row());
         loop {
             let mut begun = live.begin().await?;
             match begun.open_turn().await? {
-                None => return self.start_turn(own_box, model?.0, &live, begun, message.text).await,
-                Some(OpenTurn { id, is_ending: false }) => return steer(own, begun, id, message.text).await,
+                None => return self.start_turn(own_box, model?.0, &live, begun, message).await,
+                Some(OpenTurn { id, is_ending: false }) => return steer(own, begun, id, message).await,
                 // A turn that is being cancelled would never answer, so the message starts the next.
                 Some(OpenTurn { id, is_ending: true }) => {
                     drop(begun);
@@ -66,7 +71,7 @@ impl Control {
         model: Model,
         live: &Arc<Live>,
         mut begun: Begun<'_>,
-        text: String,
+        message: NewMessage,
     ) -> Result<MessageReceipt> {
         let (me, append) = (own.caller().member(), &mut begun.append);
         let slot = self.quotas.take(&me.id, TURNS)?;
@@ -78,11 +83,8 @@ impl Control {
         Role::of(&now).require_work()?;
 
         let id = TurnId::random();
-        if begun.row.title.is_empty() {
-            append.writer.set_title(&live.id, &title(&text)).await?;
-        }
         append.writer.open_turn(&live.id, &id, self.edges.id()).await?;
-        let seq = append.add(&id, EventBody::User { author: me.name.clone(), text }.into()).await?;
+        let seq = message.append(append, me, &live.id, &id).await?;
         let mut state = begun.commit().await?;
         let receipt = MessageReceipt { seq, turn: id.to_string(), steered: false };
         state.turn = Some(Turn::spawn(self, live, own, model, id, seq, slot));
@@ -95,22 +97,39 @@ async fn steer(
     own: &OwnConversation,
     mut begun: Begun<'_>,
     turn: TurnId,
-    text: String,
+    message: NewMessage,
 ) -> Result<MessageReceipt> {
     if begun.append.writer.count_events(own.id(), &turn, "user").await? > STEERING_MESSAGES as u64 {
         return Err(Error::TooManyAtOnce { what: "messages in this turn", limit: STEERING_MESSAGES });
     }
-    let author = own.caller().member().name.clone();
-    let seq = begun.append.add(&turn, EventBody::User { author, text }.into()).await?;
+    let seq = message.append(&mut begun.append, own.caller().member(), own.id(), &turn).await?;
     drop(begun.commit().await?);
     Ok(MessageReceipt { seq, turn: turn.to_string(), steered: true })
 }
 
-pub(super) fn check_text(text: &str) -> Result<()> {
-    if text.trim().is_empty() {
-        return Err(Error::invalid("text", "must not be empty"));
+impl NewMessage {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.text.trim().is_empty() && self.attachments.is_empty() {
+            return Err(Error::invalid("text", "must not be empty"));
+        }
+        check_size(&self.text)
     }
-    check_size(text)
+
+    /// Returns its `seq`. A conversation's first message gives it a title.
+    pub(super) async fn append(
+        self,
+        append: &mut Append<'_>,
+        author: &MemberRow,
+        conversation: &ConversationId,
+        turn: &TurnId,
+    ) -> Result<u64> {
+        let Self { text, attachments } = self;
+        let attachments =
+            attachments::attach(&mut append.writer, &author.id, conversation, &attachments).await?;
+        let subject = attachments.first().filter(|_| text.trim().is_empty()).map_or(&text, |file| &file.name);
+        append.writer.set_title_if_empty(conversation, &title(subject)).await?;
+        append.add(turn, EventBody::User { author: author.name.clone(), text, attachments }.into()).await
+    }
 }
 
 pub(super) fn check_size(text: &str) -> Result<()> {

@@ -120,6 +120,7 @@ impl Control {
         writer.remove_conversation(own.id()).await?;
         writer.commit().await?;
         self.announce(Change::Removed(own.id().to_string()));
+        self.delete_abandoned_attachments(Some(&own.row().member_id)).await;
         Ok(())
     }
 

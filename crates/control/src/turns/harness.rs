@@ -14,12 +14,12 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::Code;
 
 use super::referee::Ruling;
-use super::{Finish, STEERING_MESSAGES, Turn};
+use super::{Finish, STEERING_MESSAGES, Turn, attachments};
 use crate::boxes::HeldBox;
 use crate::conversations::EventBody;
 use crate::conversations::log;
 use crate::time::now;
-use crate::{Error, Result, agents};
+use crate::{Error, Result};
 
 /// How long a harness may say nothing. It is longer than any tool or model call may take.
 const SILENCE: Duration = Duration::from_mins(45);
@@ -33,6 +33,7 @@ const INPUT_QUEUE: usize = STEERING_MESSAGES + 2;
 impl Turn {
     pub(super) async fn run_harness(&mut self, held: &HeldBox) -> Result<Finish> {
         let opening = self.opening().await?;
+        self.deliver_attachments(held).await?;
         let (inputs, queued) = mpsc::channel(INPUT_QUEUE);
         let all_inputs = stream::iter(opening).chain(ReceiverStream::new(queued)).map(turn_input);
         let call = async {
@@ -66,7 +67,7 @@ impl Turn {
                     patience.as_mut().reset(Instant::now() + CANCEL_WAIT);
                     send(Input::Cancel(Cancel {}))?;
                 }
-                Some(message) = self.steering.recv() => self.steer(message, &send)?,
+                Some(message) = self.steering.recv() => self.steer(held, message, &send).await?,
                 output = outputs.message() => {
                     let output = match output {
                         Ok(Some(output)) => output,
@@ -89,7 +90,8 @@ impl Turn {
 
     /// The history and the start. The harness keeps nothing between runs.
     async fn opening(&mut self) -> Result<Vec<Input>> {
-        let history = log::history(&self.control.store, &self.live.id).await?;
+        let mut history = log::history(&self.control.store, &self.live.id).await?;
+        self.fill_attachments(&mut history).await?;
         let newest_message =
             history.iter().rfind(|event| matches!(event.kind, Some(history_event::Kind::User(_))));
         self.referee.begin_run(newest_message.ok_or(Error::NotFound("conversation"))?.seq);
@@ -99,7 +101,7 @@ impl Turn {
             compact: None,
             harness: None,
             system_prompt: self.system_prompt().await?,
-            tools: agents::tools(self.own.agent()),
+            tools: self.control.offered_tools(&self.own).await?,
             step_limit: self.referee.steps_left(),
             settings: Some(self.control.box_settings(&self.own).await?),
             conversation_id: self.live.id.to_string(),
@@ -111,9 +113,10 @@ impl Turn {
     async fn take(
         &mut self,
         held: &HeldBox,
-        output: TurnOutput,
+        mut output: TurnOutput,
         send: &(impl Fn(Input) -> Result<()> + Sync),
     ) -> Result<Option<Finish>> {
+        let viewed = attachments::take_viewed(&mut output);
         match self.referee.judge(output)? {
             Ruling::Ignore => tokio::task::consume_budget().await,
             Ruling::Show(delta) => self.live.state.lock().await.show(delta),
@@ -122,11 +125,14 @@ impl Turn {
                 self.warn_of_budgets().await?;
                 // The harness is to learn of events in the order of the log.
                 while let Ok(message) = self.steering.try_recv() {
-                    self.steer(message, send)?;
+                    self.steer(held, message, send).await?;
                 }
                 send(Input::Stored(Stored::default()))?;
             }
-            Ruling::Store(body) => {
+            Ruling::Store(mut body) => {
+                if let (EventBody::ToolResult { attachments, .. }, Some(viewed)) = (&mut body, viewed) {
+                    attachments.extend(self.keep_viewed(viewed).await);
+                }
                 let failed = matches!(body, EventBody::ToolResult { is_error: true, .. });
                 self.store(body.into()).await?;
                 // Once a cancel is under way, tools fail because of it, and there is no time to ask.
@@ -155,8 +161,18 @@ impl Turn {
     }
 
     /// A message that was stored before the history was read is in that history, and is not sent again.
-    fn steer(&mut self, message: HistoryEvent, send: &impl Fn(Input) -> Result<()>) -> Result<()> {
-        if self.referee.shows_message(message.seq) { send(Input::Steer(message)) } else { Ok(()) }
+    async fn steer(
+        &mut self,
+        held: &HeldBox,
+        mut message: HistoryEvent,
+        send: &(impl Fn(Input) -> Result<()> + Sync),
+    ) -> Result<()> {
+        if !self.referee.shows_message(message.seq) {
+            return Ok(());
+        }
+        self.deliver_attachments(held).await?;
+        self.fill_attachments(std::slice::from_mut(&mut message)).await?;
+        send(Input::Steer(message))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A turn: a task that runs the harness in a box and logs what it does, whether or not anyone watches.
 
+mod attachments;
 mod harness;
 mod prompt;
 mod referee;

@@ -180,7 +180,7 @@ impl Referee {
             .ok_or(Error::BoxMisbehaved("sent a result for no open tool call"))?;
         let output = head(&output, TOOL_OUTPUT_BYTES).to_owned();
         self.spend(call_id.len() + output.len())?;
-        Ok(Ruling::Store(EventBody::ToolResult { call_id, output, is_error }))
+        Ok(Ruling::Store(EventBody::ToolResult { call_id, output, is_error, attachments: Vec::new() }))
     }
 
     fn notice(&mut self, text: &str) -> Result<Ruling> {

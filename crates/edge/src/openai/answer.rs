@@ -63,7 +63,7 @@ impl Answer {
                 self.sent.clear();
                 None
             }
-            EventBody::User { .. } | EventBody::ToolResult { .. } => None,
+            EventBody::User { .. } | EventBody::Shared { .. } | EventBody::ToolResult { .. } => None,
             EventBody::TurnEnded { outcome, cause, remedy } => {
                 let reason = match outcome {
                     Outcome::Completed | Outcome::Cancelled => FinishReason::Stop,

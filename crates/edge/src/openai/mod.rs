@@ -110,8 +110,8 @@ async fn create_chat_completion(
     let own = edge.control.own_box(&caller, Some(&request.model)).await.map_err(unknown_model)?;
     let (reply, streamed, with_usage) =
         (Reply::new(&request.model), request.is_streamed(), request.wants_usage());
-    let Exchange { conversation, frames } =
-        edge.control.exchange(&own, continued, request.into_prompt()?).await?;
+    let prompt = request.into_prompt(&edge.control, &caller, continued.is_some()).await?;
+    let Exchange { conversation, frames } = edge.control.exchange(&own, continued, prompt).await?;
 
     let answer = Answer::new(frames, streamed);
     let response = if streamed {

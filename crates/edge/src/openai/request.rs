@@ -1,9 +1,13 @@
 //! From OpenAI's list of messages to a prompt.
 
-use rowhouse_control::Error;
-use rowhouse_control::conversations::{EarlierMessage, Prompt};
+use rowhouse_control::access::Caller;
+use rowhouse_control::conversations::{EarlierMessage, NewMessage, Prompt};
+use rowhouse_control::{Control, Error};
 use serde::Deserialize;
 use utoipa::ToSchema;
+
+/// The pictures and files in all of a request's messages. Each is a write to the disk.
+const FILES: usize = 100;
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct ChatRequest {
@@ -45,12 +49,27 @@ enum ChatContent {
     Parts(Vec<ChatPart>),
 }
 
-/// Only parts of the type `text` are taken.
+/// A part of the type `text`, or in a user's message `image_url` or `file`.
 #[derive(Deserialize, ToSchema)]
 struct ChatPart {
     #[serde(rename = "type")]
     kind: String,
     text: Option<String>,
+    image_url: Option<ChatImage>,
+    file: Option<ChatFile>,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct ChatImage {
+    /// A `data:` URL in base64.
+    url: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct ChatFile {
+    filename: Option<String>,
+    /// A `data:` URL in base64.
+    file_data: String,
 }
 
 impl ChatRequest {
@@ -62,15 +81,37 @@ impl ChatRequest {
         self.stream_options.as_ref().is_some_and(|options| options.include_usage == Some(true))
     }
 
-    /// All user messages after the last reply are the prompt.
-    pub(super) fn into_prompt(self) -> Result<Prompt, Error> {
-        let (mut instructions, mut earlier, mut unanswered) = (Vec::new(), Vec::new(), Vec::new());
-        for ChatMessage { role, content } in self.messages {
-            let text =
-                content.map(ChatContent::into_text).transpose()?.filter(|text| !text.trim().is_empty());
+    /// All user messages after the last reply are the prompt. Their files become attachments, and so do those of
+    /// earlier messages, unless the conversation `is_continued` and has them already.
+    pub(super) async fn into_prompt(
+        self,
+        control: &Control,
+        caller: &Caller,
+        is_continued: bool,
+    ) -> Result<Prompt, Error> {
+        let (mut instructions, mut earlier, mut unanswered) =
+            (Vec::new(), Vec::new(), Vec::<NewMessage>::new());
+        let last_reply =
+            self.messages.iter().rposition(|message| matches!(message.role, ChatRole::Assistant));
+        let mut files_left = FILES;
+        for (position, ChatMessage { role, content }) in self.messages.into_iter().enumerate() {
+            let (text, files) = content.map(ChatContent::take_apart).transpose()?.unwrap_or_default();
+            let text = Some(text).filter(|text| !text.trim().is_empty());
             match role {
                 ChatRole::System | ChatRole::Developer => instructions.extend(text),
-                ChatRole::User => unanswered.extend(text),
+                ChatRole::User if is_continued && Some(position) < last_reply => {}
+                ChatRole::User if text.is_none() && files.is_empty() => {}
+                ChatRole::User => {
+                    files_left = files_left.checked_sub(files.len()).ok_or_else(|| {
+                        Error::invalid("messages", format!("must hold no more than {FILES} files"))
+                    })?;
+                    let mut attachments = Vec::new();
+                    for ChatFile { filename, file_data } in files {
+                        attachments
+                            .push(control.upload_data_url(caller, filename.as_deref(), &file_data).await?.id);
+                    }
+                    unanswered.push(NewMessage { text: text.unwrap_or_default(), attachments });
+                }
                 ChatRole::Assistant => {
                     earlier.extend(unanswered.drain(..).map(EarlierMessage::User));
                     earlier.extend(text.map(EarlierMessage::Assistant));
@@ -79,24 +120,41 @@ impl ChatRequest {
             }
         }
         if unanswered.is_empty() {
-            return Err(Error::invalid("messages", "must end with a user message that has text"));
+            return Err(Error::invalid("messages", "must end with a user message that has text or a file"));
         }
         let instructions = (!instructions.is_empty()).then(|| instructions.join("\n\n"));
-        Ok(Prompt { instructions, earlier, text: unanswered.join("\n\n") })
+        let (texts, attachments): (Vec<_>, Vec<_>) =
+            unanswered.into_iter().map(|it| (it.text, it.attachments)).unzip();
+        Ok(Prompt {
+            instructions,
+            earlier,
+            message: NewMessage { text: texts.join("\n\n"), attachments: attachments.concat() },
+        })
     }
 }
 
 impl ChatContent {
-    fn into_text(self) -> Result<String, Error> {
-        match self {
-            Self::Text(text) => Ok(text),
-            Self::Parts(parts) => {
-                let texts: Option<Vec<_>> =
-                    parts.into_iter().map(|part| part.text.filter(|_| part.kind == "text")).collect();
-                Ok(texts
-                    .ok_or_else(|| Error::invalid("content", "must hold only parts of the type `text`"))?
-                    .join("\n"))
+    fn take_apart(self) -> Result<(String, Vec<ChatFile>), Error> {
+        let parts = match self {
+            Self::Text(text) => return Ok((text, Vec::new())),
+            Self::Parts(parts) => parts,
+        };
+        let (mut texts, mut files) = (Vec::new(), Vec::new());
+        for ChatPart { kind, text, image_url, file } in parts {
+            match (kind.as_str(), text, image_url, file) {
+                ("text", Some(text), ..) => texts.push(text),
+                ("image_url", _, Some(ChatImage { url }), _) => {
+                    files.push(ChatFile { filename: None, file_data: url })
+                }
+                ("file", _, _, Some(file)) => files.push(file),
+                _ => {
+                    return Err(Error::invalid(
+                        "content",
+                        "must hold only parts of the types `text`, `image_url` and `file`",
+                    ));
+                }
             }
         }
+        Ok((texts.join("\n"), files))
     }
 }

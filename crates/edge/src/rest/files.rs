@@ -48,7 +48,7 @@ struct FileMode {
 }
 
 /// Stands for a raw body in the document.
-enum FileBytes {}
+pub(super) enum FileBytes {}
 
 impl ToSchema for FileBytes {}
 
@@ -153,7 +153,7 @@ async fn remove_file(
 }
 
 /// A box chooses its files' names, so all but the plainest bytes are escaped (RFC 8187).
-fn attachment(path: &str) -> String {
+pub(super) fn attachment(path: &str) -> String {
     let escape = |byte: u8| match byte {
         b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'-' | b'.' | b'_' => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),

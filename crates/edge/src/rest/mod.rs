@@ -3,6 +3,7 @@
 mod agents;
 mod approvals;
 mod attach;
+mod attachments;
 mod audit;
 mod boxes;
 mod budgets;
@@ -17,6 +18,7 @@ mod providers;
 mod secrets;
 mod sessions;
 mod streams;
+mod web_search;
 
 pub(crate) use attach::{AttachEnd, AttachInput, AttachProgress};
 pub(crate) use rowhouse_control::boxes::AttachRequest;
@@ -34,6 +36,8 @@ pub(crate) fn routes(routes: &mut Routes) {
     boxes::routes(routes);
     attach::routes(routes);
     files::routes(routes);
+    attachments::routes(routes);
+    web_search::routes(routes);
     connectors::routes(routes);
     conversations::routes(routes);
     streams::routes(routes);

@@ -56,6 +56,11 @@ impl Launcher {
         Self { home, environment, settings }
     }
 
+    /// One that every program in the box starts with. Empty if there is none.
+    pub(crate) fn variable(&self, name: &str) -> &str {
+        self.environment.get(name).map_or("", String::as_str)
+    }
+
     /// The best shell that the box has.
     pub(crate) fn shell(&self) -> io::Result<Command> {
         self.command("bash").or_else(|_| self.command("sh")).or_else(|_| self.command("/bin/sh"))

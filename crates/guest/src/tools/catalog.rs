@@ -5,7 +5,7 @@ use rowhouse_contract::proto::Fault;
 use rowhouse_harness::{ToolOutput, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use super::{Call, edit, read, search, shell, write};
+use super::{Call, background, edit, platform, read, search, share, shell, web_fetch, write};
 
 pub(super) struct Tool {
     pub(super) name: &'static str,
@@ -38,7 +38,7 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
     Parameter { name, kind, required: false, description }
 }
 
-static TOOLS: [Tool; 5] = [
+static TOOLS: [Tool; 9] = [
     Tool {
         name: "shell",
         description: "Run a shell command and return its output. Each call starts in the working folder.",
@@ -51,7 +51,7 @@ static TOOLS: [Tool; 5] = [
     },
     Tool {
         name: "read",
-        description: "Read a text file.",
+        description: "Read a text file, or look at a picture or PDF.",
         parameters: &[
             required("path", "The file."),
             optional("offset", Kind::Count, "The first line to read, counting from 1."),
@@ -90,6 +90,42 @@ static TOOLS: [Tool; 5] = [
         ],
         example: r#"{"pattern": "def main", "glob": "*.py"}"#,
         run: |call| Box::pin(search::run(call)),
+    },
+    Tool {
+        name: "process",
+        description: "Run a server or long job in the background. `output` gives what is new.",
+        parameters: &[
+            required("action", "start, output, list or stop"),
+            optional("command", Kind::Text, "For start."),
+            optional("id", Kind::Text, "For output and stop."),
+            optional("wait_s", Kind::Count, "Seconds to wait for its end."),
+        ],
+        example: r#"{"action": "start", "command": "python3 -m http.server"}"#,
+        run: |call| Box::pin(background::run(call)),
+    },
+    Tool {
+        name: "web_fetch",
+        description: "Read a web page as Markdown.",
+        parameters: &[
+            required("url", "Its address."),
+            optional("offset", Kind::Count, "To go on in a long page."),
+        ],
+        example: r#"{"url": "https://example.com/page"}"#,
+        run: |call| Box::pin(web_fetch::run(call)),
+    },
+    Tool {
+        name: "web_search",
+        description: "Search the web. Gives titles, URLs and excerpts.",
+        parameters: &[required("query", "A few words.")],
+        example: r#"{"query": "sourdough starter ratio"}"#,
+        run: |call| Box::pin(platform::run(call, "web_search")),
+    },
+    Tool {
+        name: "share",
+        description: "Hand a finished file to the user, to preview or download. A preview of HTML runs no scripts.",
+        parameters: &[required("path", "The file.")],
+        example: r#"{"path": "report.pdf"}"#,
+        run: |call| Box::pin(share::run(call)),
     },
 ];
 

@@ -3,6 +3,7 @@
 //! A tool's text is for a model, so each error says what to send instead.
 
 mod arguments;
+mod background;
 mod catalog;
 mod connectors;
 mod edit;
@@ -14,7 +15,10 @@ mod platform;
 mod read;
 mod refusals;
 mod search;
+mod share;
 mod shell;
+mod view;
+mod web_fetch;
 mod write;
 
 use std::sync::Arc;
@@ -49,6 +53,7 @@ pub(crate) struct Dispatcher {
     /// Writes and edits take turns, in the order of their calls. One lock serves all files, as a file can
     /// have many names.
     changing: Arc<Mutex<()>>,
+    processes: Arc<background::Processes>,
 }
 
 /// One call of a tool.
@@ -61,7 +66,14 @@ struct Call {
 
 impl Dispatcher {
     pub(crate) fn new(home: Home, launcher: Arc<Launcher>, settings: Arc<Settings>) -> Self {
-        Self { home, conversation: String::new(), launcher, settings, changing: Arc::default() }
+        Self {
+            home,
+            conversation: String::new(),
+            launcher,
+            settings,
+            changing: Arc::default(),
+            processes: Arc::default(),
+        }
     }
 
     /// One for a turn, whose paths and commands start in `directory`.

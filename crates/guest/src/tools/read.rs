@@ -9,7 +9,7 @@ use rowhouse_harness::ToolOutput;
 use tokio_util::sync::CancellationToken;
 
 use super::lines::Lines;
-use super::{CONTENT_BYTES, Call, add_note, failure, success};
+use super::{CONTENT_BYTES, Call, add_note, failure, success, view};
 use crate::files;
 
 const DEFAULT_LINES: u64 = 2000;
@@ -19,10 +19,15 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
     let first = call.arguments.count("offset").unwrap_or(1);
     let limit = call.arguments.count("limit").unwrap_or(DEFAULT_LINES);
     let cancel = call.cancel.clone();
-    // One byte more than fits, so that a line that was cut is known by its length.
-    let read = files::work_on(&path, move |path| match Lines::open(path, CONTENT_BYTES + 1)? {
-        Ok(lines) => page(lines, first, limit, &cancel).map(Ok),
-        Err(not_text) => Ok(Err(not_text)),
+    let read = files::work_on(&path, move |path| {
+        if let Some(viewed) = view::open(path)? {
+            return Ok(viewed);
+        }
+        // One byte more than fits, so that a line that was cut is known by its length.
+        match Lines::open(path, CONTENT_BYTES + 1)? {
+            Ok(lines) => page(lines, first, limit, &cancel).map(Ok),
+            Err(not_text) => Ok(Err(not_text)),
+        }
     });
     call.unless_cancelled(read).await??
 }

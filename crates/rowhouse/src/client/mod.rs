@@ -5,6 +5,7 @@ mod agents;
 mod api;
 mod approvals;
 mod attach;
+mod attachments;
 mod audit;
 mod boxes;
 mod budgets;
@@ -23,6 +24,7 @@ mod scope;
 mod secrets;
 mod terminal;
 mod times;
+mod web_search;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -60,12 +62,18 @@ pub(crate) enum SignedIn {
     /// List, read and delete your conversations
     #[command(subcommand)]
     Conversation(conversations::Command),
+    /// List, save and delete the files in your conversations
+    #[command(subcommand)]
+    Attachment(attachments::Command),
     /// List and stop boxes
     #[command(subcommand)]
     Box(boxes::Command),
     /// Choose where boxes may go, and see where they went
     #[command(subcommand)]
     Egress(egress::Command),
+    /// Choose the service through which agents search the web
+    #[command(subcommand)]
+    WebSearch(web_search::Command),
     /// Store credentials that boxes can use and cannot read
     #[command(subcommand)]
     Secret(secrets::Command),
@@ -156,6 +164,8 @@ impl SignedIn {
             Self::Shell(shell) => return shell.run(api).await,
             Self::Cp(copy) => copy.run(api, out).await?,
             Self::Conversation(command) => command.run(api, out).await?,
+            Self::Attachment(command) => command.run(api, out).await?,
+            Self::WebSearch(command) => command.run(api, out).await?,
             Self::Box(command) => command.run(api, out).await?,
             Self::Egress(command) => command.run(api, out).await?,
             Self::Secret(command) => command.run(api, out).await?,

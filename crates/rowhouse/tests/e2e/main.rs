@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod accounts;
+mod attachments;
 mod brokers;
 mod cli;
 mod clients;
@@ -31,3 +32,4 @@ mod settings;
 mod starting;
 mod storage;
 mod tools;
+mod web;

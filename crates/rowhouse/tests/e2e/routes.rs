@@ -84,6 +84,15 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("upload_file", Worker, "?path=note", json!("text")),
         ("download_file", Worker, "?path=note", none()),
         ("remove_file", Worker, "?path=note", none()),
+        ("upload_attachment", Worker, "?name=note", json!("text")),
+        ("list_attachments", Team, "", none()),
+        ("get_attachment", Holder, "", none()),
+        ("download_attachment", Holder, "", none()),
+        ("preview_attachment", Holder, "", none()),
+        ("remove_attachment", Holder, "", none()),
+        ("set_web_search", Owner, "", json!({ "kind": "searxng", "url": model_url, "check": false })),
+        ("get_web_search", Team, "", none()),
+        ("remove_web_search", Owner, "", none()),
         ("list_boxes", Team, "", none()),
         ("list_boxes", Admin, "?all=true", none()),
         ("get_usage", Team, "", none()),
@@ -220,6 +229,7 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
 
     let ada = person("ada");
     ada.sh(&format!("echo {PRIVATE} > {PRIVATE}")).await;
+    let attachment = crate::attachments::upload(ada, PRIVATE, PRIVATE.as_bytes()).await;
     let conversation = ada.chat(PRIVATE).await.conversation;
     let token = ada.post("/api/v1/tokens", json!({ "label": PRIVATE })).await.ok();
     let (boxes, models) = (ada.get("/api/v1/boxes").await.ok(), ada.get("/api/v1/models").await.ok());
@@ -262,6 +272,7 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
         assert_eq!(operation.is_public, access == Access::Public, "{id}");
         let path = format!("{}{query}", operation.path)
             .replace("{agent}", if id == "remove_agent" { "spare" } else { "assistant" })
+            .replace("{attachment}", attachment["id"].as_str().unwrap())
             .replace("{member}", "spare")
             .replace("{provider}", "spare")
             .replace("{budget}", budget["id"].as_str().unwrap())

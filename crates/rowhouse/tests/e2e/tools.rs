@@ -6,20 +6,24 @@ use serde_json::{Value, json};
 
 use crate::limits;
 
-struct Agent {
-    stack: Stack,
-    member: Client,
-    model: ScriptedModel,
+pub(crate) struct Agent {
+    pub(crate) stack: Stack,
+    pub(crate) member: Client,
+    pub(crate) model: ScriptedModel,
 }
 
 impl Agent {
-    async fn start() -> Self {
-        let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+    pub(crate) async fn start() -> Self {
+        Self::on(Stack::start().await).await
+    }
+
+    pub(crate) async fn on(stack: Stack) -> Self {
+        let model = ScriptedModel::start().await;
         stack.add_model(&model, Wire::OpenAi).await;
         Self { member: stack.operator(), stack, model }
     }
 
-    async fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
+    pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
         self.model.push(Reply::tool(tool, arguments));
         let turn = self.member.chat("Go on.").await;
         turn.answer();
@@ -77,6 +81,47 @@ async fn shell_copes_with_commands_that_misbehave() {
     let peak_kib: u64 =
         agent.member.sh("sed -n 's/VmHWM:\\(.*\\)kB/\\1/p' /proc/1/status").await.trim().parse().unwrap();
     assert!(peak_kib < 100 << 10, "the guest grew to {peak_kib} KiB");
+}
+
+#[tokio::test]
+async fn a_background_process_outlives_its_turn_until_it_is_stopped() {
+    let agent = Agent::start().await;
+    let ask = async |action: &str, id: &str, wait_s: u32| {
+        agent.call("process", json!({"action": action, "id": id, "wait_s": wait_s})).await
+    };
+    let start = async |command: &str| {
+        let report = agent.call("process", json!({"action": "start", "command": command})).await.unwrap();
+        report.rsplit_once("Process ").unwrap().1.split(' ').next().unwrap().to_owned()
+    };
+
+    agent.member.sh("mkfifo gate").await;
+    let job = start("cat gate; yes | head -c 50000000; echo last; exit 3").await;
+    assert_eq!(ask("output", &job, 0).await.unwrap(), format!("[No new output. Process {job} is running.]"));
+    agent.member.sh("echo first > gate").await;
+    let (output, ending) =
+        (ask("output", &job, 600).await.unwrap(), format!("Process {job} ended with exit code 3.]"));
+    assert!(output.starts_with("first\ny\n") && output.ends_with(&format!("y\nlast\n[{ending}")));
+    assert_eq!(ask("output", &job, 0).await.unwrap(), format!("[No new output. {ending}"));
+
+    let stubborn = start("trap '' TERM; tail -f /dev/null & wait").await;
+    eventually("it runs", async || agent.runs("tail").await.then_some(())).await;
+    assert!(
+        ask("list", "", 0)
+            .await
+            .unwrap()
+            .ends_with(&format!("{stubborn} is running: trap '' TERM; tail -f /dev/null & wait"))
+    );
+    assert!(ask("stop", &stubborn, 0).await.unwrap().contains("exit code 137"));
+    eventually("its child is gone", async || (!agent.runs("tail").await).then_some(())).await;
+
+    let sleeper = json!({"action": "start", "command": "sleep 999"});
+    agent
+        .model
+        .push((0..16).fold(Reply::text("Many."), |reply, _| reply.and_tool("process", sleeper.clone())));
+    agent.member.chat("Start many.").await.answer();
+    assert!(agent.call("process", sleeper).await.unwrap_err().contains("the limit"));
+    agent.member.stop_box().await;
+    assert!(ask("output", &job, 0).await.unwrap_err().contains("when the box stops"));
 }
 
 #[tokio::test]

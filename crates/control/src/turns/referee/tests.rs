@@ -79,8 +79,12 @@ fn a_tool_s_output_is_cut_to_its_bounds() {
         Ok(Ruling::Show(_))
     ));
     assert_eq!(judge(&mut referee, tool_delta("a", "x")).unwrap(), Ruling::Ignore);
-    let expected =
-        EventBody::ToolResult { call_id: "a".into(), output: "x".repeat(TOOL_OUTPUT_BYTES), is_error: false };
+    let expected = EventBody::ToolResult {
+        call_id: "a".into(),
+        output: "x".repeat(TOOL_OUTPUT_BYTES),
+        is_error: false,
+        attachments: Vec::new(),
+    };
     assert!(judge(&mut referee, result("a", &"x".repeat(1 << 20))).unwrap() == Ruling::Store(expected));
 }
 

@@ -11,6 +11,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
 use crate::client::api::{Api, Problem};
+use crate::client::attachments::Attachment;
 
 /// One frame: the longest reply, with every character escaped.
 const FRAME_BYTES: usize = 16 << 20;
@@ -32,6 +33,8 @@ pub(in crate::client) struct Frame {
 pub(super) enum Content {
     User {
         text: String,
+        #[serde(default)]
+        attachments: Vec<Attachment>,
     },
     Assistant {
         text: String,
@@ -41,6 +44,9 @@ pub(super) enum Content {
         call_id: String,
         output: String,
         is_error: bool,
+    },
+    Shared {
+        file: Attachment,
     },
     Notice {
         text: String,

@@ -5,6 +5,7 @@ mod frames;
 mod view;
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::pin::pin;
 use std::process::ExitCode;
 
@@ -20,8 +21,8 @@ use self::frames::{Content, Frame, TurnEnd};
 pub(super) use self::view::{Style, View};
 use super::api::{Api, Problem};
 use super::approvals::Attendance;
-use super::input;
 use super::output::{self, Printer, remark};
+use super::{attachments, input};
 
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
@@ -31,6 +32,9 @@ pub(crate) struct Chat {
     /// Go on with this conversation, and rejoin its turn if one is running
     #[arg(long, short, value_name = "ID")]
     conversation: Option<String>,
+    /// Send this file with the first message. Repeat it for several
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
     /// What to say. It can also be piped in
     message: Vec<String>,
 }
@@ -54,6 +58,7 @@ struct Position {
 
 impl Chat {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<ExitCode> {
+        let attached = attachments::upload(api, &self.attach).await?;
         let message = match (self.message.is_empty(), io::stdin().is_terminal()) {
             (false, _) => self.message.join(" "),
             (true, false) => input::all_of_stdin()?,
@@ -62,19 +67,19 @@ impl Chat {
                     !out.json,
                     "An interactive chat has no JSON form. Give a MESSAGE, or leave out --json."
                 );
-                return interact(api, self.conversation).await.map(|()| ExitCode::SUCCESS);
+                return interact(api, self.conversation, attached).await.map(|()| ExitCode::SUCCESS);
             }
         };
         let mut attendance = attend(api, self.conversation.as_deref()).await?;
         let position = match self.conversation {
-            Some(conversation) if message.is_empty() => {
+            Some(conversation) if message.is_empty() && attached.is_empty() => {
                 let seq = open_turn(&history(api, &conversation).await?);
                 Position {
                     conversation,
                     seq: seq.context("No turn is running there. Give a MESSAGE to start one.")?,
                 }
             }
-            conversation => say(api, conversation.as_deref(), &message).await?,
+            conversation => say(api, conversation.as_deref(), &message, &attached).await?,
         };
         let code = attendance.during(one_turn(api, &position, out)).await;
         attendance.end().await;
@@ -112,7 +117,7 @@ async fn one_turn(api: &Api, position: &Position, out: Printer) -> Result<ExitCo
     })
 }
 
-async fn interact(api: &Api, mut conversation: Option<String>) -> Result<()> {
+async fn interact(api: &Api, mut conversation: Option<String>, mut attached: Vec<String>) -> Result<()> {
     remark("Enter sends, Alt-Enter starts a new line, Ctrl-C stops a turn, Ctrl-D leaves.");
     let (mut view, mut attendance) = (View::new(Style::Live), attend(api, conversation.as_deref()).await?);
     if let Some(conversation) = conversation.clone() {
@@ -129,8 +134,9 @@ async fn interact(api: &Api, mut conversation: Option<String>) -> Result<()> {
         output::print("\n")?;
         let Some((message, idle)) = editor.read(&mut attendance).await? else { break };
         editor = idle;
-        match say(api, conversation.as_deref(), &message).await {
+        match say(api, conversation.as_deref(), &message, &attached).await {
             Ok(position) => {
+                attached.clear();
                 attendance.during(follow_turn(api, &position, &mut view)).await?;
                 conversation = Some(position.conversation);
             }
@@ -146,8 +152,11 @@ async fn interact(api: &Api, mut conversation: Option<String>) -> Result<()> {
 }
 
 /// Sends a message, in a new conversation if none is named.
-async fn say(api: &Api, conversation: Option<&str>, text: &str) -> Result<Position> {
-    ensure!(!text.trim().is_empty(), "There is no message. Give it as an argument or on stdin.");
+async fn say(api: &Api, conversation: Option<&str>, text: &str, attached: &[String]) -> Result<Position> {
+    ensure!(
+        !text.trim().is_empty() || !attached.is_empty(),
+        "There is no message. Give it as an argument or on stdin."
+    );
     let id = match conversation {
         Some(id) => id.to_owned(),
         None => {
@@ -155,8 +164,11 @@ async fn say(api: &Api, conversation: Option<&str>, text: &str) -> Result<Positi
             api.post(&["conversations"]).body(body).json::<Conversation>().await?.id
         }
     };
-    let receipt =
-        api.post(&["conversations", &id, "messages"]).body(json!({"text": text})).json::<Receipt>().await;
+    let receipt = api
+        .post(&["conversations", &id, "messages"])
+        .body(json!({"text": text, "attachments": attached}))
+        .json::<Receipt>()
+        .await;
     if conversation.is_none() && receipt.as_ref().is_err_and(|error| error.is::<Problem>()) {
         // A refused first message leaves no empty conversation behind.
         let _ = api.delete(&["conversations", &id]).send().await;

@@ -63,9 +63,15 @@ impl View {
                 self.tool_result(&call_id, &output, is_error)
             }
             // It may arrive in the middle of a reply, which goes on below it.
-            Content::User { text } => {
+            Content::User { text, attachments } => {
                 self.end_line()?;
-                self.aside(BOLD, &format!("› {}", harmless(&text)))
+                self.aside(BOLD, &format!("› {}", harmless(&text)))?;
+                attachments
+                    .iter()
+                    .try_for_each(|file| self.aside(DIM, &fit(&format!("  + {} ({})", file.name, file.id))))
+            }
+            Content::Shared { file } => {
+                self.aside(BOLD, &one_line(&format!("↓ {}: rowhouse attachment get {}", file.name, file.id)))
             }
             Content::Notice { text } => {
                 self.end_draft()?;
@@ -195,7 +201,9 @@ impl TurnEnd {
 /// The tool, and the argument that says most about the call.
 fn heading(call: &ToolCall) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let main = ["command", "pattern", "glob", "path"].into_iter().find_map(|name| arguments[name].as_str());
+    let main = ["command", "pattern", "glob", "path", "url", "query"]
+        .into_iter()
+        .find_map(|name| arguments[name].as_str());
     fit(&format!("● {}: {}", call.name, main.unwrap_or(&call.arguments)))
 }
 

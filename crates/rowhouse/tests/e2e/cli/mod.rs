@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
 #[derive(Debug)]
-struct Ran {
+pub(crate) struct Ran {
     code: Option<i32>,
     stdout: Vec<u8>,
     stderr: String,
@@ -30,11 +30,11 @@ fn with_arguments(mut command: Command, line: &str) -> Command {
     command
 }
 
-async fn run(command: Command, line: &str) -> Ran {
+pub(crate) async fn run(command: Command, line: &str) -> Ran {
     run_with_input(command, line, b"").await
 }
 
-async fn run_with_input(command: Command, line: &str, input: &[u8]) -> Ran {
+pub(crate) async fn run_with_input(command: Command, line: &str, input: &[u8]) -> Ran {
     let mut child = spawn(command, line);
     let mut stdin = child.stdin.take().unwrap();
     // The command may end before it has read everything.
@@ -70,18 +70,18 @@ fn columns<const N: usize>(list: &Value, fields: [&str; N]) -> Value {
 impl Ran {
     /// The stdout of a command that must have succeeded.
     #[track_caller]
-    fn ok(&self) -> &str {
+    pub(crate) fn ok(&self) -> &str {
         assert_eq!(self.code, Some(0), "{}", self.stderr);
         str::from_utf8(&self.stdout).unwrap()
     }
 
     #[track_caller]
-    fn json(&self) -> Value {
+    pub(crate) fn json(&self) -> Value {
         serde_json::from_str(self.ok()).unwrap()
     }
 
     #[track_caller]
-    fn fails_with(&self, message: &str) {
+    pub(crate) fn fails_with(&self, message: &str) {
         assert!(self.code == Some(1) && self.stdout.is_empty() && self.stderr.contains(message), "{self:?}");
     }
 }

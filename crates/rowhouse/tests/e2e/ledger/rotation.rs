@@ -12,6 +12,7 @@ use sqlx::{AssertSqlSafe, Connection};
 use super::{audited, begin, database, run_sql, send_secret, share_secret};
 use crate::connectors::server::{Server, state_of};
 use crate::crashes::await_return;
+use crate::web::search;
 
 const ROTATIONS: &str = "/api/v1/key-rotations";
 const CONNECTORS: &str = "/api/v1/connectors";
@@ -20,6 +21,7 @@ const CONNECTORS: &str = "/api/v1/connectors";
 struct Sealed {
     stack: Stack,
     model: ScriptedModel,
+    search: search::Service,
     /// Of a sign-in to a connector that has begun.
     state: String,
 }
@@ -42,7 +44,10 @@ impl Sealed {
             state_of(&operator.post(&format!("{CONNECTORS}/{name}/authorization"), json!({})).await.ok())
         };
         let (finished, state) = (begin_sign_in("signed-in").await, begin_sign_in("signing-in").await);
-        let sealed = Self { stack, model, state };
+        let search = search::Service::default();
+        let service = json!({"kind": "brave", "url": search.serve().await, "key": token, "check": false});
+        operator.put(search::SETTINGS, service).await.ok();
+        let sealed = Self { stack, model, search, state };
         sealed.finish_sign_in(&finished).await;
         sealed
     }
@@ -60,6 +65,8 @@ impl Sealed {
         );
         send_secret(&self.stack.operator(), &self.model).await;
         assert_eq!(self.model.last_request().headers["authorization"], format!("{PLANTED}-token"));
+        self.stack.operator().chat(r#"call: web_search {"query": "tea"}"#).await.answer();
+        assert!(self.search.take().concat().contains(&format!("[{PLANTED}-access]")));
         for connector in ["with-token", "signed-in"] {
             self.stack.operator().get(&format!("{CONNECTORS}/{connector}/tools")).await.ok();
         }

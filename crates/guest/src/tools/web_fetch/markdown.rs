@@ -1,0 +1,163 @@
+//! A web page as Markdown. A stranger wrote it, and the guest is PID 1, so neither the time that it takes nor the
+//! depth of the converter's recursion is left to the page.
+
+use std::time::{Duration, Instant};
+
+use htmd::HtmlToMarkdown;
+use htmd::options::{BulletListMarker, Options};
+use html5ever::tendril::TendrilSink;
+use markup5ever_rcdom::{Handle, NodeData, RcDom};
+use reqwest::Url;
+use rowhouse_contract::text::head;
+
+/// Its tree takes about twenty times as much memory.
+const HTML_BYTES: usize = 3 << 20;
+
+/// Parsing ends after this long, or where elements are nested this deep, as each tag costs time by its depth.
+const PARSE_TIME: Duration = Duration::from_secs(15);
+const PARSE_DEPTH: usize = 512;
+const PARSE_STEP_BYTES: usize = 1024;
+
+/// Deeper than this, only the text is kept.
+const CONVERTED_DEPTH: usize = 80;
+
+/// What is no part of a page's own text.
+const LEFT_OUT: [&str; 10] =
+    ["head", "script", "style", "noscript", "template", "svg", "iframe", "nav", "select", "dialog"];
+
+pub(super) struct Converted {
+    pub(super) text: String,
+    pub(super) is_cut: bool,
+}
+
+pub(super) fn convert(html: &str, url: &Url) -> Converted {
+    let (document, parsed_bytes) = parse(html);
+    let first = |tag: &str| descendants(&document).find(|node| name(node) == tag);
+    let title = first("title").map(|title| text_of(&title)).unwrap_or_default();
+    let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+    let base = first("base").and_then(|base| url.join(&attribute(&base, "href")?).ok());
+
+    tidy(&document, base.as_ref().unwrap_or(url));
+    let content = first("main").filter(|main| !text_of(main).trim().is_empty());
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        ..Options::default()
+    };
+    let body = HtmlToMarkdown::builder()
+        .options(options)
+        .build()
+        .tree_to_markdown(content.as_ref().unwrap_or(&document));
+    let text =
+        if title.is_empty() || body.trim().is_empty() { body } else { format!("Title: {title}\n\n{body}") };
+    Converted { text, is_cut: parsed_bytes < html.len() }
+}
+
+/// The document, and how much of `html` is in it.
+fn parse(html: &str) -> (Handle, usize) {
+    let (dom, began, mut parsed) = (RcDom::default(), Instant::now(), 0);
+    let document = dom.document.clone();
+    let open_elements =
+        || std::iter::successors(Some(document.clone()), |node| node.children.borrow().last().cloned());
+    let mut parser = html5ever::parse_document(dom, Default::default());
+    while parsed < html.len().min(HTML_BYTES)
+        && began.elapsed() < PARSE_TIME
+        && open_elements().count() < PARSE_DEPTH
+    {
+        let piece = head(&html[parsed..], PARSE_STEP_BYTES);
+        parser.process(piece.into());
+        parsed += piece.len();
+    }
+    (parser.finish().document, parsed)
+}
+
+/// Drops what is not content, makes addresses whole, and flattens what is too deep.
+fn tidy(document: &Handle, base: &Url) {
+    let mut waiting = vec![(document.clone(), 0)];
+    while let Some((node, depth)) = waiting.pop() {
+        if let NodeData::Element { attrs, .. } = &node.data {
+            // A `data:` picture can be most of a page's bytes, and tells a model nothing.
+            attrs.borrow_mut().retain_mut(|attribute| match &*attribute.name.local {
+                "href" | "src" => {
+                    let url = base
+                        .join(&attribute.value)
+                        .ok()
+                        .filter(|url| !matches!(url.scheme(), "data" | "javascript"));
+                    url.map(|url| attribute.value = url.as_str().into()).is_some()
+                }
+                _ => true,
+            });
+        }
+        node.children.borrow_mut().retain(|child| !LEFT_OUT.contains(&name(child)));
+        if depth < CONVERTED_DEPTH {
+            waiting.extend(node.children.borrow().iter().map(|child| (child.clone(), depth + 1)));
+        } else {
+            let contents = std::cell::RefCell::new(text_of(&node).into());
+            *node.children.borrow_mut() = vec![htmd::Node::new(NodeData::Text { contents })];
+        }
+    }
+}
+
+/// In the document's order, without recursion.
+fn descendants(root: &Handle) -> impl Iterator<Item = Handle> + use<> {
+    let mut waiting = vec![root.clone()];
+    std::iter::from_fn(move || {
+        let node = waiting.pop()?;
+        waiting.extend(node.children.borrow().iter().rev().cloned());
+        Some(node)
+    })
+}
+
+fn text_of(root: &Handle) -> String {
+    let text = |node: Handle| match &node.data {
+        NodeData::Text { contents } => Some(contents.borrow().to_string()),
+        _ => None,
+    };
+    descendants(root).filter_map(text).collect::<Vec<_>>().join(" ")
+}
+
+/// Empty for what is no element.
+fn name(node: &Handle) -> &str {
+    match &node.data {
+        NodeData::Element { name, .. } => &name.local,
+        _ => "",
+    }
+}
+
+fn attribute(node: &Handle, wanted: &str) -> Option<String> {
+    let NodeData::Element { attrs, .. } = &node.data else { return None };
+    attrs
+        .borrow()
+        .iter()
+        .find(|attribute| &*attribute.name.local == wanted)
+        .map(|attribute| attribute.value.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn converted(html: &str) -> Converted {
+        convert(html, &"https://example.com/a/page".parse().unwrap())
+    }
+
+    #[test]
+    fn a_page_is_its_main_text_with_whole_addresses() {
+        let html = "<title> Tea\n&amp; cake</title><base href=/docs/><style>p{}</style><header>Menu</header>\
+                    <main><nav>Up</nav><h1>Tea</h1><script>x()</script><p>See <a href=green>green</a>\
+                    <img src='data:image/png;base64,AAAA'><ul><li>one<li>two</ul></main>";
+        assert_eq!(
+            converted(html).text,
+            "Title: Tea & cake\n\n# Tea\n\nSee [green](https://example.com/docs/green)\n\n- one\n- two"
+        );
+    }
+
+    #[test]
+    fn nesting_without_end_overflows_nothing() {
+        for opening in ["<div>", "<b><i>", "<ul><li>", "<table><td>", "<blockquote>"] {
+            let page = converted(&format!("{}deep{}", opening.repeat(100), opening.repeat(100_000)));
+            assert!(page.is_cut && page.text.contains("deep"), "{opening}");
+        }
+    }
+}
