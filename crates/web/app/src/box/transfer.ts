@@ -21,18 +21,26 @@ export function download(agent: string, path: string) {
   link.click();
 }
 
-/** `fetch` reports no progress over HTTP/1.1, hence the older interface. */
-export function upload(url: string, file: File, signal: AbortSignal, onProgress: (bytes: number) => void) {
-  return new Promise<void>((resolve, reject) => {
+/** `fetch` reports no progress over HTTP/1.1, hence the older interface. Gives the reply, or nothing if cancelled. */
+export function upload(
+  method: "PUT" | "POST",
+  url: string,
+  file: File,
+  signal: AbortSignal,
+  onProgress: (bytes: number) => void,
+) {
+  return new Promise<string>((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("PUT", url);
+    request.open(method, url);
     request.setRequestHeader(CSRF_HEADER, csrfToken());
     request.setRequestHeader("Content-Type", "application/octet-stream");
     request.upload.onprogress = ({ loaded }) => onProgress(loaded);
     request.onload = () =>
-      request.status < 300 ? resolve() : reject(Failure.fromReply(request.status, request.responseText));
+      request.status < 300
+        ? resolve(request.responseText)
+        : reject(Failure.fromReply(request.status, request.responseText));
     request.onerror = () => reject(Failure.unreachable());
-    request.onabort = () => resolve();
+    request.onabort = () => resolve("");
     signal.addEventListener("abort", () => request.abort());
     request.send(file);
   });

@@ -32,7 +32,7 @@ export function useUploads(agent: string) {
     queue.current.last = queue.current.last.then(async () => {
       if (cancel.signal.aborted) return;
       try {
-        await upload(fileUrl(agent, childOf(folder, file.name)), file, cancel.signal, (sent) =>
+        await upload("PUT", fileUrl(agent, childOf(folder, file.name)), file, cancel.signal, (sent) =>
           change({ sent }),
         );
         await refresh("files");

@@ -1,15 +1,23 @@
 import { useMutation } from "@tanstack/react-query";
-import { ArrowUp, LoaderCircle, Square } from "lucide-react";
-import { type KeyboardEvent, useRef } from "react";
+import { clsx } from "clsx";
+import { ArrowUp, LoaderCircle, Paperclip, Square } from "lucide-react";
+import { type ClipboardEvent, type KeyboardEvent, useRef } from "react";
 
+import { Tray } from "../attachments/Tray";
+import { useAttachments } from "../attachments/useAttachments";
+import { useMentions } from "../attachments/useMentions";
+import { usePageDrop } from "../attachments/usePageDrop";
 import { FailureNote } from "../ui/FailureNote";
 import { useUnsent } from "./useUnsent";
 
 interface ComposerProps {
   /** Where the unsent text is kept. Also pass it as the `key`. */
   place: string;
+  /** Whose box `@file` looks in, and the folder of its home where paths start. */
+  agent: string;
+  directory?: string;
   placeholder: string;
-  onSend: (text: string) => Promise<void>;
+  onSend: (text: string, attachments: string[]) => Promise<void>;
   /** Given while a turn runs. */
   onStop?: () => Promise<unknown>;
 }
@@ -19,17 +27,27 @@ const roundStyle = "grid size-9 shrink-0 place-items-center rounded-full transit
 /** On a touch screen Enter makes a new line, and the keyboard stays down until it is wanted. */
 const touch = matchMedia("(pointer: coarse)");
 
-export function Composer({ place, placeholder, onSend, onStop }: ComposerProps) {
+export function Composer({ place, agent, directory, placeholder, onSend, onStop }: ComposerProps) {
   const { text, write, acknowledge } = useUnsent(place);
   const field = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const files = useAttachments(place);
+  const dragging = usePageDrop(files.add, files.fail);
+  const mentions = useMentions({ agent, directory, field, text, write });
   const sending = useMutation({
-    mutationFn: (sent: string) => onSend(sent.trim()).then(() => acknowledge(sent)),
+    mutationFn: async (sent: string) => {
+      const ids = files.ready.map(({ id }) => id);
+      await onSend(sent.trim(), ids);
+      acknowledge(sent);
+      files.remove(ids);
+    },
   });
   const stopping = useMutation({ mutationFn: async () => onStop?.() });
-  const blank = !text.trim();
+  const blank = !text.trim() && files.ready.length === 0;
+  const unready = blank || files.arriving.length > 0;
 
   function send() {
-    if (blank || sending.isPending) return;
+    if (unready || sending.isPending) return;
     stopping.reset();
     sending.mutate(text);
     field.current?.focus();
@@ -37,16 +55,53 @@ export function Composer({ place, placeholder, onSend, onStop }: ComposerProps) 
 
   function onKeyDown(event: KeyboardEvent) {
     // Enter also confirms a word in an input method.
-    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing || touch.matches) return;
+    if (event.nativeEvent.isComposing) return;
+    if (mentions.takeKey(event)) return event.preventDefault();
+    if (event.key !== "Enter" || event.shiftKey || touch.matches) return;
     event.preventDefault();
     send();
   }
 
+  function onPaste(event: ClipboardEvent) {
+    const { files: pasted, types } = event.clipboardData;
+    // A spreadsheet copies a picture of the cells beside their text.
+    if (pasted.length === 0 || (types.includes("text/html") && types.includes("text/plain"))) return;
+    event.preventDefault();
+    files.add([...pasted]);
+  }
+
   return (
     <div className="flex flex-col gap-2">
-      <FailureNote error={sending.error ?? stopping.error} />
-      <div className="flex items-end gap-1.5 p-2 rounded-3xl border border-edge bg-raised shadow-soft transition-colors focus-within:border-accent">
-        <div className="relative min-w-0 grow">
+      <FailureNote error={files.error ?? sending.error ?? stopping.error} />
+      <div
+        className={clsx(
+          "relative flex flex-wrap items-end gap-1.5 rounded-3xl border bg-raised p-2 shadow-soft transition-colors focus-within:border-accent",
+          dragging ? "border-accent ring-4 ring-accent-wash" : "border-edge",
+        )}
+      >
+        {mentions.menu}
+        <Tray ready={files.ready} arriving={files.arriving} onRemove={files.remove} />
+        <button
+          type="button"
+          aria-label="Attach files"
+          title="Attach files"
+          className={`${roundStyle} -mr-2 text-muted hover:bg-wash`}
+          onClick={() => picker.current?.click()}
+        >
+          <Paperclip className="size-4.5" />
+        </button>
+        <input
+          ref={picker}
+          type="file"
+          multiple
+          hidden
+          onChange={({ target }) => {
+            files.add([...(target.files ?? [])]);
+            // Otherwise the same file could not be chosen again.
+            target.value = "";
+          }}
+        />
+        <div className="relative min-w-0 grow basis-0">
           {/* An unseen copy of the text gives the field its height. */}
           <div className="invisible max-h-[35dvh] overflow-hidden px-2.5 py-1.5 wrap-break-word whitespace-pre-wrap">{`${text} `}</div>
           <textarea
@@ -54,9 +109,14 @@ export function Composer({ place, placeholder, onSend, onStop }: ComposerProps) 
             aria-label="Message"
             rows={1}
             autoFocus={!touch.matches}
-            placeholder={placeholder}
+            placeholder={dragging ? "Drop to attach" : placeholder}
             value={text}
-            onChange={(event) => write(event.target.value)}
+            onChange={({ target }) => {
+              write(target.value);
+              mentions.follow(target.selectionStart);
+            }}
+            onPaste={onPaste}
+            {...mentions.fieldProps}
             onKeyDown={onKeyDown}
             className="absolute inset-0 size-full resize-none px-2.5 py-1.5 outline-none placeholder:truncate"
           />
@@ -81,7 +141,7 @@ export function Composer({ place, placeholder, onSend, onStop }: ComposerProps) 
             type="button"
             aria-label="Send"
             title="Send"
-            disabled={blank}
+            disabled={unready}
             className={`${roundStyle} bg-accent text-on-accent disabled:bg-wash disabled:text-muted`}
             onClick={send}
           >

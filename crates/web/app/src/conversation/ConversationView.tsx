@@ -62,8 +62,9 @@ export function ConversationView({ conversation: { id, agent }, approvals }: Con
             <BudgetNote />
             <Composer
               place={id}
+              agent={agent}
               placeholder={transcript.running ? `Steer ${agent} while it works` : `Message ${agent}`}
-              onSend={(text) => sendMessage(id, text).then(toEnd)}
+              onSend={(text, attachments) => sendMessage(id, text, attachments).then(toEnd)}
               onStop={transcript.running ? stop : undefined}
             />
           </div>

@@ -2,6 +2,7 @@ import { CircleStop, Info, type LucideIcon } from "lucide-react";
 import { memo } from "react";
 
 import { Failure } from "../api/failure";
+import { FileCards } from "../attachments/FileCard";
 import { FailureNote } from "../ui/FailureNote";
 import { Reply } from "./Reply";
 import { ToolCard } from "./ToolCard";
@@ -29,11 +30,13 @@ const EntryView = memo(function EntryView({ entry }: { entry: Entry }) {
   switch (entry.type) {
     case "user":
       return (
-        <article
-          aria-label="You"
-          className="my-3 max-w-[85%] self-end rounded-2xl bg-wash px-4 py-2.5 leading-relaxed wrap-anywhere whitespace-pre-wrap"
-        >
-          {entry.text}
+        <article aria-label="You" className="my-3 flex max-w-[85%] flex-col items-end gap-2 self-end">
+          <FileCards files={entry.attachments} className="max-w-full justify-end" />
+          {entry.text && (
+            <p className="rounded-2xl bg-wash px-4 py-2.5 leading-relaxed wrap-anywhere whitespace-pre-wrap">
+              {entry.text}
+            </p>
+          )}
         </article>
       );
     case "assistant":
@@ -46,6 +49,8 @@ const EntryView = memo(function EntryView({ entry }: { entry: Entry }) {
       );
     case "tool":
       return <ToolCard tool={entry} />;
+    case "shared":
+      return <FileCards files={[entry.file]} />;
     case "notice":
       return <Remark icon={Info} text={entry.text} />;
     case "turn_ended":

@@ -15,10 +15,10 @@ import { Composer } from "./Composer";
 import { NoModelNote } from "./NoModelNote";
 import { about, conversationQuery, sendMessage } from "./queries";
 
-async function startConversation(agent: string, text: string) {
+async function startConversation(agent: string, text: string, attachments: string[]) {
   const conversation = await bodyOf(api.POST("/api/v1/conversations", { body: { agent } }));
   try {
-    await sendMessage(conversation.id, text);
+    await sendMessage(conversation.id, text, attachments);
   } catch (error) {
     // A refused message would leave an empty conversation. Without an answer, it may have arrived.
     if (Failure.from(error).code)
@@ -56,8 +56,8 @@ export function NewConversation({ agents, agent, onChoose, approvals }: NewConve
     );
   }
 
-  const send = async (text: string) => {
-    const conversation = await startConversation(agent.name, text);
+  const send = async (text: string, attachments: string[]) => {
+    const conversation = await startConversation(agent.name, text, attachments);
     void navigate({ to: "/c/$conversation", params: { conversation } });
   };
   return (
@@ -84,7 +84,7 @@ export function NewConversation({ agents, agent, onChoose, approvals }: NewConve
         {approvals}
         <NoModelNote />
         <BudgetNote />
-        <Composer place="new" placeholder={`Message ${agent.name}`} onSend={send} />
+        <Composer place="new" agent={agent.name} placeholder={`Message ${agent.name}`} onSend={send} />
       </div>
     </div>
   );

@@ -2,6 +2,7 @@ import { clsx } from "clsx";
 import { ChevronRight, LoaderCircle } from "lucide-react";
 import { useMemo, useState } from "react";
 
+import { FileCards } from "../attachments/FileCard";
 import type { DiffLine } from "./diff";
 import { summarise, withoutEscapes } from "./toolSummary";
 import type { ToolUse } from "./transcript";
@@ -39,6 +40,7 @@ export function ToolCard({ tool: { call, live, result } }: { tool: ToolUse }) {
           {diff ? <Diff lines={diff} /> : <Output text={subject} className="text-muted" />}
           {!result && live && <Output text={live} className="flex flex-col-reverse" />}
           {result && (!diff || failed) && <Output text={result.output || "No output."} />}
+          <FileCards files={result?.attachments} className="p-3 font-sans" />
         </div>
       )}
     </section>

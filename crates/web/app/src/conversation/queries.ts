@@ -28,8 +28,11 @@ export function conversationQuery(id: string) {
   });
 }
 
-export async function sendMessage(id: string, text: string) {
-  await api.POST("/api/v1/conversations/{conversation}/messages", { ...about(id), body: { text } });
+export async function sendMessage(id: string, text: string, attachments: string[]) {
+  await api.POST("/api/v1/conversations/{conversation}/messages", {
+    ...about(id),
+    body: { text, attachments },
+  });
 }
 
 export function titleOf(conversation: Conversation) {

@@ -1,4 +1,15 @@
-import { FilePen, FilePlus, FileText, type LucideIcon, Search, SquareTerminal, Wrench } from "lucide-react";
+import {
+  Activity,
+  FilePen,
+  FilePlus,
+  FileText,
+  FileUp,
+  Globe,
+  type LucideIcon,
+  Search,
+  SquareTerminal,
+  Wrench,
+} from "lucide-react";
 
 import type { ToolCall } from "../api/types";
 import { type DiffLine, diffLines } from "./diff";
@@ -39,6 +50,13 @@ export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
       label: "Search",
       subject: [pattern, glob, path].filter(Boolean).join(" in ") || "all files",
     };
+  }
+  if (name === "web_fetch" && given.url) return { icon: Globe, label: "Fetch", subject: given.url };
+  if (name === "web_search" && given.query)
+    return { icon: Search, label: "Search the web", subject: given.query };
+  if (name === "share" && path) return { icon: FileUp, label: "Share", subject: path };
+  if (name === "process" && given.action) {
+    return { icon: Activity, label: "Process", subject: `${given.action} ${command ?? given.id ?? ""}` };
   }
   return { icon: Wrench, label: name, subject: json };
 }

@@ -69,8 +69,8 @@ function addEvent(transcript: Transcript, event: Event) {
     changeTool(transcript, event.call_id, () => ({ live: "", result: event }));
     return;
   }
-  // A steering message arrives while the reply is still being written.
-  if (event.type !== "user") transcript.draft = NO_DRAFT;
+  // A steering message or a file can arrive while the reply is still being written.
+  if (event.type !== "user" && event.type !== "shared") transcript.draft = NO_DRAFT;
   transcript.entries.push({ ...event, key: `${event.seq}` });
   if (event.type === "assistant") {
     event.tool_calls.forEach((call, index) => {

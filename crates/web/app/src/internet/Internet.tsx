@@ -2,6 +2,7 @@ import { useMe } from "../account/session";
 import { ModeSection } from "./ModeSection";
 import { Openings } from "./Openings";
 import { Rules } from "./Rules";
+import { WebSearch } from "./WebSearch";
 
 export function Internet() {
   const { operator } = useMe();
@@ -9,6 +10,7 @@ export function Internet() {
     <>
       <ModeSection />
       <Rules />
+      <WebSearch />
       {operator && <Openings />}
     </>
   );

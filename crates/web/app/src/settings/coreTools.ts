@@ -1,1 +1,16 @@
-export const CORE_TOOLS = ["shell", "read", "write", "edit", "search"];
+export const CORE_TOOLS = [
+  "shell",
+  "read",
+  "write",
+  "edit",
+  "search",
+  "process",
+  "web_fetch",
+  "web_search",
+  "share",
+  "todo",
+  "subagent",
+  "memory",
+  "history",
+  "skill",
+];

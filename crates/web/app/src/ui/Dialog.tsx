@@ -9,7 +9,8 @@ import { Form, type FormProps } from "./Form";
 interface DialogProps {
   title: string;
   description?: ReactNode;
-  wide?: boolean;
+  /** `page` is for showing a document. */
+  wide?: boolean | "page";
   onClose: () => void;
   children?: ReactNode;
 }
@@ -25,7 +26,7 @@ export function Dialog({ title, description, wide, onClose, children }: DialogPr
             {...(description ? {} : { "aria-describedby": undefined })}
             className={clsx(
               "relative w-full rounded-2xl border bg-page p-5 shadow-float outline-none sm:p-6",
-              wide ? "max-w-xl" : "max-w-md",
+              wide === "page" ? "max-w-5xl" : wide ? "max-w-xl" : "max-w-md",
             )}
             // A stray click must not cost a half-filled form, or a token that is shown once.
             onInteractOutside={(event) => event.preventDefault()}

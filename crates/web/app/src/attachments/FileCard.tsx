@@ -1,0 +1,86 @@
+import { clsx } from "clsx";
+import { Download, Eye, File, FileCode, FileText, Image } from "lucide-react";
+import { useState } from "react";
+
+import type { Attachment } from "../api/types";
+import { IconButton, iconButtonStyle } from "../ui/Button";
+import { facts, formatBytes } from "../ui/format";
+import { contentUrl, hasPreview, kindOf, previewUrl } from "./files";
+import { Preview } from "./Preview";
+
+const looks = {
+  picture: { icon: Image, word: "Picture" },
+  pdf: { icon: FileText, word: "PDF" },
+  page: { icon: FileCode, word: "Page" },
+  text: { icon: FileText, word: "Text" },
+  other: { icon: File, word: "File" },
+};
+
+/** A small picture of a file, or the icon of its kind. */
+export function FileMark({ file }: { file: Attachment }) {
+  const [broken, setBroken] = useState(false);
+  const { icon: Icon } = looks[kindOf(file)];
+  return (
+    <span className="grid size-9 shrink-0 place-items-center overflow-hidden rounded-lg bg-accent-wash text-accent">
+      {kindOf(file) === "picture" && !broken ? (
+        <img src={previewUrl(file)} alt="" className="size-9 object-cover" onError={() => setBroken(true)} />
+      ) : (
+        <Icon />
+      )}
+    </span>
+  );
+}
+
+/** The files of one entry in a conversation. */
+export function FileCards({ files = [], className }: { files?: Attachment[]; className?: string }) {
+  if (files.length === 0) return null;
+  return (
+    <div className={clsx("flex flex-wrap items-start gap-2", className)}>
+      {files.map((file) => (
+        <FileCard key={file.id} file={file} />
+      ))}
+    </div>
+  );
+}
+
+function FileCard({ file }: { file: Attachment }) {
+  const [open, setOpen] = useState(false);
+  const [broken, setBroken] = useState(false);
+  const { icon: Icon, word } = looks[kindOf(file)];
+  return (
+    <figure aria-label={file.name} className="w-72 max-w-full overflow-hidden rounded-xl border bg-raised">
+      {kindOf(file) === "picture" && !broken && (
+        // Its height is fixed, so that the conversation does not jump when it arrives.
+        <img
+          src={previewUrl(file)}
+          alt={file.name}
+          loading="lazy"
+          className="h-44 w-full cursor-zoom-in border-b bg-sunken object-scale-down"
+          onClick={() => setOpen(true)}
+          onError={() => setBroken(true)}
+        />
+      )}
+      <figcaption className="flex items-center gap-1 py-2 pr-2 pl-3 text-[0.8125rem]">
+        <Icon className="mr-1.5 size-5 text-accent" />
+        <div className="min-w-0 grow">
+          {/* It wraps, as a name that is cut short could hide its extension. */}
+          <p className="font-medium wrap-anywhere">{file.name}</p>
+          <p className="text-xs text-muted">{facts(word, formatBytes(file.size))}</p>
+        </div>
+        {hasPreview(file) && (
+          <IconButton icon={Eye} label={`Preview ${file.name}`} onClick={() => setOpen(true)} />
+        )}
+        <a
+          href={contentUrl(file)}
+          download
+          aria-label={`Download ${file.name}`}
+          title="Download"
+          className={iconButtonStyle}
+        >
+          <Download />
+        </a>
+      </figcaption>
+      {open && <Preview file={file} onClose={() => setOpen(false)} />}
+    </figure>
+  );
+}
