@@ -21,6 +21,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod turns;
 
 use std::convert::Infallible;
 use std::io;

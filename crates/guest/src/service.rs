@@ -9,10 +9,9 @@ use rowhouse_contract::limits::{CHUNK_BYTES, GUEST_MESSAGE_BYTES};
 use rowhouse_contract::proto::guest_server::{Guest, GuestServer};
 use rowhouse_contract::proto::{
     ExecInput, ExecOutput, FileDone, FileDownload, FilePath, FileUpload, FolderPage, GuestSetup,
-    ListFolderRequest, TurnInput, TurnOutput, TurnStart, turn_input,
+    ListFolderRequest, TurnInput, TurnOutput, turn_input,
 };
 use rowhouse_contract::wire::Callers;
-use rowhouse_harness::Tools;
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
@@ -97,11 +96,7 @@ impl Guest for Service {
         let inputs =
             request.into_inner().map_while(Result::ok).then(move |input| heed(settings.clone(), input));
         let (outputs, queue) = mpsc::channel(TURN_QUEUE);
-        let dispatcher = self.tools.clone();
-        let tools = move |start: &TurnStart| -> Arc<dyn Tools> {
-            Arc::new(dispatcher.at(&start.conversation_id, &start.directory))
-        };
-        tokio::spawn(rowhouse_harness::run_turn(link, tools, Box::pin(inputs), outputs));
+        tokio::spawn(crate::turns::run(link, self.tools.clone(), Box::pin(inputs), outputs));
         Ok(Response::new(Box::pin(ReceiverStream::new(queue).map(Ok))))
     }
 

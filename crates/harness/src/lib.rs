@@ -4,6 +4,7 @@
 //! reached through the gateway on the box's link. `turn.rs` is the whole loop.
 #![forbid(unsafe_code)]
 
+pub mod acp;
 mod calls;
 mod gateway;
 mod inbox;

@@ -8,6 +8,7 @@ mod catalog;
 mod connectors;
 mod edit;
 mod excerpt;
+mod harness_host;
 mod lines;
 mod outside;
 mod permit;

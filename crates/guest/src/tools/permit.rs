@@ -22,7 +22,7 @@ pub(super) async fn check(call: &Call, name: &str) -> Result<Option<String>, Fau
 }
 
 /// Only a plain yes permits. A refusal has the broker's own words, which say why and how to ask.
-async fn ask(link: &Link, name: &str, arguments: &Map<String, Value>) -> Result<(), String> {
+pub(super) async fn ask(link: &Link, name: &str, arguments: &Map<String, Value>) -> Result<(), String> {
     let unanswered = || {
         let cause = format!("`{name}` needs a permit, and the broker gave no answer, so it did not run.");
         Fault::new(cause, "Try again in a moment.").to_string()
