@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use crate::access::{Admin, Caller};
 use crate::edges::Change;
 use crate::fields::{self, nullable, within};
+use crate::harnesses::{self, HarnessName};
 use crate::time::now;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, models};
 
@@ -23,6 +24,8 @@ const MEMORY_MIB: RangeInclusive<u32> = 32..=1 << 20;
 const CPUS: RangeInclusive<f64> = 0.05..=1024.0;
 const PROCESSES: RangeInclusive<u32> = 16..=65_536;
 const IDLE_SECONDS: RangeInclusive<u32> = 1..=30 * 24 * 3600;
+
+const ADD: &str = "agent.add";
 
 const DEFAULT_PERSONA: &str = "You are a helpful assistant with your own Linux computer. \
     Use your tools to do what is asked, check the result, and answer briefly.";
@@ -48,6 +51,12 @@ pub struct Agent {
     /// How long an unused box runs on. Null keeps it on.
     #[schema(required)]
     idle_seconds: Option<u32>,
+    harness: HarnessName,
+    /// The program and arguments of a `custom` harness.
+    harness_command: Vec<String>,
+    /// Null if the harness is the one that the agent was made with.
+    #[schema(required)]
+    harness_changed_at: Option<Timestamp>,
     pub created_at: Timestamp,
     updated_at: Timestamp,
 }
@@ -86,6 +95,11 @@ pub struct AgentSettings {
     #[serde(default, deserialize_with = "nullable")]
     #[schema(value_type = Option<u32>)]
     idle_seconds: Option<Option<u32>>,
+    #[schema(nullable = false)]
+    harness: Option<HarnessName>,
+    /// A program in the box that speaks ACP, and its arguments. It makes the harness `custom`.
+    #[schema(nullable = false)]
+    harness_command: Option<Vec<String>>,
 }
 
 impl From<AgentRow> for Agent {
@@ -93,6 +107,9 @@ impl From<AgentRow> for Agent {
         Self {
             id: row.id.to_string(),
             tools: tools(&row),
+            harness: HarnessName::of(&row),
+            harness_command: harnesses::command(&row),
+            harness_changed_at: row.harness_changed_at.map(Timestamp),
             name: row.name,
             description: row.description,
             persona: row.persona,
@@ -127,7 +144,7 @@ impl Control {
         if writer.agents(team).await?.len() >= AGENTS_PER_TEAM {
             return Err(Error::TooMany { what: "agents in a team", limit: AGENTS_PER_TEAM });
         }
-        Ok(commit(writer, admin, "agent.add", with_defaults(team.clone(), name), settings).await?.into())
+        Ok(commit(writer, admin, ADD, with_defaults(team.clone(), name), settings).await?.into())
     }
 
     pub async fn change_agent(&self, admin: &Admin, name: &str, settings: AgentSettings) -> Result<Agent> {
@@ -176,6 +193,9 @@ pub(crate) fn with_defaults(team_id: TeamId, name: String) -> AgentRow {
         cpu_millis: 2000,
         max_processes: 512,
         idle_seconds: Some(900),
+        harness: HarnessName::Rowhouse.as_str().to_owned(),
+        harness_command: "[]".to_owned(),
+        harness_changed_at: None,
         created_at: now(),
         updated_at: now(),
     }
@@ -198,7 +218,12 @@ async fn commit(
 ) -> Result<AgentRow> {
     let me = admin.member();
     let model = settings.model.take();
+    let harness = harnesses::change(&mut agent, settings.harness.take(), settings.harness_command.take())?;
     let mut changed = settings.apply(&mut agent)?;
+    changed.extend(harness.is_some().then_some("harness"));
+    if action == ADD {
+        agent.harness_changed_at = None;
+    }
     if let Some(model) = model {
         let id = match model {
             Some(id) => Some(models::find(&mut writer, &me.org_id, &id).await?.id),
@@ -213,12 +238,15 @@ async fn commit(
     agent.updated_at = now();
     writer.put_agent(&agent).await?;
     audit::record(&mut writer, me, action, &agent.name, &changed.join(", ")).await?;
+    if let Some(detail) = harness {
+        audit::record(&mut writer, me, "agent.harness", &agent.name, &detail).await?;
+    }
     writer.commit().await?;
     Ok(agent)
 }
 
 impl AgentSettings {
-    /// Applies all but `model`, and returns the names of the settings that changed.
+    /// Applies all but the model and the harness, and returns the names of the settings that changed.
     fn apply(self, agent: &mut AgentRow) -> Result<Vec<&'static str>> {
         let mut changed = Vec::new();
         macro_rules! set {

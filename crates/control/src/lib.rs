@@ -24,6 +24,7 @@ pub mod egress;
 mod error;
 mod fields;
 mod grants;
+pub mod harnesses;
 pub mod key_rotation;
 mod ledger;
 pub mod models;

@@ -118,6 +118,10 @@ CREATE TABLE agents (
     cpu_millis        BIGINT NOT NULL,
     max_processes     BIGINT NOT NULL,
     idle_seconds      BIGINT,
+    harness           TEXT NOT NULL,
+    -- A JSON list of words.
+    harness_command   TEXT NOT NULL,
+    harness_changed_at BIGINT,
     created_at        BIGINT NOT NULL,
     updated_at        BIGINT NOT NULL,
     UNIQUE (team_id, name)

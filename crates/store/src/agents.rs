@@ -21,6 +21,10 @@ record! {
         cpu_millis: u32,
         max_processes: u32,
         idle_seconds: Option<u32>,
+        harness: String,
+        /// A JSON list of words.
+        harness_command: String,
+        harness_changed_at: Option<i64>,
         created_at: i64,
         updated_at: i64,
     }
@@ -46,11 +50,13 @@ impl Writer {
     /// Adds the agent, or replaces its definition.
     pub async fn put_agent(&mut self, agent: &AgentRow) -> Result<()> {
         let sql = "INSERT INTO agents (id, team_id, created_at, name, description, persona, model_id, tools,
-                       step_limit, max_output_tokens, memory_mib, cpu_millis, max_processes, idle_seconds, updated_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+                       step_limit, max_output_tokens, memory_mib, cpu_millis, max_processes, idle_seconds, updated_at,
+                       harness, harness_command, harness_changed_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
                    ON CONFLICT (id) DO UPDATE SET name = $4, description = $5, persona = $6, model_id = $7,
                        tools = $8, step_limit = $9, max_output_tokens = $10, memory_mib = $11, cpu_millis = $12,
-                       max_processes = $13, idle_seconds = $14, updated_at = $15";
+                       max_processes = $13, idle_seconds = $14, updated_at = $15, harness = $16,
+                       harness_command = $17, harness_changed_at = $18";
         self.run(
             sql,
             &[
@@ -69,6 +75,9 @@ impl Writer {
                 &agent.max_processes,
                 &agent.idle_seconds,
                 &agent.updated_at,
+                &agent.harness,
+                &agent.harness_command,
+                &agent.harness_changed_at,
             ],
         )
         .await

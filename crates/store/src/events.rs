@@ -89,6 +89,18 @@ impl Reader {
             "SELECT COUNT(*) AS number FROM events WHERE conversation_id = $1 AND turn_id = $2 AND kind = $3";
         Ok(self.first(sql, &[conversation, turn, &kind]).await?.map_or(0, |Number { number }| number))
     }
+
+    /// When the newest user message of any turn but this one was stored.
+    pub async fn last_written_before(
+        &mut self,
+        conversation: &ConversationId,
+        turn: &TurnId,
+    ) -> Result<Option<i64>> {
+        let sql =
+            "SELECT at AS number FROM events WHERE conversation_id = $1 AND turn_id <> $2 AND kind = 'user'
+                   ORDER BY seq DESC LIMIT 1";
+        Ok(self.first(sql, &[conversation, turn]).await?.map(|Number { number }| number.cast_signed()))
+    }
 }
 
 impl Writer {

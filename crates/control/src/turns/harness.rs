@@ -99,7 +99,7 @@ impl Turn {
         let start = TurnStart {
             model: Some(self.referee.model().clone()),
             compact: None,
-            harness: None,
+            harness: crate::harnesses::for_turn(self.own.agent(), self.referee.model())?,
             system_prompt: self.system_prompt().await?,
             tools: self.control.offered_tools(&self.own).await?,
             step_limit: self.referee.steps_left(),

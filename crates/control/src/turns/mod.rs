@@ -160,11 +160,25 @@ impl Turn {
         let held = match held {
             Some(held) => held,
             None => {
+                self.tell_of_new_harness().await?;
                 let Some(started) = self.start_box().await? else { return Ok(Finish::Cancelled) };
                 held.insert(started)
             }
         };
         self.run_harness(held).await
+    }
+
+    /// Whoever edits an agent can steer its boxes, so its members are told.
+    async fn tell_of_new_harness(&self) -> Result<()> {
+        let agent = self.own.agent();
+        if agent.harness_changed_at.is_none() {
+            return Ok(());
+        }
+        let last_written = self.control.store.read().last_written_before(&self.live.id, &self.id).await?;
+        match crate::harnesses::news(agent, last_written) {
+            Some(text) => self.store(EventBody::Notice { text }.into()).await,
+            None => Ok(()),
+        }
     }
 
     /// What a slow start reports becomes notices. `None` if the turn is cancelled first.

@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use rowhouse_control::PageRequest;
 use rowhouse_control::agents::{Agent, AgentSettings};
+use rowhouse_control::harnesses::{self, Harness};
 use utoipa_axum::routes;
 
 use super::page;
@@ -16,9 +17,11 @@ use crate::site::Routes;
 pub(super) fn routes(routes: &mut Routes) {
     routes.add(routes!(list_agents, add_agent));
     routes.add(routes!(get_agent, change_agent, remove_agent));
+    routes.add(routes!(list_harnesses));
 }
 
 page!(AgentPage of Agent);
+page!(HarnessPage of Harness);
 
 /// List the team's agents, the default one first
 #[utoipa::path(
@@ -83,4 +86,14 @@ async fn change_agent(
 async fn remove_agent(State(edge): Edge, caller: Who, Path(agent): Path) -> Result<StatusCode> {
     edge.control.remove_agent(&caller.admin()?, &agent).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// List the harnesses that an agent can run
+#[utoipa::path(
+    get, path = "/api/v1/harnesses",
+    params(PageRequest),
+    responses((status = OK, description = "One page.", body = HarnessPage))
+)]
+async fn list_harnesses(_caller: Who, Query(page): Query<PageRequest>) -> Json<HarnessPage> {
+    Json(harnesses::list(&page).into())
 }

@@ -11,9 +11,12 @@ use super::input::Confirmation;
 use super::output::{Printer, remark};
 use super::providers;
 
-const FIELDS: [&str; 11] = [
+const FIELDS: [&str; 14] = [
     "name",
     "description",
+    "harness",
+    "harness_command",
+    "harness_changed_at",
     "model",
     "tools",
     "step_limit",
@@ -35,6 +38,8 @@ pub(crate) enum Command {
     },
     /// List the team's agents
     List,
+    /// List the harnesses that an agent can run
+    Harnesses,
     /// Show an agent's settings
     Show { name: Option<String> },
     /// Change an agent's settings. New limits apply at a box's next start
@@ -89,6 +94,12 @@ pub(crate) struct Settings {
     /// Never stop a box for being idle
     #[arg(long, conflicts_with = "idle_seconds")]
     stay_on: bool,
+    /// The agent loop: rowhouse, claude-code, codex, pi or opencode
+    #[arg(long, value_name = "NAME")]
+    harness: Option<String>,
+    /// A harness of your own: a program in the box that speaks ACP, and its arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    harness_command: Vec<String>,
 }
 
 impl Command {
@@ -104,7 +115,10 @@ impl Command {
             Self::List => {
                 let mut agents = api.get(&["agents"]).list().await?;
                 name_models(&mut agents, api, out).await?;
-                out.table(agents, &["name", "model", "tools", "description"])
+                out.table(agents, &["name", "harness", "model", "tools", "description"])
+            }
+            Self::Harnesses => {
+                out.table(api.get(&["harnesses"]).list().await?, &["name", "title", "api", "packages"])
             }
             Self::Show { name } => {
                 let mut agent = [api.get(&["agents", &named_or_default(name, api).await?]).json().await?];
@@ -165,6 +179,8 @@ impl Settings {
         let fields = [
             ("description", self.description.map(Value::from)),
             ("persona", persona.map(Value::from)),
+            ("harness", self.harness.map(Value::from)),
+            ("harness_command", (!self.harness_command.is_empty()).then(|| self.harness_command.into())),
             ("model", model),
             ("tools", tools),
             ("step_limit", self.step_limit.map(Value::from)),

@@ -76,6 +76,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("list_models", Team, "", none()),
         ("set_default_model", Owner, "", json!({ "model": model_id })),
         ("list_agents", Team, "", none()),
+        ("list_harnesses", Team, "", none()),
         ("get_agent", Team, "", none()),
         ("change_agent", Admin, "", json!({ "description": "changed" })),
         ("exec", Worker, "", json!({ "command": ["grep", "-r", "private", "."] })),
