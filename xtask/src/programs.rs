@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::ensure;
 
 use crate::machine;
-use crate::shell::{command, run, target};
+use crate::shell::{command, root, run, target};
 
 /// An older Node's `fetch` ignores proxies.
 const NODE: &str = "nodejs=24";
@@ -29,6 +29,29 @@ const WHEELS: &str = "pip==25.3 requests==2.34.2";
 
 pub(crate) fn node() -> anyhow::Result<()> {
     from_conda_forge("node", NODE).map(drop)
+}
+
+/// The real harnesses, as their lock file has them. They need a newer Node than the machine may have.
+pub(crate) fn harnesses() -> anyhow::Result<()> {
+    let (node, pins) = (from_conda_forge("node", NODE)?.join("bin"), root().join("xtask/peers/harnesses"));
+    let folder = target().join("tmp/harnesses");
+    let (lock, fetched) = (fs::read(pins.join("package-lock.json"))?, folder.join("fetched.txt"));
+    if fs::read(&fetched).is_ok_and(|had| had == lock) {
+        return Ok(());
+    }
+    fs::create_dir_all(&folder)?;
+    for file in [".npmrc", "package.json", "package-lock.json"] {
+        fs::copy(pins.join(file), folder.join(file))?;
+    }
+    run(command(node.join("node"), "").arg(node.join("npm")).arg("ci").current_dir(&folder))?;
+    // Its install script would start it, and a harness runs only in a box.
+    let binary =
+        format!("opencode-linux-{}", if cfg!(target_arch = "x86_64") { "x64-baseline" } else { "arm64" });
+    let (modules, program) = (folder.join("node_modules"), "opencode-ai/bin/opencode.exe");
+    fs::rename(modules.join(binary).join("bin/opencode"), modules.join(program))?;
+    // A folder that has this file is shown to a box piece by piece.
+    fs::remove_file(folder.join(".npmrc"))?;
+    Ok(fs::write(fetched, lock)?)
 }
 
 pub(crate) fn docker() -> anyhow::Result<()> {

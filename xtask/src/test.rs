@@ -44,6 +44,9 @@ pub(crate) fn everything() -> anyhow::Result<()> {
     if let Err(error) = programs::node() {
         skipped.add("Node and npm in a box", &format!("{error:#}"))?;
     }
+    if let Err(error) = programs::harnesses() {
+        skipped.add("the real harnesses", &format!("{error:#}"))?;
+    }
     let mut labs = Vec::new();
     for lab in Lab::ALL {
         match lab.prepare() {

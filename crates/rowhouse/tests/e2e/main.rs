@@ -17,6 +17,7 @@ mod edges;
 mod files;
 mod gateway;
 mod grants;
+mod harnesses;
 mod hostile;
 mod kubernetes;
 mod ledger;

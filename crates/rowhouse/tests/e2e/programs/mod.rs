@@ -27,12 +27,12 @@ fn secret() -> String {
 }
 
 /// The folder in which `cargo xtask test` has put `name`.
-fn fetched(name: &str) -> Option<PathBuf> {
+pub(crate) fn fetched(name: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     needs(&format!("target/tmp/{name}, which `cargo xtask test` fetches"), folder.is_dir()).then_some(folder)
 }
 
-fn showing(world: &World, folder: &Path) -> Plan {
+pub(crate) fn showing(world: &World, folder: &Path) -> Plan {
     world.plan().mount(folder, SHOWN).args(["--show", SHOWN])
 }
 
@@ -65,7 +65,7 @@ fn credentials(site: &Site) -> Vec<String> {
 }
 
 /// Runs a script outside any box, in `folder`, and gives its output.
-fn on_the_host(folder: &Path, script: &str) -> String {
+pub(crate) fn on_the_host(folder: &Path, script: &str) -> String {
     let mut shell = Command::new("sh");
     shell.args(["-euc", script]).current_dir(folder).env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin");
     let output = shell.output().unwrap();
