@@ -26,6 +26,7 @@ export type Event = Schemas["Event"];
 export type FileEntry = Schemas["FileEntry"];
 export type FoundKey = Schemas["FoundKey"];
 export type Frame = Schemas["Frame"];
+export type Harness = Schemas["Harness"];
 export type Invitation = Schemas["Invitation"];
 export type InvitePreview = Schemas["InvitePreview"];
 export type KeyRotation = Schemas["KeyRotation"];

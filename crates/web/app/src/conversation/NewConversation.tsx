@@ -9,6 +9,7 @@ import { api, bodyOf } from "../api/client";
 import { Failure } from "../api/failure";
 import type { Agent } from "../api/types";
 import { BudgetNote } from "../budgets/BudgetNote";
+import { HarnessLine } from "../harnesses/HarnessLine";
 import { Empty } from "../ui/Empty";
 import { Select } from "../ui/Field";
 import { Composer } from "./Composer";
@@ -67,6 +68,7 @@ export function NewConversation({ agents, agent, onChoose, approvals }: NewConve
         <p className="mx-auto mt-3 max-w-md text-sm/relaxed text-balance text-muted">
           {agent.description || "Your agent runs commands and edits files in a box that is yours alone."}
         </p>
+        <HarnessLine agent={agent} className="mt-2 text-xs wrap-anywhere text-muted" />
       </div>
       <div className="mx-auto flex w-full max-w-2xl flex-col gap-3">
         {agents.length > 1 && (

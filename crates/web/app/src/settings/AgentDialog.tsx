@@ -5,6 +5,7 @@ import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import { modelsQuery } from "../api/queries";
 import type { Agent } from "../api/types";
+import { HarnessFields, harnessOf } from "../harnesses/HarnessFields";
 import { FormDialog } from "../ui/Dialog";
 import { Checkbox, FieldGroup, SelectField, TextAreaField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
@@ -17,6 +18,7 @@ function fieldsOf(entries: Entries, isNew: boolean) {
     description: entries.text("description"),
     persona: isNew ? entries.text("persona") || undefined : entries.text("persona"),
     model: entries.text("model") || null,
+    ...harnessOf(entries),
     tools: entries.list("tools"),
     step_limit: number("step_limit"),
     max_output_tokens: entries.number("max_output_tokens"),
@@ -91,6 +93,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
           </option>
         ))}
       </SelectField>
+      <HarnessFields agent={agent} />
       <FieldGroup label="Tools">
         <div className="flex flex-wrap gap-x-6">
           {CORE_TOOLS.map((tool) => (

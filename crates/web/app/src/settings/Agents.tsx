@@ -8,6 +8,7 @@ import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import { agentsQuery, modelsQuery } from "../api/queries";
 import type { Agent } from "../api/types";
+import { HarnessLine } from "../harnesses/HarnessLine";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
@@ -70,6 +71,7 @@ function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
     <>
       <p>{agent.description}</p>
       <p>{facts.join(" · ")}</p>
+      <HarnessLine agent={agent} />
     </>
   );
   return (
