@@ -13,6 +13,7 @@ mod files;
 mod gate;
 mod host_ports;
 mod link;
+mod mcp;
 mod network;
 mod process;
 mod relay;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use futures::stream::BoxStream;
 use rowhouse_contract::limits::{CHUNK_BYTES, GUEST_MESSAGE_BYTES};
+use rowhouse_contract::proto::guest_mcp_server::GuestMcpServer;
 use rowhouse_contract::proto::guest_server::{Guest, GuestServer};
 use rowhouse_contract::proto::{
     ExecInput, ExecOutput, FileDone, FileDownload, FilePath, FileUpload, FolderPage, GuestSetup,
@@ -55,6 +56,8 @@ pub(crate) async fn serve(setup: GuestSetup, link: Link, callers: Callers) -> Re
     let settings = Arc::new(Settings::new(link));
     let launcher = Arc::new(Launcher::new(setup.home.into(), setup.environment, settings.clone()));
     let tools = Arc::new(Dispatcher::new(home.clone(), launcher.clone(), settings.clone()));
+    let mcp = GuestMcpServer::new(crate::mcp::Service::new(tools.clone(), settings.clone()))
+        .max_decoding_message_size(GUEST_MESSAGE_BYTES);
     let service = GuestServer::new(Service { home, settings, launcher, tools })
         .max_decoding_message_size(GUEST_MESSAGE_BYTES);
 
@@ -63,7 +66,9 @@ pub(crate) async fn serve(setup: GuestSetup, link: Link, callers: Callers) -> Re
         .initial_stream_window_size(CALL_WINDOW_BYTES)
         // Room for all calls at once, or a program that leaves its input unread would stall the others.
         .initial_connection_window_size(CALLS * CALL_WINDOW_BYTES)
-        .serve_with_incoming(InterceptedService::new(service, gate), callers)
+        .add_service(InterceptedService::new(mcp, gate.clone()))
+        .add_service(InterceptedService::new(service, gate))
+        .serve_with_incoming(callers)
         .await?;
     Err(io::Error::other("its socket has closed").into())
 }
