@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod caller;
+mod client_documents;
 mod connectors;
 mod dialer;
 mod durable;
@@ -44,6 +45,7 @@ use std::time::Duration;
 use futures::future::OptionFuture;
 use rowhouse_contract::ids::RunId;
 use rowhouse_contract::proto::broker_server::BrokerServer;
+use rowhouse_contract::proto::client_documents_server::ClientDocumentsServer;
 use rowhouse_contract::proto::connectors_server::ConnectorsServer;
 use rowhouse_contract::proto::keyring_server::KeyringServer;
 use rowhouse_contract::proto::notary_server::NotaryServer;
@@ -174,6 +176,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
     let link_door =
         visitors.map(|(_, visitors)| LinkDoor::new(Arc::clone(&links), edge.clone()).serve(visitors));
 
+    let client_documents = client_documents::ClientDocumentService::new(&dialer);
     let service = Service {
         vault,
         providers,
@@ -184,6 +187,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
     };
     let server = tonic::transport::Server::builder()
         .add_service(BrokerServer::new(service))
+        .add_service(ClientDocumentsServer::new(client_documents))
         .add_service(KeyringServer::new(keyring))
         .add_service(NotaryServer::new(notary))
         .add_service(WebSearchServer::new(web_search))

@@ -27,6 +27,7 @@ mod grants;
 pub mod harnesses;
 pub mod key_rotation;
 mod ledger;
+pub mod mcp;
 pub mod models;
 mod money;
 mod objects;

@@ -12,7 +12,7 @@ use crate::gate::text;
 use crate::problem::{Problem, Result};
 
 /// Beneath these, what is unknown is an error and not a page of the app.
-const RESERVED: [&str; 6] = ["api", "v1", "mcp", "healthz", "readyz", "assets"];
+const RESERVED: [&str; 7] = [".well-known", "api", "v1", "mcp", "healthz", "readyz", "assets"];
 
 pub(crate) async fn serve(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response> {
     let path = uri.path().trim_start_matches('/');

@@ -52,7 +52,7 @@ impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for In
     }
 }
 
-async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
+pub(crate) async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
     let (mut pieces, mut whole, deadline) = (body.into_data_stream(), Vec::new(), Instant::now() + BODY_WAIT);
     loop {
         match timeout_at(deadline, pieces.try_next()).await {

@@ -43,11 +43,9 @@ pub(crate) async fn anyone(State(edge): Edge, request: Request, next: Next) -> R
 }
 
 async fn authenticate(edge: &Shared, headers: &HeaderMap, only_reads: bool) -> Result<Caller> {
-    let scope = Scope { org: text(headers, "x-rowhouse-org"), team: text(headers, "x-rowhouse-team") };
-    // Another scheme is not meant for us: a proxy in front may ask for a password of its own.
-    let bearer = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
-    if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-        return Ok(edge.control.authenticate(Credential::Token(token.trim()), scope).await?);
+    let scope = scope(headers);
+    if let Some(token) = bearer(headers) {
+        return Ok(edge.control.authenticate(Credential::Token(token), scope).await?);
     }
 
     // A browser adds the cookie to requests that other pages make, so it is not enough to change anything.
@@ -60,6 +58,16 @@ async fn authenticate(edge: &Shared, headers: &HeaderMap, only_reads: bool) -> R
         return Err(Problem::no_csrf_token());
     }
     Ok(caller)
+}
+
+pub(crate) fn scope(headers: &HeaderMap) -> Scope<'_> {
+    Scope { org: text(headers, "x-rowhouse-org"), team: text(headers, "x-rowhouse-team") }
+}
+
+/// Another scheme is not meant for us: a proxy in front may ask for a password of its own.
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = text(headers, AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// A change runs in a task of its own: hyper drops a handler whose client leaves, which could
@@ -75,7 +83,7 @@ async fn pass(mut request: Request, next: Next) -> Result<Response> {
 }
 
 /// The `Host` counts too, as people reach one server by several names and addresses.
-fn is_own_origin(headers: &HeaderMap, public_url: &Url) -> bool {
+pub(crate) fn is_own_origin(headers: &HeaderMap, public_url: &Url) -> bool {
     let Some(origin) = text(headers, ORIGIN) else { return false };
     // Where the site is on HTTPS, a page on plain HTTP may have been written by anyone on the path.
     let plain = origin.strip_prefix("http://").filter(|_| public_url.scheme() == "http");

@@ -1,4 +1,4 @@
-//! The edge: REST with SSE and WebSockets, the OpenAI API, and the web app.
+//! The edge: REST with SSE and WebSockets, the OpenAI API, MCP, and the web app.
 //!
 //! This crate knows HTTP and no rules. A handler asks `rowhouse-control` for a proof of access, makes one
 //! call with it, and renders the result.
@@ -9,6 +9,7 @@ mod cookie;
 mod extract;
 mod gate;
 mod health;
+mod mcp;
 mod openai;
 mod problem;
 mod rest;

@@ -24,7 +24,7 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use crate::problem::{self, Problem};
-use crate::{Shared, app, cookie, gate, health, openai, rest};
+use crate::{Shared, app, cookie, gate, health, mcp, openai, rest};
 
 /// On every response that does not set its own. Only the web app's page may run or load anything.
 const DEFAULT_HEADERS: [(HeaderName, &str); 7] = [
@@ -46,7 +46,7 @@ const DEFAULT_HEADERS: [(HeaderName, &str); 7] = [
             With the cookie, a request that is not a GET also needs `X-CSRF-Token` and this site's `Origin`."
     ),
     security(("token" = []), ("cookie" = [])),
-    components(schemas(Problem, openai::OpenAiError, rest::AttachRequest, rest::AttachInput, rest::AttachProgress, rest::AttachEnd))
+    components(schemas(Problem, openai::OpenAiError, mcp::JsonRpcError, mcp::OAuthRefusal, rest::AttachRequest, rest::AttachInput, rest::AttachProgress, rest::AttachEnd))
 )]
 struct Preamble;
 
@@ -56,6 +56,7 @@ type Operations = UtoipaMethodRouter<Arc<Shared>>;
 pub(crate) struct Routes {
     private: Vec<Operations>,
     public: Vec<Operations>,
+    for_mcp_clients: Vec<Operations>,
 }
 
 impl Routes {
@@ -70,11 +71,17 @@ impl Routes {
         self.public.push(operations);
     }
 
+    /// Adds the only operations that an MCP client's token opens. Their paths name one agent.
+    pub(crate) fn add_for_mcp_clients(&mut self, operations: Operations) {
+        self.for_mcp_clients.push(operations);
+    }
+
     fn all() -> Self {
         let mut routes = Self::default();
         health::routes(&mut routes);
         rest::routes(&mut routes);
         openai::routes(&mut routes);
+        mcp::routes(&mut routes);
         routes
     }
 }
@@ -84,11 +91,12 @@ pub(crate) struct Site(Router);
 
 impl Site {
     pub(crate) fn new(control: Arc<Control>, public_url: Url) -> Self {
-        let (private, public, document) = assemble(Routes::all());
+        let ([private, public, for_mcp_clients], document) = assemble(Routes::all());
         let shared = Arc::new(Shared { control, public_url, document: document.into() });
         let router = private
             .route_layer(from_fn_with_state(shared.clone(), gate::members_only))
             .merge(public.route_layer(from_fn_with_state(shared.clone(), gate::anyone)))
+            .merge(for_mcp_clients.route_layer(from_fn_with_state(shared.clone(), mcp::clients_only)))
             .method_not_allowed_fallback(async || Problem::wrong_method())
             .fallback(app::serve);
         Self(router.with_state(shared))
@@ -107,13 +115,15 @@ impl Site {
     }
 }
 
-/// The private routes, the public ones, and the document of both.
-fn assemble(routes: Routes) -> (Router<Arc<Shared>>, Router<Arc<Shared>>, String) {
-    let join = |all: Vec<Operations>| {
-        all.into_iter().fold(OpenApiRouter::default(), OpenApiRouter::routes).split_for_parts()
-    };
-    let ((private, private_paths), (public, public_paths)) = (join(routes.private), join(routes.public));
-    let mut document = Preamble::openapi().merge_from(private_paths).merge_from(public_paths);
+/// The private routes, the public ones, those for MCP clients, and the document of all.
+fn assemble(routes: Routes) -> ([Router<Arc<Shared>>; 3], String) {
+    let mut document = Preamble::openapi();
+    let routers = [routes.private, routes.public, routes.for_mcp_clients].map(|all| {
+        let (router, paths) =
+            all.into_iter().fold(OpenApiRouter::default(), OpenApiRouter::routes).split_for_parts();
+        document.merge(paths);
+        router
+    });
 
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
@@ -124,6 +134,8 @@ fn assemble(routes: Routes) -> (Router<Arc<Shared>>, Router<Arc<Shared>>, String
     each_operation(&mut document.paths, |path, operation| {
         let (media_type, schema) = if openai::owns(path) {
             ("application/json", "OpenAiError")
+        } else if let Some(schema) = mcp::error_schema(path) {
+            ("application/json", schema)
         } else {
             (problem::MEDIA_TYPE, "Problem")
         };
@@ -135,7 +147,7 @@ fn assemble(routes: Routes) -> (Router<Arc<Shared>>, Router<Arc<Shared>>, String
         // By default an operation's tag is the path of its Rust module.
         operation.tags = None;
     });
-    (private, public, document.to_pretty_json().expect("the document is plain data") + "\n")
+    (routers, document.to_pretty_json().expect("the document is plain data") + "\n")
 }
 
 fn each_operation(paths: &mut Paths, mut change: impl FnMut(&str, &mut Operation)) {
@@ -152,7 +164,7 @@ mod tests {
     #[test]
     fn the_committed_document_is_the_generated_one() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json");
-        let (_, _, generated) = assemble(Routes::all());
+        let (_, generated) = assemble(Routes::all());
         if std::env::var_os("UPDATE_OPENAPI").is_some() {
             std::fs::write(path, &generated).unwrap();
         }
@@ -164,7 +176,7 @@ mod tests {
 
     #[test]
     fn the_document_defines_every_schema_that_it_names() {
-        let (_, _, text) = assemble(Routes::all());
+        let (_, text) = assemble(Routes::all());
         let document: serde_json::Value = serde_json::from_str(&text).unwrap();
         for reference in text.split("\"#/components/schemas/").skip(1) {
             let name = reference.split('"').next().unwrap();

@@ -13,6 +13,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("edges", include_str!("../migrations/0006_edges.sql")),
     ("objects", include_str!("../migrations/0007_objects.sql")),
     ("web", include_str!("../migrations/0011_web.sql")),
+    ("oauth", include_str!("../migrations/0012_oauth.sql")),
 ];
 
 pub(crate) fn for_sqlite() -> Migrator {

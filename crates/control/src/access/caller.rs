@@ -17,7 +17,7 @@ use crate::time::{millis, now};
 use crate::{Control, Error, Result};
 
 /// How stale a token's `last_used_at` may be. Writing it on each request would cost each a disk sync.
-const LAST_USED_PRECISION: Duration = Duration::from_secs(60);
+pub(super) const LAST_USED_PRECISION: Duration = Duration::from_secs(60);
 
 /// How often an open stream checks unprompted that its session has not expired.
 const EXPIRY_CHECK: Duration = Duration::from_secs(600);
@@ -44,8 +44,7 @@ pub struct Caller(Arc<Identity>);
 
 struct Identity {
     member: MemberRow,
-    /// `None` for the operator's token of this run, which is not stored.
-    token: Option<StoredToken>,
+    ground: Ground,
     store: Store,
     revocations: watch::Receiver<u64>,
     /// A revocation at another edge can be acknowledged before this one hears of it.
@@ -53,7 +52,16 @@ struct Identity {
     shutdown: CancellationToken,
 }
 
-struct StoredToken {
+/// What a caller's identity rests on.
+pub(super) enum Ground {
+    /// The operator's token of this run, which is not stored.
+    Operator,
+    Token(StoredToken),
+    /// The client and not its token, which OAuth may replace while a call runs.
+    McpClient(TokenId),
+}
+
+pub(super) struct StoredToken {
     id: TokenId,
     kind: TokenKind,
     hash: String,
@@ -67,14 +75,14 @@ impl Control {
             Credential::Token(secret) => (TokenKind::Api, secret_hash(secret)),
             Credential::Cookie(secret) => (TokenKind::Session, secret_hash(secret)),
         };
-        let (teams, token) = if kind == TokenKind::Api && hash == self.operator_token_hash {
-            (self.store.read().operator().await?, None)
+        let (teams, ground) = if kind == TokenKind::Api && hash == self.operator_token_hash {
+            (self.store.read().operator().await?, Ground::Operator)
         } else {
             let bearers = self.store.read().bearer(kind, &hash, now()).await?;
             let bearer = bearers.first().ok_or(Error::NotSignedIn)?;
             self.note_use(bearer);
             let token = StoredToken { id: bearer.token.clone(), kind, hash };
-            (bearers.into_iter().map(|bearer| bearer.member).collect(), Some(token))
+            (bearers.into_iter().map(|bearer| bearer.member).collect(), Ground::Token(token))
         };
         let member = teams
             .into_iter()
@@ -82,10 +90,15 @@ impl Control {
                 scope.org.is_none_or(|org| org == it.org) && scope.team.is_none_or(|team| team == it.team)
             })
             .ok_or(Error::NotFound("org or team"))?;
+        Ok(self.caller(member, ground, announced))
+    }
+
+    /// `announced` is the count of revocations from before `ground` was read.
+    pub(super) fn caller(&self, member: MemberRow, ground: Ground, announced: u64) -> Caller {
         let (store, shutdown) = (self.store.clone(), self.shutdown.clone());
         let (revocations, hears_late) =
             (self.revocations.watch(&member.id, announced), self.edges.are_possible());
-        Ok(Caller(Arc::new(Identity { member, token, store, revocations, hears_late, shutdown })))
+        Caller(Arc::new(Identity { member, ground, store, revocations, hears_late, shutdown }))
     }
 
     fn note_use(&self, bearer: &Bearer) {
@@ -114,12 +127,16 @@ impl Caller {
     }
 
     pub(crate) fn token(&self) -> Option<&TokenId> {
-        self.0.token.as_ref().map(|token| &token.id)
+        self.stored_token().map(|token| &token.id)
+    }
+
+    fn stored_token(&self) -> Option<&StoredToken> {
+        if let Ground::Token(token) = &self.0.ground { Some(token) } else { None }
     }
 
     /// What a request with the cookie must also send. Only a page that can read our replies learns it.
     pub fn csrf_token(&self) -> Option<String> {
-        let session = self.0.token.as_ref().filter(|token| token.kind == TokenKind::Session)?;
+        let session = self.stored_token().filter(|token| token.kind == TokenKind::Session)?;
         Some(secret_hash(&format!("csrf {}", session.hash)))
     }
 
@@ -195,7 +212,14 @@ impl Caller {
     }
 
     async fn present_role(&self) -> Result<Role> {
-        let Some(token) = &self.0.token else { return Ok(self.role()) };
+        let token = match &self.0.ground {
+            Ground::Operator => return Ok(self.role()),
+            Ground::Token(token) => token,
+            Ground::McpClient(client) => {
+                let member = self.0.store.read().member_of_mcp_client(client).await?;
+                return Ok(Role::of(&member.ok_or(Error::NotSignedIn)?));
+            }
+        };
         let bearers = self.0.store.read().bearer(token.kind, &token.hash, now()).await?;
         let bearer = bearers.iter().find(|bearer| bearer.member.team_id == self.member().team_id);
         Ok(Role::of(&bearer.ok_or(Error::NotSignedIn)?.member))

@@ -14,7 +14,7 @@ pub(crate) use failures::Failures;
 pub use invites::{AcceptInvite, Invitation, InvitePreview, InviteToken};
 pub use members::{Me, Member, MemberChange, NewMember};
 pub(crate) use passwords::Passwords;
-pub(crate) use secrets::secret_hash;
+pub(crate) use secrets::{new_secret, secret_hash};
 pub use sessions::{Login, PasswordChange, SESSION_LIFETIME, Session, SignIn};
 pub(crate) use throttle::Throttle;
 pub use tokens::{NewToken, Token, TokenRequest};

@@ -6,7 +6,7 @@ use rowhouse_contract::ids::random_bytes;
 use sha2::{Digest, Sha256};
 
 /// 256 random bits after a prefix by which a scanner for leaked secrets can know them.
-pub(super) fn new_secret(prefix: &str) -> String {
+pub(crate) fn new_secret(prefix: &str) -> String {
     format!("{prefix}_{}", BASE64.encode(random_bytes::<32>()))
 }
 

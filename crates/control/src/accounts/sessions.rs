@@ -102,7 +102,7 @@ impl Control {
     }
 
     /// Commits a change that may end credentials, and so ends the streams that were opened with them.
-    pub(super) async fn commit_revocation(&self, writer: Writer, of: &MemberId) -> Result<()> {
+    pub(crate) async fn commit_revocation(&self, writer: Writer, of: &MemberId) -> Result<()> {
         // A commit whose answer is lost may still have been made.
         let committed = writer.commit().await;
         self.announce(Change::Access(of.clone()));

@@ -14,6 +14,7 @@ use rowhouse_contract::ids::{BoxId, random_bytes};
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::RunningBox;
 use rowhouse_contract::proto::guest_client::GuestClient;
+use rowhouse_contract::proto::guest_mcp_client::GuestMcpClient;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::{Address, HangUp, Remote, Role};
 use tonic::Request;
@@ -109,6 +110,12 @@ impl Guest {
     pub(super) async fn dedicated(&self) -> io::Result<(GuestClient<Channel>, HangUp)> {
         let (channel, hang_up) = self.address.private_channel().await?;
         Ok((GuestClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), hang_up))
+    }
+
+    /// The same, for one request of an MCP client.
+    pub(super) async fn for_mcp(&self) -> io::Result<(GuestMcpClient<Channel>, HangUp)> {
+        let (channel, hang_up) = self.address.private_channel().await?;
+        Ok((GuestMcpClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), hang_up))
     }
 
     /// Adds the box's token, which is signed anew halfway through its life.

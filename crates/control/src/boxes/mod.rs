@@ -7,6 +7,7 @@ mod files;
 mod guests;
 mod hold;
 mod links;
+mod mcp;
 mod process;
 mod start;
 
@@ -24,6 +25,7 @@ pub use files::{Download, FileEntry, FileKind, Folder, Upload};
 pub(crate) use files::{read_file, write_file};
 pub(crate) use guests::Guests;
 pub(crate) use hold::HeldBox;
+pub use mcp::{McpReplyBody, McpReplyHead};
 pub(crate) use process::Connection;
 pub use process::{AttachRequest, Output, ProcessInput, ProcessOutput, Terminal};
 pub use start::{Progress, Step, steps};

@@ -12,6 +12,7 @@ mod conversations;
 mod egress;
 mod files;
 mod keys;
+mod mcp_clients;
 mod members;
 mod policies;
 mod providers;
@@ -28,6 +29,7 @@ use crate::site::Routes;
 pub(crate) fn routes(routes: &mut Routes) {
     sessions::routes(routes);
     members::routes(routes);
+    mcp_clients::routes(routes);
     audit::routes(routes);
     keys::routes(routes);
     providers::routes(routes);
