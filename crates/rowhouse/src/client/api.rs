@@ -135,6 +135,15 @@ impl Api {
         }
     }
 
+    /// A POST to an agent's MCP address, whose refusals are JSON-RPC's and not problems.
+    pub(super) fn mcp(&self, agent: &str) -> RequestBuilder {
+        let mut url = self.server.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(["mcp", agent]);
+        }
+        self.http.post(url)
+    }
+
     fn call(&self, method: Method, path: &[&str]) -> Call<'_> {
         let mut url = self.server.clone();
         if let Ok(mut segments) = url.path_segments_mut() {

@@ -17,6 +17,7 @@ mod copy;
 mod egress;
 mod input;
 mod login;
+mod mcp;
 mod output;
 mod policies;
 mod providers;
@@ -57,6 +58,8 @@ pub(crate) enum SignedIn {
     Exec(attach::Exec),
     /// Open a terminal in your box
     Shell(attach::Shell),
+    /// Serve your box's tools to an MCP client on stdio, or manage the clients that you have let in
+    Mcp(mcp::Mcp),
     /// Copy files to or from your box
     Cp(copy::Cp),
     /// List, read and delete your conversations
@@ -162,6 +165,7 @@ impl SignedIn {
             Self::Chat(chat) => return chat.run(api, out).await,
             Self::Exec(exec) => return exec.run(api, out).await,
             Self::Shell(shell) => return shell.run(api).await,
+            Self::Mcp(mcp) => mcp.run(api, out).await?,
             Self::Cp(copy) => copy.run(api, out).await?,
             Self::Conversation(command) => command.run(api, out).await?,
             Self::Attachment(command) => command.run(api, out).await?,
