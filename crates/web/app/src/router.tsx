@@ -31,6 +31,11 @@ const oauthCallback = createRoute({
   path: "oauth/callback",
   component: lazyRouteComponent(() => import("./connectors/CallbackPage"), "CallbackPage"),
 });
+const consent = createRoute({
+  getParentRoute: () => signedIn,
+  path: "oauth/authorize",
+  component: lazyRouteComponent(() => import("./mcp/ConsentPage"), "ConsentPage"),
+});
 const shell = createRoute({ getParentRoute: () => signedIn, id: "shell", component: Shell });
 
 // One component serves both paths, so that a terminal or an upload outlives a change of conversation.
@@ -62,6 +67,7 @@ export const router = createRouter({
       setup,
       internetSetup,
       oauthCallback,
+      consent,
       shell.addChildren([
         workspace.addChildren([newConversation, conversation]),
         approvals,

@@ -2,6 +2,7 @@ import {
   Blocks,
   Bot,
   Box,
+  Cable,
   ChartColumn,
   Footprints,
   Globe,
@@ -47,6 +48,7 @@ export const groups = [
     sections: [
       section("account", User, "viewer", () => import("./Account")),
       section("tokens", KeyRound, "viewer", () => import("./Tokens")),
+      { ...section("mcp", Cable, "member", () => import("../mcp/Mcp")), label: "MCP" },
     ],
   },
   {

@@ -1,0 +1,86 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+
+import { Doorway } from "../account/Doorway";
+import { useMe } from "../account/session";
+import { api, bodyOf } from "../api/client";
+import type { Consent } from "../api/types";
+import { useStill } from "../approvals/useStill";
+import { Button } from "../ui/Button";
+import { FailureNote } from "../ui/FailureNote";
+import { Foreign } from "../ui/Foreign";
+import { Loading } from "../ui/Loaded";
+import { Note } from "../ui/Note";
+
+/** Where an MCP client sends the browser to sign in. Anyone can write a link to it. */
+export function ConsentPage() {
+  const [query] = useState(location.search);
+  const { data: consent, error } = useQuery({
+    queryKey: ["consent", query],
+    queryFn: () => bodyOf(api.POST("/api/v1/consents/lookup", { body: { query } })),
+    staleTime: Infinity,
+  });
+  if (consent) return <Question consent={consent} query={query} />;
+  if (!error) return <Loading />;
+  return (
+    <Doorway title="This client cannot sign in">
+      <FailureNote error={error} />
+    </Doorway>
+  );
+}
+
+function Question({ consent, query }: { consent: Consent; query: string }) {
+  const { client, publisher, agent, redirect_host, is_local } = consent;
+  const me = useMe();
+  // Another window could open this one under a pointer that is about to click.
+  const { watched, still, isStill } = useStill();
+  const deciding = useMutation({
+    mutationFn: (allow: boolean) => bodyOf(api.POST("/api/v1/consents", { body: { query, allow } })),
+    onSuccess: ({ redirect_to }) => location.replace(redirect_to),
+  });
+  const decided = deciding.isPending || deciding.isSuccess;
+  const facts = {
+    "It calls itself": <Foreign text={client} />,
+    ...(publisher && { "Described by": publisher }),
+    "Access goes to": is_local ? `A program on this device (${redirect_host})` : redirect_host,
+    "Your account": me.name,
+  };
+
+  return (
+    <Doorway
+      title={`Let this client use your ${agent} box?`}
+      lead={`It can do all that ${agent} can do for you: run commands, read and change your files, and use its memory, connectors and secrets. You can revoke it in Settings, under MCP.`}
+    >
+      <div className="flex flex-col gap-5">
+        <dl className="divide-y rounded-xl border text-sm">
+          {Object.entries(facts).map(([term, value]) => (
+            <div key={term} className="flex gap-4 px-4 py-2.5">
+              <dt className="w-28 shrink-0 text-muted">{term}</dt>
+              <dd className="min-w-0 font-medium wrap-anywhere">{value}</dd>
+            </div>
+          ))}
+        </dl>
+        <Note tone="warning">
+          Allow it only if you have just begun this in your own client
+          {is_local
+            ? ". Any program on this device can claim that name."
+            : `, and you trust ${redirect_host}.`}
+        </Note>
+        <FailureNote error={deciding.error} />
+        <div ref={watched} className="grid grid-cols-2 gap-2">
+          <Button busy={decided && !deciding.variables} onClick={() => !decided && deciding.mutate(false)}>
+            Deny
+          </Button>
+          <Button
+            tone="primary"
+            busy={decided && deciding.variables}
+            aria-disabled={!still}
+            onClick={() => isStill() && !decided && deciding.mutate(true)}
+          >
+            Allow
+          </Button>
+        </div>
+      </div>
+    </Doorway>
+  );
+}
