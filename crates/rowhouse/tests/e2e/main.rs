@@ -23,6 +23,7 @@ mod kubernetes;
 mod ledger;
 mod lifecycle;
 mod limits;
+mod mcp;
 mod model_streams;
 mod openai_api;
 mod programs;

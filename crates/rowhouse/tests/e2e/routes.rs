@@ -94,6 +94,17 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("set_web_search", Owner, "", json!({ "kind": "searxng", "url": model_url, "check": false })),
         ("get_web_search", Team, "", none()),
         ("remove_web_search", Owner, "", none()),
+        ("post_mcp", Worker, "", json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" })),
+        ("list_mcp_clients", Team, "", none()),
+        ("create_mcp_token", Worker, "", json!({})),
+        ("revoke_mcp_client", Holder, "", none()),
+        ("get_resource_metadata", Public, "", none()),
+        ("get_authorization_server_metadata", Public, "", none()),
+        ("register_oauth_client", Public, "", json!({ "redirect_uris": ["http://localhost/back"] })),
+        ("look_up_consent", Worker, "", none()),
+        ("decide_consent", Worker, "", none()),
+        ("create_oauth_tokens", Public, "", none()),
+        ("revoke_oauth_token", Public, "", none()),
         ("list_boxes", Team, "", none()),
         ("list_boxes", Admin, "?all=true", none()),
         ("get_usage", Team, "", none()),
@@ -259,6 +270,9 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
     let connector = json!({ "name": "own", "command": probe(), "env": { "NOTE": PRIVATE } });
     let connector = ada.post("/api/v1/connectors", connector).await.ok();
 
+    let mcp_client = ada.post("/api/v1/mcp-clients", json!({ "label": PRIVATE })).await.ok();
+    let app = crate::mcp::oauth::App::register(ada).await;
+
     let document = stack.nobody().get("/api/openapi.json").await.ok();
     let (operations, table) =
         (operations(&document), table(&model.url(Wire::OpenAi), &models["items"][0]["id"], invite, &sign_in));
@@ -275,6 +289,7 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
             .replace("{agent}", if id == "remove_agent" { "spare" } else { "assistant" })
             .replace("{attachment}", attachment["id"].as_str().unwrap())
             .replace("{member}", "spare")
+            .replace("{client}", mcp_client["id"].as_str().unwrap())
             .replace("{provider}", "spare")
             .replace("{budget}", budget["id"].as_str().unwrap())
             .replace("{model}", ScriptedModel::NAME)
@@ -295,6 +310,7 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
             if !body.is_null() {
                 request = request.json(body);
             }
+            request = app.complete(id, request).await;
             if access == Access::Holder {
                 request = request.header("x-rowhouse-conversation", &conversation);
             }
