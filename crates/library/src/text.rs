@@ -1,0 +1,25 @@
+//! Text as editors save it.
+
+use crate::Refusal;
+
+/// Takes UTF-8, or UTF-16 with its byte order mark, and any kind of line end. `what` names the file in a refusal.
+pub fn decode(what: &str, bytes: &[u8]) -> Result<String, Refusal> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') {
+        return Err(Refusal::NotText(what.to_owned()));
+    }
+    Ok(tidy(&text))
+}
+
+/// Without a byte order mark, and with `\n` for every line end.
+pub fn tidy(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// At most `most` characters, of which the last is `…` if any were left out.
+pub fn abridged(text: &str, most: usize) -> String {
+    if text.chars().count() <= most {
+        return text.to_owned();
+    }
+    text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+}
