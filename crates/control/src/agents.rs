@@ -17,7 +17,7 @@ use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, models}
 
 const AGENTS_PER_TEAM: usize = 200;
 const DESCRIPTION_CHARS: usize = 500;
-const PERSONA_BYTES: usize = 64 << 10;
+pub(crate) const PERSONA_BYTES: usize = 64 << 10;
 const STEP_LIMIT: RangeInclusive<u32> = 1..=1000;
 const OUTPUT_TOKENS: RangeInclusive<u32> = 1..=1_000_000;
 const MEMORY_MIB: RangeInclusive<u32> = 32..=1 << 20;
@@ -168,12 +168,14 @@ impl Control {
         let agent = find(&mut writer, admin, name).await?;
         let boxes = writer.boxes_of_agent(&agent.id).await?;
         writer.discard_boxes(&boxes, now()).await?;
+        let bundles = crate::library::of_agent(&mut writer, admin.member(), &agent.id).await?;
         writer.remove_agent(&agent.id).await?;
         audit::record(&mut writer, admin.member(), "agent.remove", &agent.name, "").await?;
         writer.commit().await?;
         self.announce(Change::Removed(agent.id.to_string()));
         self.grants_changed().await;
         self.delete_homes(&boxes).await;
+        self.delete_archives(&bundles).await;
         Ok(())
     }
 }

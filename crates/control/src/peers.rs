@@ -5,6 +5,7 @@ use std::time::Duration;
 use rowhouse_contract::proto::Fault;
 use rowhouse_contract::proto::broker_client::BrokerClient;
 use rowhouse_contract::proto::connectors_client::ConnectorsClient;
+use rowhouse_contract::proto::library_client::LibraryClient;
 use rowhouse_contract::proto::orchestrator_client::OrchestratorClient;
 use rowhouse_contract::wire::Address;
 use tokio::time::{Instant, sleep, timeout};
@@ -24,14 +25,17 @@ const ANSWER_WAIT: Duration = Duration::from_secs(120);
 
 pub(crate) struct Peers {
     pub(crate) orchestrator: OrchestratorClient<Channel>,
+    pub(crate) library: LibraryClient<Channel>,
     broker: BrokerClient<Channel>,
     connectors: ConnectorsClient<Channel>,
 }
 
 impl Peers {
     pub(crate) fn new(orchestrator: &Address, broker: Channel) -> Self {
+        let orchestrator = orchestrator.channel();
         Self {
-            orchestrator: OrchestratorClient::new(orchestrator.channel()),
+            library: LibraryClient::new(orchestrator.clone()),
+            orchestrator: OrchestratorClient::new(orchestrator),
             broker: BrokerClient::new(broker.clone()),
             connectors: ConnectorsClient::new(broker),
         }
@@ -45,8 +49,7 @@ impl Peers {
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
-        let answer = patiently(|| call(self.orchestrator.clone())).await;
-        answer.ok_or(Error::PeerDown("orchestrator"))?.map_err(|(_, fault)| Error::BoxUnavailable(fault))
+        ask_orchestrator_through(&self.orchestrator, call).await
     }
 
     /// The call may be made more than once.
@@ -77,6 +80,15 @@ impl Peers {
             _ => ConnectorError::Failed(fault).into(),
         })
     }
+}
+
+/// Calls any of the orchestrator's services. The call may be made more than once.
+pub(crate) async fn ask_orchestrator_through<C: Clone, T, F>(client: &C, call: impl Fn(C) -> F) -> Result<T>
+where
+    F: Future<Output = Result<Response<T>, Status>>,
+{
+    let answer = patiently(|| call(client.clone())).await;
+    answer.ok_or(Error::PeerDown("orchestrator"))?.map_err(|(_, fault)| Error::BoxUnavailable(fault))
 }
 
 /// Calls another of the broker's services. The call may be made more than once.

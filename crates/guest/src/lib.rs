@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod accept;
+mod agents_file;
 mod blocking;
 mod conduit;
 mod container;
@@ -12,6 +13,7 @@ mod exec;
 mod files;
 mod gate;
 mod host_ports;
+mod library;
 mod link;
 mod mcp;
 mod network;

@@ -10,9 +10,10 @@ use rowhouse_contract::proto::guest_mcp_server::GuestMcpServer;
 use rowhouse_contract::proto::guest_server::{Guest, GuestServer};
 use rowhouse_contract::proto::{
     ExecInput, ExecOutput, FileDone, FileDownload, FilePath, FileUpload, FolderPage, GuestSetup,
-    ListFolderRequest, TurnInput, TurnOutput, turn_input,
+    ListFolderRequest, TurnInput, TurnOutput, turn_input, turn_output,
 };
 use rowhouse_contract::wire::Callers;
+use rowhouse_library::LibraryService;
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
@@ -22,11 +23,12 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::files::{Home, folders, transfer};
 use crate::gate::Gate;
+use crate::library::OwnShelf;
 use crate::link::Link;
 use crate::process::{Launcher, reaper};
 use crate::settings::Settings;
 use crate::tools::Dispatcher;
-use crate::{StartError, exec};
+use crate::{StartError, agents_file, exec};
 
 /// Open calls on one connection. The caller's further calls wait.
 const CALLS: u32 = 256;
@@ -67,6 +69,7 @@ pub(crate) async fn serve(setup: GuestSetup, link: Link, callers: Callers) -> Re
         // Room for all calls at once, or a program that leaves its input unread would stall the others.
         .initial_connection_window_size(CALLS * CALL_WINDOW_BYTES)
         .add_service(InterceptedService::new(mcp, gate.clone()))
+        .add_service(InterceptedService::new(LibraryService::server(OwnShelf::new()), gate.clone()))
         .add_service(InterceptedService::new(service, gate))
         .serve_with_incoming(callers)
         .await?;
@@ -98,9 +101,10 @@ impl Guest for Service {
         request: Request<Streaming<TurnInput>>,
     ) -> Result<Response<Self::RunTurnStream>, Status> {
         let (link, settings) = (self.settings.link.address().clone(), self.settings.clone());
-        let inputs =
-            request.into_inner().map_while(Result::ok).then(move |input| heed(settings.clone(), input));
         let (outputs, queue) = mpsc::channel(TURN_QUEUE);
+        let (home, notices) = (self.home.clone(), outputs.clone());
+        let heed = move |input| heed(settings.clone(), home.clone(), notices.clone(), input);
+        let inputs = request.into_inner().map_while(Result::ok).then(heed);
         tokio::spawn(crate::turns::run(link, self.tools.clone(), Box::pin(inputs), outputs));
         Ok(Response::new(Box::pin(ReceiverStream::new(queue).map(Ok))))
     }
@@ -128,10 +132,18 @@ impl Guest for Service {
     }
 }
 
-/// Applies the settings that a turn's start brings, before the harness sees it.
-async fn heed(settings: Arc<Settings>, input: TurnInput) -> TurnInput {
-    if let Some(turn_input::Kind::Start(start)) = &input.kind {
+/// Applies the settings that a turn's start brings and adds `AGENTS.md` to it, before the harness sees it.
+async fn heed(
+    settings: Arc<Settings>,
+    home: Home,
+    outputs: mpsc::Sender<TurnOutput>,
+    mut input: TurnInput,
+) -> TurnInput {
+    if let Some(turn_input::Kind::Start(start)) = &mut input.kind {
         settings.apply(start.settings.clone()).await;
+        if let Some(notice) = agents_file::heed(&home, start).await {
+            _ = outputs.send(TurnOutput { kind: Some(turn_output::Kind::Notice(notice)) }).await;
+        }
     }
     input
 }

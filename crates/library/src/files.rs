@@ -101,7 +101,8 @@ impl Files {
 
     /// Takes away the one folder that holds everything, as zips of a folder have, and gives its name.
     pub fn without_top_folder(self) -> (Self, Option<String>) {
-        let top = self.iter().next().and_then(|(path, _)| path.split_once('/')).map(|(top, _)| top.to_owned());
+        let top =
+            self.iter().next().and_then(|(path, _)| path.split_once('/')).map(|(top, _)| top.to_owned());
         match top.filter(|top| self.iter().all(|(path, _)| beneath(top, path).is_some())) {
             Some(top) => (self.within(&top), Some(top)),
             None => (self, None),

@@ -40,7 +40,8 @@ impl<'a> FrontMatter<'a> {
         let lines: Vec<&str> = [first].into_iter().chain(rest.map(str::trim)).collect();
         let value = scalar(lines.join("\n  ").trim())
             .map_err(|error| Refusal::BadYaml(name, error.info().to_owned()))?;
-        let words = value.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+        let words =
+            value.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
         Ok(Some(words.collect::<Vec<_>>().join(" ")).filter(|value| !value.is_empty()))
     }
 }

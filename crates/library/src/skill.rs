@@ -48,7 +48,8 @@ impl Skill {
 
 fn topmost_skill_file(files: &Files) -> Result<String, Refusal> {
     let depth = |path: &str| path.matches('/').count();
-    let is_one = |path: &&str| path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE));
+    let is_one =
+        |path: &&str| path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE));
     let mut found: Vec<&str> = files.iter().map(|(path, _)| path).filter(is_one).collect();
     let least = found.iter().map(|path| depth(path)).min();
     found.retain(|path| Some(depth(path)) == least);
@@ -63,7 +64,8 @@ fn topmost_skill_file(files: &Files) -> Result<String, Refusal> {
 /// The name of a bundle and of its folder, as the format has names: `PDF Forms` becomes `pdf-forms`.
 pub fn name(given: &str) -> Result<String, Refusal> {
     let lower = given.to_lowercase();
-    let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = words.join("-");
     let fits = (1..=NAME_CHARS).contains(&name.chars().count()) && name.len() <= PATH_BYTES;
     if fits { Ok(name) } else { Err(Refusal::BadName(given.to_owned())) }

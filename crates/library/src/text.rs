@@ -1,14 +1,19 @@
 //! Text as editors save it.
 
+use std::borrow::Cow;
+
 use crate::Refusal;
 
 /// Takes UTF-8, or UTF-16 with its byte order mark, and any kind of line end. `what` names the file in a refusal.
 pub fn decode(what: &str, bytes: &[u8]) -> Result<String, Refusal> {
+    let text = of_bytes(bytes).filter(|text| !text.contains('\0'));
+    text.map(|text| tidy(&text)).ok_or_else(|| Refusal::NotText(what.to_owned()))
+}
+
+/// The same encodings, with nothing changed but that the mark is gone.
+pub fn of_bytes(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || text.contains('\0') {
-        return Err(Refusal::NotText(what.to_owned()));
-    }
-    Ok(tidy(&text))
+    (!malformed).then_some(text)
 }
 
 /// Without a byte order mark, and with `\n` for every line end.

@@ -10,6 +10,8 @@ use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{Fault, Limits, RunningBox};
 use tokio::sync::watch;
 
+use crate::libraries::Libraries;
+
 #[derive(Clone)]
 pub(crate) struct Spec {
     pub(crate) id: BoxId,
@@ -47,6 +49,11 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Deletes the home of a stopped box, if it has one.
     async fn remove_home(&self, id: &BoxId) -> Result<(), Failure>;
+
+    /// `None` if the boxes are on other machines, so that each one's guest has to keep its library.
+    fn libraries(&self) -> Option<Libraries> {
+        None
+    }
 
     /// Succeeds only if a box can be started now.
     async fn ready(&self) -> Result<(), Failure>;

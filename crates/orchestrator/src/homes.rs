@@ -9,10 +9,13 @@ use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::Fault;
 
 use crate::backend::Failure;
+use crate::libraries::Libraries;
 use crate::trash::Trash;
 
 pub(crate) struct Homes {
     folder: PathBuf,
+    /// Each goes when its box's home does.
+    pub(crate) libraries: Libraries,
     trash: Trash,
 }
 
@@ -20,7 +23,7 @@ impl Homes {
     pub(crate) fn open(storage: &Path) -> io::Result<Self> {
         let folder = storage.join("homes");
         fs::create_dir_all(&folder)?;
-        Ok(Self { folder, trash: Trash::open(storage.join("trash"))? })
+        Ok(Self { folder, libraries: Libraries::open(storage)?, trash: Trash::open(storage.join("trash"))? })
     }
 
     pub(crate) fn of(&self, id: &BoxId) -> PathBuf {
@@ -30,6 +33,8 @@ impl Homes {
     /// No process of the box may be left.
     pub(crate) async fn remove(&self, id: &BoxId) -> Result<(), Failure> {
         let removed = async {
+            self.libraries.forget(id);
+            self.trash.take(&self.libraries.of(id))?;
             self.trash.take(&self.of(id))?;
             self.trash.empty().await
         };

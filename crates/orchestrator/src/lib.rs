@@ -10,6 +10,7 @@ mod fleet;
 mod homes;
 mod kit;
 pub mod kubernetes;
+mod libraries;
 pub mod native;
 mod service;
 mod trash;
@@ -21,6 +22,7 @@ use futures::future::BoxFuture;
 use rowhouse_contract::proto::orchestrator_server::OrchestratorServer;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::Entrance;
+use rowhouse_library::LibraryService;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -76,12 +78,13 @@ pub async fn probe(config: Config) -> Result<(), Error> {
 pub async fn run(config: Config, entrance: Entrance, shutdown: CancellationToken) -> Result<(), Error> {
     let max_boxes = config.max_boxes;
     let (backend, broken) = open_backend(config).await?;
+    let libraries = backend.libraries().map(LibraryService::server);
     let fleet = Fleet::adopt(backend, max_boxes).await?;
 
-    let server = tonic::transport::Server::builder().serve_with_incoming(
-        OrchestratorServer::new(service::Service::new(fleet.clone())),
-        entrance.open().map_err(Error::Listen)?,
-    );
+    let server = tonic::transport::Server::builder()
+        .add_service(OrchestratorServer::new(service::Service::new(fleet.clone())))
+        .add_optional_service(libraries)
+        .serve_with_incoming(entrance.open().map_err(Error::Listen)?);
     tokio::select! {
         biased;
         () = shutdown.cancelled() => fleet.close().await,

@@ -28,6 +28,9 @@ pub const HOME: &str = "/home/agent";
 /// Where a box has the folder with its way out.
 pub const LINK: &str = "/run/rowhouse";
 
+/// Where a box has its skills and shared files.
+pub const LIBRARY: &str = "/library";
+
 const HOSTS: &str = "/etc/hosts";
 const DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
 
@@ -42,6 +45,7 @@ pub struct Jail {
     pub template: PathBuf,
     pub home: PathBuf,
     pub link: PathBuf,
+    pub library: PathBuf,
     pub hostname: String,
     pub cgroup: Group,
     pub memory_mib: u32,
@@ -49,7 +53,7 @@ pub struct Jail {
 
 /// The devices, links and mount points that every template needs.
 pub fn skeleton() -> Vec<Entry> {
-    let folders = [HOME, LINK, "/dev/pts", "/dev/shm", "/proc", "/tmp"];
+    let folders = [HOME, LINK, LIBRARY, "/dev/pts", "/dev/shm", "/proc", "/tmp"];
     let links = [
         ("/dev/fd", "/proc/self/fd"),
         ("/dev/ptmx", "pts/ptmx"),
@@ -110,6 +114,7 @@ impl Jail {
         root::bind(&self.template, &self.template, Access::Device)?;
         root::bind(&self.home, &at(HOME), Access::Writable)?;
         root::bind(&self.link, &at(LINK), Access::ReadOnly)?;
+        root::bind(&self.library, &at(LIBRARY), Access::ReadOnly)?;
         // These count as the box's memory. Even with both full, a quarter of it is left to work with.
         root::mount_tmpfs(&at("/tmp"), &format!("mode=1777,size={}m", self.memory_mib.div_ceil(2)))?;
         root::mount_tmpfs(&at("/dev/shm"), &format!("mode=1777,size={}m", self.memory_mib.div_ceil(4)))?;

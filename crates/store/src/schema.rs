@@ -12,6 +12,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("brokers", include_str!("../migrations/0005_brokers.sql")),
     ("edges", include_str!("../migrations/0006_edges.sql")),
     ("objects", include_str!("../migrations/0007_objects.sql")),
+    ("skills", include_str!("../migrations/0010_skills.sql")),
     ("web", include_str!("../migrations/0011_web.sql")),
     ("oauth", include_str!("../migrations/0012_oauth.sql")),
 ];

@@ -1,7 +1,7 @@
 //! How Rust values become parameters and rows become structs, over the two column types in use.
 
 use rowhouse_contract::ids::{
-    AgentId, ApprovalId, AttachmentId, BoxId, BudgetId, ConnectorId, ConversationId, MemberId, MemoryId,
+    AgentId, ApprovalId, AttachmentId, BoxId, BudgetId, BundleId, ConnectorId, ConversationId, MemberId, MemoryId,
     ModelCallId, ModelId, OrgId, PolicyId, ProjectId, ProviderId, RuleId, SecretId, TeamId, TokenId, TurnId,
 };
 use sqlx::any::AnyRow;
@@ -131,6 +131,6 @@ stored_as!(Number(i64), |number| Value::Number(Some(saturated(*number))), i64, u
 stored_as! {
     Text(String), |text| text.as_str().value(),
     String, AgentId, BoxId, ConnectorId, ConversationId, MemberId, ModelCallId, ModelId, OrgId, ProviderId, TeamId, TokenId, TurnId,
-    ApprovalId, AttachmentId, BudgetId, PolicyId, RuleId, SecretId,
+    ApprovalId, AttachmentId, BudgetId, BundleId, PolicyId, RuleId, SecretId,
     MemoryId, ProjectId
 }

@@ -57,6 +57,12 @@ impl EditableScope {
         Self { actor: decider.member().clone(), holder: holder.clone(), scope: Scope::Member, agent: None }
     }
 
+    /// A member's own scope, in which their agent leaves a draft. It is to be used for nothing else.
+    pub(crate) fn for_draft(agency: &super::Agency) -> Self {
+        let holder = agency.holder();
+        Self { actor: holder.clone(), holder: holder.clone(), scope: Scope::Member, agent: None }
+    }
+
     pub(crate) fn actor(&self) -> &MemberRow {
         &self.actor
     }

@@ -15,6 +15,7 @@ use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::RunningBox;
 use rowhouse_contract::proto::guest_client::GuestClient;
 use rowhouse_contract::proto::guest_mcp_client::GuestMcpClient;
+use rowhouse_contract::proto::library_client::LibraryClient;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::{Address, HangUp, Remote, Role};
 use tonic::Request;
@@ -41,6 +42,8 @@ pub(crate) struct Guest {
     issuer: Arc<Issuer>,
     token: Mutex<Option<(SystemTime, String)>>,
     used: AtomicBool,
+    /// A digest of the bundles that this edge last put in its library.
+    library: Mutex<Option<u64>>,
 }
 
 impl Guests {
@@ -84,6 +87,7 @@ impl Guests {
             issuer: self.issuer.clone(),
             token: Mutex::default(),
             used: AtomicBool::new(true),
+            library: Mutex::default(),
         });
         known.insert(id.clone(), guest.clone());
         Ok((guest, true))
@@ -116,6 +120,20 @@ impl Guest {
     pub(super) async fn for_mcp(&self) -> io::Result<(GuestMcpClient<Channel>, HangUp)> {
         let (channel, hang_up) = self.address.private_channel().await?;
         Ok((GuestMcpClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), hang_up))
+    }
+
+    /// `None` for a box on the orchestrator's machine, whose library the orchestrator keeps.
+    pub(crate) fn library(&self) -> Option<LibraryClient<Channel>> {
+        let client = || LibraryClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES);
+        self.is_remote().then(client)
+    }
+
+    pub(crate) fn has_library(&self, digest: u64) -> bool {
+        *lock(&self.library) == Some(digest)
+    }
+
+    pub(crate) fn note_library(&self, digest: u64) {
+        *lock(&self.library) = Some(digest);
     }
 
     /// Adds the box's token, which is signed anew halfway through its life.

@@ -21,6 +21,7 @@ use super::guests::Guest;
 use super::start::{Progress, open};
 use crate::access::OwnBox;
 use crate::fields::guest_fault;
+use crate::library::Stocking;
 use crate::peers::RETRY_PAUSE;
 use crate::{Control, Error, Result};
 
@@ -49,7 +50,12 @@ impl Control {
     /// Starts the box if it is stopped.
     pub(crate) async fn hold(self: &Arc<Self>, own: &OwnBox, progress: Progress) -> Result<HeldBox> {
         self.register(own).await?;
-        self.hold_box(own.id(), own.agent(), own.agent().idle_seconds, progress).await
+        let held = self.hold_box(own.id(), own.agent(), own.agent().idle_seconds, progress).await?;
+        // A member can work in their box without it. A turn tries again, and says what is wrong.
+        if let Err(error) = self.stock_library(own, &held, Stocking::IfChanged).await {
+            tracing::warn!(%error, id = %own.id(), "a box's library is not up to date");
+        }
+        Ok(held)
     }
 
     /// The box must be in the database.

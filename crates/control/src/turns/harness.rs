@@ -18,6 +18,7 @@ use super::{Finish, STEERING_MESSAGES, Turn, attachments};
 use crate::boxes::HeldBox;
 use crate::conversations::EventBody;
 use crate::conversations::log;
+use crate::library::Stocking;
 use crate::time::now;
 use crate::{Error, Result};
 
@@ -37,6 +38,7 @@ impl Turn {
         let (inputs, queued) = mpsc::channel(INPUT_QUEUE);
         let all_inputs = stream::iter(opening).chain(ReceiverStream::new(queued)).map(turn_input);
         let call = async {
+            self.control.stock_library(&self.own, held, Stocking::Thorough).await?;
             let (client, hang_up) = held.dedicated().await?;
             let mut client = client.max_decoding_message_size(GUEST_MESSAGE_BYTES);
             let call = held.promptly(client.run_turn(held.guest.request(all_inputs))).await?;

@@ -6,8 +6,12 @@ use crate::Result;
 
 impl Turn {
     pub(super) async fn system_prompt(&self) -> Result<String> {
-        let parts =
-            [self.own.agent().persona.clone(), self.control.store.read().instructions(&self.live.id).await?];
+        let parts = [
+            self.own.agent().persona.clone(),
+            self.control.instructions_prompt(&self.own).await?,
+            self.control.library_prompt(&self.own).await?,
+            self.control.store.read().instructions(&self.live.id).await?,
+        ];
         let parts: Vec<&str> = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
         Ok(parts.join("\n\n"))
     }

@@ -13,6 +13,7 @@ mod egress;
 mod files;
 mod keys;
 mod mcp_clients;
+mod library;
 mod members;
 mod policies;
 mod providers;
@@ -44,6 +45,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     conversations::routes(routes);
     streams::routes(routes);
     egress::routes(routes);
+    library::routes(routes);
     secrets::routes(routes);
     policies::routes(routes);
     approvals::routes(routes);

@@ -5,7 +5,7 @@ use rowhouse_contract::proto::Fault;
 use rowhouse_harness::{ToolOutput, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use super::{Call, background, edit, platform, read, search, share, shell, web_fetch, write};
+use super::{Call, background, edit, platform, read, search, share, shell, skill, web_fetch, write};
 
 pub(super) struct Tool {
     pub(super) name: &'static str,
@@ -38,7 +38,7 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
     Parameter { name, kind, required: false, description }
 }
 
-static TOOLS: [Tool; 9] = [
+static TOOLS: [Tool; 10] = [
     Tool {
         name: "shell",
         description: "Run a shell command and return its output. Each call starts in the working folder.",
@@ -126,6 +126,21 @@ static TOOLS: [Tool; 9] = [
         parameters: &[required("path", "The file.")],
         example: r#"{"path": "report.pdf"}"#,
         run: |call| Box::pin(share::run(call)),
+    },
+    Tool {
+        name: "skill",
+        description: "List skills, or draft one for the user to accept.",
+        parameters: &[
+            required("action", "list or draft"),
+            optional(
+                "text",
+                Kind::Text,
+                "list: search words. draft: a whole SKILL.md, with name and description in front matter.",
+            ),
+            optional("path", Kind::Text, "draft: a skill's folder, instead of text."),
+        ],
+        example: r#"{"action": "draft", "text": "---\nname: invoices\ndescription: Use when…\n---\n1. …"}"#,
+        run: |call| Box::pin(skill::run(call)),
     },
 ];
 

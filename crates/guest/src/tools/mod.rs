@@ -20,6 +20,7 @@ mod share;
 mod shell;
 mod view;
 mod web_fetch;
+mod skill;
 mod write;
 
 use std::sync::Arc;

@@ -74,7 +74,9 @@ fn where_only_modes_guard_a_library_every_change_is_undone() {
         change();
         stock(&mut shelf, &wanted);
         assert_eq!(fs::read_to_string(at(SCRIPT)).unwrap(), "true");
-        assert!([SCRIPT, "skills/a"].iter().all(|path| at(path).metadata().unwrap().permissions().readonly()));
+        assert!(
+            [SCRIPT, "skills/a"].iter().all(|path| at(path).metadata().unwrap().permissions().readonly())
+        );
         let entries = ["", "skills", "skills/a/scripts"].map(|path| fs::read_dir(at(path)).unwrap().count());
         assert_eq!(entries, [2, 1, 1]);
     }

@@ -32,8 +32,14 @@ fn front_matter_is_read_as_it_was_meant() {
         ("name: 'pdf-forms'\ndescription: \"Say \\\"hi\\\":\\n\\u00e9\" # why", "Say \"hi\": é"),
         ("name: pdf-forms\ndescription: 'It''s\n  so'", "It's so"),
         ("name: pdf-forms\ndescription: \"Deploy\" or \"ship\"", "\"Deploy\" or \"ship\""),
-        ("name: pdf-forms\ndescription: wrapped by\nan editor: see\nhttps://a.test", "wrapped by an editor: see https://a.test"),
-        ("metadata:\n  name: other\n  description: other\nhint: [a] [b\nname: pdf-forms\ndescription: yes", "yes"),
+        (
+            "name: pdf-forms\ndescription: wrapped by\nan editor: see\nhttps://a.test",
+            "wrapped by an editor: see https://a.test",
+        ),
+        (
+            "metadata:\n  name: other\n  description: other\nhint: [a] [b\nname: pdf-forms\ndescription: yes",
+            "yes",
+        ),
         ("  name: pdf-forms\n  \"description\" : *star", "*star"),
     ] {
         let skill = load(format!("\n--- \n{fields}\n---\t\nname: body\n---\n")).unwrap();

@@ -11,7 +11,7 @@ use rowhouse_contract::SYSTEM_BUNDLES;
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{ContainerSetup, GuestSetup, Limits};
 use rowhouse_contract::sockets::LINK_SOCKET;
-use rowhouse_sandbox::jail::{HOME, LINK};
+use rowhouse_sandbox::jail::{HOME, LIBRARY, LINK};
 use sha2::{Digest, Sha256};
 
 use super::placement::Placement;
@@ -111,11 +111,12 @@ impl Blueprint {
     }
 
     fn mounts(&self, id: &BoxId) -> Vec<Mount> {
-        let Placement { homes, kit, etc, ways_in, ways_out, .. } = &self.placement;
+        let Placement { homes, libraries, kit, etc, ways_in, ways_out, .. } = &self.placement;
         let writable =
             [(homes, HOME), (ways_in, WAY_IN)].map(|(from, at)| bind(from.join(id.as_str()), at, false));
         let read_only =
-            [(ways_out.join(id.as_str()), LINK), (kit.clone(), KIT)].map(|(from, at)| bind(from, at, true));
+            [(ways_out.join(id.as_str()), LINK), (libraries.join(id.as_str()), LIBRARY), (kit.clone(), KIT)]
+                .map(|(from, at)| bind(from, at, true));
         let accounts =
             environment::ACCOUNT_FILES.map(|name| bind(etc.join(name), Path::new("/etc").join(name), true));
         let bundles = SYSTEM_BUNDLES.map(|at| bind(etc.join(storage::TRUST), at, true));

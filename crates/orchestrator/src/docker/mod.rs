@@ -42,6 +42,7 @@ pub use self::survey::Survey;
 use self::trust::TrustCopy;
 use crate::backend::{Backend, Failure, Progress, Run, Spec};
 use crate::homes::{self, Homes};
+use crate::libraries::Libraries;
 use crate::trash::Trash;
 
 /// With room for a runtime such as gVisor, whose own memory and threads count as the box's.
@@ -133,6 +134,8 @@ impl Docker {
             self.clear(&spec.id).await?;
         }
         homes::prepare(&self.homes.of(&spec.id)).map_err(could_not("prepare the box's home"))?;
+        fs::create_dir_all(self.homes.libraries.of(&spec.id))
+            .map_err(could_not("prepare the box's library"))?;
         self.trust.refresh().map_err(could_not("copy the certificates that boxes trust"))?;
         let landmark = self.prepare_link(&spec.id).map_err(could_not("prepare the box's link"))?;
         let create =
@@ -236,6 +239,10 @@ impl Backend for Docker {
             return Err(error.into());
         }
         Ok(container)
+    }
+
+    fn libraries(&self) -> Option<Libraries> {
+        Some(self.homes.libraries.clone())
     }
 
     async fn remove_home(&self, id: &BoxId) -> Result<(), Failure> {

@@ -9,7 +9,7 @@ use rowhouse_contract::SYSTEM_BUNDLES;
 use rowhouse_contract::ids::{BoxId, RunId};
 use rowhouse_contract::proto::ContainerSetup;
 use rowhouse_contract::sockets::GUEST_PORT;
-use rowhouse_sandbox::jail::{ACCOUNT, HOME};
+use rowhouse_sandbox::jail::{ACCOUNT, HOME, LIBRARY};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -40,6 +40,9 @@ const LISTENING_SECONDS: u32 = 60;
 
 /// A canary ends by itself after this time, should its orchestrator be gone for good.
 const CANARY_SECONDS: u32 = 15 * 60;
+
+/// Twice what the four scopes can give a box. A pod can write there, and is evicted beyond it.
+const LIBRARY_SIZE: &str = "1Gi";
 
 const LABEL_BYTES: usize = 63;
 
@@ -127,6 +130,7 @@ impl Manifests {
         let mut mounts = vec![
             json!({"name": "guest", "mountPath": KIT, "readOnly": true}),
             mount("home", HOME),
+            mount("library", LIBRARY),
             mount("tmp", "/tmp"),
             mount("tmp", "/var/tmp"),
             mount("shm", "/dev/shm"),
@@ -159,6 +163,7 @@ impl Manifests {
             {"name": "home", "persistentVolumeClaim": {"claimName": name}},
             {"name": "tmp", "emptyDir": in_memory(2)},
             {"name": "shm", "emptyDir": in_memory(4)},
+            {"name": "library", "emptyDir": {"sizeLimit": LIBRARY_SIZE}},
             {"name": "etc", "configMap": {"name": self.etc_name()}},
         ]);
         typed(pod)

@@ -25,6 +25,7 @@ use self::run::Process;
 use self::spawner::{Guest, Launch, Spawner};
 use crate::backend::{Backend, Failure, Progress, Run, Spec};
 use crate::homes::{self, Homes};
+use crate::libraries::Libraries;
 
 /// How long a killed box may take to be gone, and then its cgroup to be empty.
 const STOP_WAIT: Duration = Duration::from_secs(10);
@@ -92,13 +93,15 @@ impl Native {
     pub(crate) async fn probe(&self) -> Result<(), Error> {
         let (id, hostname) = (BoxId::random(), "probe".to_owned());
         let spec = Spec { id, hostname, public_key: Vec::new(), limits: PROBE_LIMITS, idle_after: None };
-        let jailed = self.jail(&spec, &self.config.storage.join("probe")).await.map(drop);
+        let folder = self.config.storage.join("probe");
+        let jailed = self.jail(&spec, &folder, &folder).await.map(drop);
         self.clear(&spec.id).await;
         jailed
     }
 
-    async fn jail(&self, spec: &Spec, home: &Path) -> Result<spawner::Waiting, Error> {
+    async fn jail(&self, spec: &Spec, home: &Path, library: &Path) -> Result<spawner::Waiting, Error> {
         homes::prepare(home).map_err(could_not("prepare the box's home"))?;
+        fs::create_dir_all(library).map_err(could_not("prepare the box's library"))?;
         let listener = self.prepare_link(&spec.id).map_err(could_not("prepare the box's link"))?;
         let cgroup = self.cgroup(&spec.id);
         cgroup.create(&cgroups::Limits {
@@ -109,6 +112,7 @@ impl Native {
         let jail = Jail {
             template: self.config.template.clone(),
             home: home.to_owned(),
+            library: library.to_owned(),
             link: self.sockets.ways_out().join(spec.id.as_str()),
             hostname: spec.hostname.clone(),
             cgroup,
@@ -180,7 +184,8 @@ impl Backend for Native {
 
     async fn start(self: Arc<Self>, spec: Spec, _: Progress) -> Result<Arc<dyn Run>, Failure> {
         let started = async {
-            let waiting = self.jail(&spec, &self.homes.of(&spec.id)).await?;
+            let waiting =
+                self.jail(&spec, &self.homes.of(&spec.id), &self.homes.libraries.of(&spec.id)).await?;
             // The guest runs only once its record is written. If we die before that, it exits.
             let run = Process::record(&self, &spec, waiting.pid)?;
             waiting.release().await.map(|()| run)
@@ -190,6 +195,10 @@ impl Backend for Native {
             self.clear(&spec.id).await;
         }
         Ok(Arc::new(started?))
+    }
+
+    fn libraries(&self) -> Option<Libraries> {
+        Some(self.homes.libraries.clone())
     }
 
     async fn remove_home(&self, id: &BoxId) -> Result<(), Failure> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Map, Value, json};
 
@@ -164,10 +164,8 @@ async fn name_models(agents: &mut [Value], api: &Api, out: Printer) -> Result<()
 impl Settings {
     /// Only the settings that were given. To the API, an absent field stays and null clears.
     async fn changes(self, api: &Api) -> Result<Map<String, Value>> {
-        let read = |file: PathBuf| {
-            std::fs::read_to_string(&file).with_context(|| format!("Cannot read {}", file.display()))
-        };
-        let persona = self.persona_file.map(read).transpose()?.or(self.persona);
+        let persona =
+            self.persona_file.as_deref().map(super::input::all_of_file).transpose()?.or(self.persona);
         let model = match self.model.as_deref() {
             None => None,
             Some("default") => Some(Value::Null),

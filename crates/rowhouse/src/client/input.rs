@@ -64,16 +64,7 @@ fn all_of(source: impl Read, name: &str) -> Result<String> {
         bytes.len() as u64 <= INPUT_BYTES,
         "The input is over 1 MiB. Put large files in the box with `rowhouse cp`."
     );
-    let text = decode(bytes).context("The input is not UTF-8 text. Convert it with `iconv`.")?;
-    Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
-}
-
-/// UTF-8, or the marked UTF-16 that Windows PowerShell writes.
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    match bytes.as_chunks() {
-        ([[0xff, 0xfe], units @ ..], []) => {
-            char::decode_utf16(units.iter().copied().map(u16::from_le_bytes)).map(Result::ok).collect()
-        }
-        _ => String::from_utf8(bytes).ok(),
-    }
+    let text = rowhouse_library::text::of_bytes(&bytes)
+        .context("The input is not UTF-8 text. Convert it with `iconv`.")?;
+    Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }

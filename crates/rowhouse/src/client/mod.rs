@@ -16,6 +16,8 @@ mod conversations;
 mod copy;
 mod egress;
 mod input;
+mod instructions;
+mod library;
 mod login;
 mod mcp;
 mod output;
@@ -71,6 +73,15 @@ pub(crate) enum SignedIn {
     /// List and stop boxes
     #[command(subcommand)]
     Box(boxes::Command),
+    /// Tell agents how to work: for yourself, an agent, the team or the org
+    #[command(subcommand)]
+    Instructions(instructions::Command),
+    /// Give agents skills, and accept those that they draft
+    #[command(subcommand)]
+    Skill(library::SkillCommand),
+    /// Put read-only files in boxes
+    #[command(subcommand)]
+    Shared(library::SharedCommand),
     /// Choose where boxes may go, and see where they went
     #[command(subcommand)]
     Egress(egress::Command),
@@ -171,6 +182,9 @@ impl SignedIn {
             Self::Attachment(command) => command.run(api, out).await?,
             Self::WebSearch(command) => command.run(api, out).await?,
             Self::Box(command) => command.run(api, out).await?,
+            Self::Instructions(command) => command.run(api, out).await?,
+            Self::Skill(command) => command.run(api, out).await?,
+            Self::Shared(command) => command.run(api, out).await?,
             Self::Egress(command) => command.run(api, out).await?,
             Self::Secret(command) => command.run(api, out).await?,
             Self::GitIdentity(identity) => identity.run(api, out).await?,

@@ -32,6 +32,14 @@ pub(crate) struct OwnerScope {
     pub(super) scope: Option<String>,
 }
 
+/// The scope of instructions, a skill or shared files. As with an [`OwnerScope`], `--team` and `--org` imply none.
+#[derive(Args)]
+pub(crate) struct StatedScope {
+    /// Whom it is for [default: agent with --agent, or else member]
+    #[arg(long)]
+    scope: Option<Scope>,
+}
+
 impl RuleScope {
     /// The scope that the command line names or implies.
     pub(super) fn given(&self, api: &Api) -> Option<Scope> {
@@ -40,9 +48,23 @@ impl RuleScope {
 
     /// The fields by which a request names it.
     pub(super) async fn body(&self, api: &Api) -> Result<Value> {
-        Ok(match self.given(api).unwrap_or(Scope::Member) {
-            Scope::Agent => json!({"scope": Scope::Agent, "agent": api.agent().await?}),
-            scope => json!({"scope": scope}),
+        self.given(api).unwrap_or(Scope::Member).body(api).await
+    }
+}
+
+impl StatedScope {
+    /// The fields by which a request names it.
+    pub(super) async fn body(&self, api: &Api) -> Result<Value> {
+        let implied = if api.named_agent.is_some() { Scope::Agent } else { Scope::Member };
+        self.scope.unwrap_or(implied).body(api).await
+    }
+}
+
+impl Scope {
+    pub(super) async fn body(self, api: &Api) -> Result<Value> {
+        Ok(match self {
+            Self::Agent => json!({"scope": self, "agent": api.agent().await?}),
+            _ => json!({"scope": self}),
         })
     }
 }
@@ -56,6 +78,12 @@ impl OwnerScope {
 
 fn named_group(api: &Api) -> Option<Scope> {
     api.named_team.as_ref().map(|_| Scope::Team).or(api.named_org.as_ref().map(|_| Scope::Org))
+}
+
+/// Whether a thing is in the scope that a request's fields name.
+pub(super) fn is_in(thing: &Value, named: &Value) -> bool {
+    let agent = |of: &Value| of["agent"].as_str().map(str::to_lowercase);
+    thing["scope"] == named["scope"] && agent(thing) == agent(named)
 }
 
 /// The boxes that a thing's `scope` covers. Every change says so, as a scope may only have been implied.

@@ -21,6 +21,7 @@ mod harnesses;
 mod hostile;
 mod kubernetes;
 mod ledger;
+mod library;
 mod lifecycle;
 mod limits;
 mod mcp;

@@ -143,6 +143,18 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("add_policy", Worker, "", json!({ "kind": "tool", "subject": "edit", "effect": "ask" })),
         ("add_policy", Admin, "", json!({ "scope": "team", "kind": "tool", "subject": "edit", "effect": "ask" })),
         ("remove_policy", Holder, "", none()),
+        ("list_instructions", Team, "", none()),
+        ("set_instructions", Worker, "", json!({ "text": "Be brief." })),
+        ("set_instructions", Admin, "", json!({ "scope": "agent", "agent": "assistant", "text": "Be brief." })),
+        ("set_instructions", Owner, "", json!({ "scope": "org", "text": "Be brief." })),
+        ("list_bundles", Team, "", none()),
+        ("add_bundle", Worker, "?kind=shared&file_name=note.txt", json!("text")),
+        ("add_bundle", Admin, "?kind=shared&file_name=note.txt&scope=team", json!("text")),
+        ("add_bundle", Owner, "?kind=shared&file_name=note.txt&scope=org", json!("text")),
+        ("get_bundle", Holder, "", none()),
+        ("download_bundle", Holder, "", none()),
+        ("accept_draft", Holder, "", none()),
+        ("remove_bundle", Holder, "", none()),
         ("list_conversations", Team, "", none()),
         ("create_conversation", Worker, "", json!({})),
         ("get_conversation", Holder, "", none()),
@@ -250,6 +262,9 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
     let invitation = ada.post("/api/v1/members/ada/invite", json!({})).await.ok();
     let (_, invite) = invitation["url"].as_str().unwrap().split_once('#').unwrap();
 
+    ada.put("/api/v1/instructions", json!({ "text": PRIVATE })).await.ok();
+    let draft = crate::library::draft(&model, ada, &crate::library::skill_file(PRIVATE, PRIVATE)).await;
+
     let rule = json!({ "effect": "deny", "host": "ads.test" });
     let rule = ada.post("/api/v1/egress/rules", rule).await.ok();
     let opening =
@@ -298,6 +313,7 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
             .replace("{rule}", rule["id"].as_str().unwrap())
             .replace("{opening}", opening["id"].as_str().unwrap())
             .replace("{name}", "SPARE")
+            .replace("{bundle}", draft["id"].as_str().unwrap())
             .replace("{policy}", policy["id"].as_str().unwrap())
             .replace("{approval}", approvals["items"][0]["id"].as_str().unwrap())
             .replace(

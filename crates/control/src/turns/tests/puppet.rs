@@ -30,6 +30,7 @@ pub(super) fn start(run: &RunFolder, guest_socket: &Path) -> mpsc::Receiver<Harn
         let listener = tokio::net::UnixListener::from_std(sockets::bind(socket).unwrap()).unwrap();
         let server = tonic::transport::Server::builder()
             .add_service(orchestrator_server::OrchestratorServer::from_arc(puppet.clone()))
+            .add_service(library_server::LibraryServer::from_arc(puppet.clone()))
             .add_service(broker_server::BrokerServer::from_arc(puppet.clone()))
             .add_service(notary_server::NotaryServer::from_arc(puppet.clone()))
             .add_service(guest_server::GuestServer::from_arc(puppet.clone()));
@@ -64,6 +65,14 @@ service! {
         set_idle(SetIdleRequest) -> Done = Done {};
         inspect(InspectRequest) -> InspectReply = InspectReply::default();
         ready(ReadyRequest) -> Done = Done {};
+    }
+}
+
+service! {
+    library_server::Library {}
+    empty {
+        keep(KeepBundles) -> MissingBundles = MissingBundles::default();
+        put(Streaming<BundlePiece>) -> Done = Done {};
     }
 }
 

@@ -7,6 +7,7 @@ mod copy;
 mod exec;
 mod grants;
 mod ledger;
+mod library;
 mod managing;
 mod screen;
 

@@ -5,6 +5,7 @@
 
 mod egress;
 mod isolation;
+mod library;
 mod lifecycle;
 mod limits;
 mod rig;
@@ -47,5 +48,6 @@ cases! {
     limits::a_box_is_held_to_its_memory_and_its_share_of_the_processor,
     isolation::a_box_has_no_privilege_and_sees_nothing_of_another,
     isolation::a_box_reaches_neither_the_host_nor_another_box,
+    library::a_running_box_gets_its_skills_and_cannot_change_anothers,
     egress::a_box_goes_out_only_where_it_may_and_never_holds_the_secret,
 }

@@ -48,7 +48,7 @@ async fn a_box_sees_only_the_allowed_set_and_writes_only_to_its_own() {
     let stack = Stack::start().await;
     let bob = stack.add_member("bob").await;
 
-    let allowed = "bin dev etc home lib lib32 lib64 libx32 proc run sbin tmp usr var";
+    let allowed = "bin dev etc home lib lib32 lib64 library libx32 proc run sbin tmp usr var";
     for name in words(&bob, "ls -A /").await {
         assert!(allowed.split(' ').any(|known| known == name), "/{name} is in the box");
     }
@@ -63,7 +63,8 @@ async fn a_box_sees_only_the_allowed_set_and_writes_only_to_its_own() {
 
     let writable_mounts = words(&bob, "awk '$6 ~ /^rw/ { print $5 }' /proc/self/mountinfo | sort").await;
     assert_eq!(writable_mounts, ["/dev/pts", "/dev/shm", "/home/agent", "/proc", "/tmp"]);
-    let try_each = "for place in / /etc /usr /dev /home /run/rowhouse ~ /tmp /dev/shm; do
+    let try_each =
+        "for place in / /etc /usr /dev /home /run/rowhouse /library /library/skills ~ /tmp /dev/shm; do
         if touch $place/x 2>/dev/null; then echo $place; fi
     done";
     assert_eq!(words(&bob, try_each).await, ["/home/agent", "/tmp", "/dev/shm"]);

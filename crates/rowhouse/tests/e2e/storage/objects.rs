@@ -1,4 +1,4 @@
-//! No route stores an object yet, so these tests put theirs in place with the store's own code.
+//! Where objects are kept. These tests put theirs in place with the store's own code.
 
 use std::fs;
 

@@ -36,7 +36,7 @@ async fn the_pod_is_as_narrow_as_promised(ours: &Installation) {
     assert_eq!(guest["resources"], resources);
     let sizes =
         spec["volumes"].as_array().unwrap().iter().filter_map(|it| it["emptyDir"]["sizeLimit"].as_str());
-    assert_eq!(sizes.collect::<Vec<_>>(), ["32Mi", "16Mi"]);
+    assert_eq!(sizes.collect::<Vec<_>>(), ["32Mi", "16Mi", "1Gi"]);
     assert_eq!(guest["env"][0]["value"], Value::Null, "the token is not for those who may read pods");
     assert_eq!(ours.list("secrets")[0]["metadata"]["ownerReferences"][0]["uid"], pod["metadata"]["uid"]);
 

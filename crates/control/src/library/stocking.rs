@@ -1,0 +1,101 @@
+//! Bringing a box's library up to date.
+//!
+//! The orchestrator writes that of a box on its machine, where the box cannot. Nothing outside a pod can write into
+//! it, so there the guest does. Either way a box has a copy of its own, and nothing is ever read back from it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use rowhouse_contract::limits::CHUNK_BYTES;
+use rowhouse_contract::proto::library_client::LibraryClient;
+use rowhouse_contract::proto::{BundlePiece, BundleVersion, Fault, KeepBundles};
+use rowhouse_store::{BundleRow, objects};
+use tokio::time::timeout;
+
+use super::folder;
+use crate::access::OwnBox;
+use crate::boxes::HeldBox;
+use crate::peers::ask_orchestrator_through;
+use crate::{Control, Error, Result};
+
+/// How long one bundle may take to reach a box, with its wait for others'.
+const PUT_WAIT: Duration = Duration::from_mins(5);
+
+/// Tries, each of which can find that a bundle was replaced or removed since the list was read.
+const TRIES: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stocking {
+    /// Whatever this edge last sent. Another edge, or a pod itself, may have changed it since.
+    Thorough,
+    /// Only if the bundles are others than this edge last sent to this run of the box.
+    IfChanged,
+}
+
+impl Control {
+    pub(crate) async fn stock_library(&self, own: &OwnBox, held: &HeldBox, how: Stocking) -> Result<()> {
+        for _ in 1..TRIES {
+            match self.try_to_stock(own, held, how).await {
+                Err(Error::Objects(objects::Error::NotFound)) => {}
+                outcome => return outcome,
+            }
+        }
+        self.try_to_stock(own, held, how).await
+    }
+
+    async fn try_to_stock(&self, own: &OwnBox, held: &HeldBox, how: Stocking) -> Result<()> {
+        let library = self.library_of(own.caller().member(), &own.agent().id).await?;
+        let mut hasher = DefaultHasher::new();
+        library.values().for_each(|row| row.id.hash(&mut hasher));
+        let digest = hasher.finish();
+        if how == Stocking::IfChanged && held.guest.has_library(digest) {
+            return Ok(());
+        }
+
+        let wanted =
+            KeepBundles { box_id: own.id().to_string(), bundles: library.values().map(version).collect() };
+        let missing = match held.guest.library() {
+            Some(mut guest) => held
+                .explained(held.promptly(guest.keep(held.guest.request(wanted))).await?)
+                .await?
+                .into_inner(),
+            None => {
+                let keep = |mut client: LibraryClient<_>| {
+                    let wanted = wanted.clone();
+                    async move { client.keep(wanted).await }
+                };
+                ask_orchestrator_through(&self.peers.library, keep).await?
+            }
+        };
+        // A guest may name any folder, and any number of times.
+        for (folder, row) in &library {
+            if missing.folders.contains(folder) {
+                timeout(PUT_WAIT, self.put_bundle(own, held, row)).await.map_err(|_| Error::BoxLost)??;
+            }
+        }
+        held.guest.note_library(digest);
+        Ok(())
+    }
+
+    async fn put_bundle(&self, own: &OwnBox, held: &HeldBox, row: &BundleRow) -> Result<()> {
+        let first = BundlePiece { box_id: own.id().to_string(), bundle: Some(version(row)), zip: Vec::new() };
+        // An archive that breaks off is refused, as its hash is not its version.
+        let rest = self.archive(row).await?.pieces.flat_map(|read| {
+            let bytes = read.map_err(|error| Error::Objects(error).log()).unwrap_or_default();
+            let piece = |zip: &[u8]| BundlePiece { zip: zip.to_vec(), ..BundlePiece::default() };
+            stream::iter(bytes.chunks(CHUNK_BYTES).map(piece).collect::<Vec<_>>())
+        });
+        let pieces = stream::iter([first]).chain(rest).boxed();
+        match held.guest.library() {
+            Some(mut guest) => held.explained(guest.put(held.guest.request(pieces)).await).await.map(drop),
+            None => self.peers.library.clone().put(pieces).await.map(drop).map_err(|status| {
+                Fault::from_status(&status).map_or(Error::PeerDown("orchestrator"), Error::BoxUnavailable)
+            }),
+        }
+    }
+}
+
+fn version(row: &BundleRow) -> BundleVersion {
+    BundleVersion { folder: folder(row), version: row.hash.clone() }
+}
