@@ -6,9 +6,11 @@ import {
   ChartColumn,
   Footprints,
   Globe,
+  GraduationCap,
   KeyRound,
   LockKeyhole,
   type LucideIcon,
+  NotebookPen,
   Plug,
   Scale,
   ScrollText,
@@ -49,6 +51,13 @@ export const groups = [
       section("account", User, "viewer", () => import("./Account")),
       section("tokens", KeyRound, "viewer", () => import("./Tokens")),
       { ...section("mcp", Cable, "member", () => import("../mcp/Mcp")), label: "MCP" },
+    ],
+  },
+  {
+    label: "What agents know",
+    sections: [
+      section("instructions", NotebookPen, "member", () => import("../library/Instructions")),
+      section("skills", GraduationCap, "member", () => import("../library/Skills")),
     ],
   },
   {
