@@ -44,9 +44,16 @@ test("skills, shared files and instructions go from the settings to the box", as
   });
 
   await test.step("a file that cannot load is shown with the reason, and the others are added", async () => {
-    const file = (name: string, text: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
+    const file = (name: string, text: string) => ({
+      name,
+      mimeType: "text/plain",
+      buffer: Buffer.from(text),
+    });
     await button(page, "Add skills").click();
-    await choose(page, "Choose files", [file("bad.md", "# Steps"), file("good.md", skillFile("notes", "Notes."))]);
+    await choose(page, "Choose files", [
+      file("bad.md", "# Steps"),
+      file("good.md", skillFile("notes", "Notes.")),
+    ]);
     await button(page, "Add").click();
     await expectFailure(page, /^bad.md: `SKILL.md` does not start with/);
     await button(page, "Cancel").click();
@@ -64,7 +71,10 @@ test("skills, shared files and instructions go from the settings to the box", as
 
   await test.step("a draft is read, and counts once it is accepted", async () => {
     await page.goto("/");
-    await send(page, `call: skill ${JSON.stringify({ action: "draft", text: skillFile("greet", "My own way.") })}`);
+    await send(
+      page,
+      `call: skill ${JSON.stringify({ action: "draft", text: skillFile("greet", "My own way.") })}`,
+    );
     await turnEnded(page);
     await page.goto("/settings/skills");
     await button(page, "Review").click();

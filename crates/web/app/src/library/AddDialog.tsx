@@ -65,7 +65,9 @@ export function AddDialog({ kind, onClose }: { kind: Kind; onClose: () => void }
       <input ref={folderInput} type="file" hidden onChange={choose} {...{ webkitdirectory: "" }} />
       <input ref={filesInput} type="file" hidden multiple onChange={choose} />
       <p role="status" className="text-sm wrap-anywhere text-muted">
-        {sources.length > 0 ? `Chosen: ${sources.map(({ name }) => name).join(", ")}` : "Nothing is chosen yet."}
+        {sources.length > 0
+          ? `Chosen: ${sources.map(({ name }) => name).join(", ")}`
+          : "Nothing is chosen yet."}
       </p>
       <PlaceField withAgents value={place} onChange={setPlace} />
     </FormDialog>

@@ -48,7 +48,9 @@ export function BundleDialog({ bundle, onClose }: { bundle: Bundle; onClose: () 
             <Form submit="Accept" onSubmit={accept} aside={<Button onClick={onClose}>Not now</Button>}>
               {list}
               {bundle.overrides.length > 0 && (
-                <Note tone="warning">It would take the place of {owners(bundle.overrides)} of this name.</Note>
+                <Note tone="warning">
+                  It would take the place of {owners(bundle.overrides)} of this name.
+                </Note>
               )}
             </Form>
           );
@@ -67,10 +69,14 @@ function FileRow({ file: { path, size, executable, text }, open }: { file: Bundl
           <span className="min-w-0 grow font-medium wrap-anywhere">
             <Foreign text={path} />
           </span>
-          <span className="shrink-0 text-xs text-muted">{facts(executable && "executable", formatBytes(size))}</span>
+          <span className="shrink-0 text-xs text-muted">
+            {facts(executable && "executable", formatBytes(size))}
+          </span>
         </summary>
         {text === null ? (
-          <p className="px-4 pb-3 text-sm text-muted">This is no text, or too long to show. Download it instead.</p>
+          <p className="px-4 pb-3 text-sm text-muted">
+            This is no text, or too long to show. Download it instead.
+          </p>
         ) : (
           <pre className="px-4 pb-3 font-mono text-xs/relaxed wrap-anywhere whitespace-pre-wrap">
             <Foreign text={text.replaceAll("\r\n", "\n")} />

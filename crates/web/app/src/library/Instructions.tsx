@@ -46,7 +46,11 @@ export function Instructions() {
 function InstructionsRow({ instructions }: { instructions: Scoped }) {
   const { scope, agent, text, editable } = instructions;
   const [open, setOpen] = useState(false);
-  const dialog = { wide: true, title: `Instructions for ${placeName(instructions)}`, onClose: () => setOpen(false) };
+  const dialog = {
+    wide: true,
+    title: `Instructions for ${placeName(instructions)}`,
+    onClose: () => setOpen(false),
+  };
 
   async function save(entries: Entries) {
     await api.PUT("/api/v1/instructions", { body: { scope, agent, text: entries.text("text") } });

@@ -125,7 +125,9 @@ function BundleRow({ bundle, onShow }: { bundle: Bundle; onShow: () => void }) {
         <Confirm
           title={`${removal} ${name}?`}
           description={
-            draft ? "No agent has used it." : "Its files are deleted, and each box loses them before its next turn."
+            draft
+              ? "No agent has used it."
+              : "Its files are deleted, and each box loses them before its next turn."
           }
           action={removal}
           onConfirm={remove}
