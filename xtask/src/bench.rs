@@ -11,6 +11,8 @@ use crate::{machine, postgres, programs};
 pub(crate) enum Benchmark {
     /// Starting and using boxes, beside a throw-away Docker engine and bubblewrap
     Boxes,
+    /// Searching and opening conversations, beside smaller ones
+    History,
     /// Starting and using boxes on a throw-away Kubernetes, beside a bare pod
     Pods,
     /// The egress proxy, beside mitmproxy and HAProxy
@@ -24,9 +26,10 @@ pub(crate) fn run(only: Option<Benchmark>) -> anyhow::Result<()> {
     );
     match only {
         Some(Benchmark::Boxes) => boxes(),
+        Some(Benchmark::History) => history(),
         Some(Benchmark::Pods) => pods(),
         Some(Benchmark::Proxy) => proxy(),
-        None => boxes().and(pods()).and(proxy()),
+        None => boxes().and(history()).and(pods()).and(proxy()),
     }
 }
 
@@ -41,6 +44,11 @@ fn boxes() -> anyhow::Result<()> {
     // Built first, as the engine's network namespace reaches no package registry.
     shell::run(cargo_bench("boxes").arg("--no-run"))?;
     shell::run(command(root().join("xtask/lab/with-docker"), "cargo").args(cargo_bench("boxes").get_args()))
+}
+
+fn history() -> anyhow::Result<()> {
+    ensure!(postgres::install()?, "the benchmark needs PostgreSQL's server, which Debian has in postgresql");
+    shell::run(&mut cargo_bench("history"))
 }
 
 fn pods() -> anyhow::Result<()> {

@@ -88,6 +88,8 @@ pub struct Config {
     pub public_url: Url,
     /// Acts as the operator, and is never stored.
     pub operator_token: SecretString,
+    /// Whether models are asked for conversations' titles.
+    pub model_titles: bool,
 }
 
 pub struct Control {
@@ -96,6 +98,7 @@ pub struct Control {
     edges: edges::Edges,
     public_url: Url,
     operator_token_hash: String,
+    model_titles: bool,
     revocations: access::Revocations,
     passwords: accounts::Passwords,
     throttle: accounts::Throttle,
@@ -131,6 +134,7 @@ impl Control {
             objects,
             public_url: config.public_url,
             operator_token_hash: accounts::secret_hash(config.operator_token.expose_secret()),
+            model_titles: config.model_titles,
             revocations: Default::default(),
             passwords: Default::default(),
             throttle: Default::default(),

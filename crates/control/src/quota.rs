@@ -19,6 +19,8 @@ pub(crate) const MCP_REQUESTS: Quota = Quota { what: "open MCP requests", limit:
 pub(crate) const LIBRARY_TRANSFERS: Quota = Quota { what: "transfers of skills and shared files", limit: 4 };
 pub(crate) const LOCAL_CONNECTORS: Quota = Quota { what: "running local connectors", limit: 32 };
 pub(crate) const STREAMS: Quota = Quota { what: "open conversation streams", limit: 64 };
+pub(crate) const SEARCHES: Quota = Quota { what: "running searches", limit: 8 };
+pub(crate) const TITLES: Quota = Quota { what: "titles being written", limit: 16 };
 pub(crate) const APPROVAL_STREAMS: Quota = Quota { what: "open approval streams", limit: 64 };
 
 #[derive(Clone, Default)]

@@ -9,6 +9,7 @@ mod agents_file;
 mod blocking;
 mod conduit;
 mod container;
+mod errands;
 mod exec;
 mod files;
 mod gate;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use futures::stream::BoxStream;
 use rowhouse_contract::limits::{CHUNK_BYTES, GUEST_MESSAGE_BYTES};
+use rowhouse_contract::proto::errands_server::ErrandsServer;
 use rowhouse_contract::proto::guest_mcp_server::GuestMcpServer;
 use rowhouse_contract::proto::guest_server::{Guest, GuestServer};
 use rowhouse_contract::proto::{
@@ -21,6 +22,7 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::{Request, Response, Status, Streaming};
 
+use crate::errands::Errands;
 use crate::files::{Home, folders, transfer};
 use crate::gate::Gate;
 use crate::library::OwnShelf;
@@ -58,6 +60,7 @@ pub(crate) async fn serve(setup: GuestSetup, link: Link, callers: Callers) -> Re
     let settings = Arc::new(Settings::new(link));
     let launcher = Arc::new(Launcher::new(setup.home.into(), setup.environment, settings.clone()));
     let tools = Arc::new(Dispatcher::new(home.clone(), launcher.clone(), settings.clone()));
+    let errands = ErrandsServer::new(Errands { link: settings.link.address().clone() });
     let mcp = GuestMcpServer::new(crate::mcp::Service::new(tools.clone(), settings.clone()))
         .max_decoding_message_size(GUEST_MESSAGE_BYTES);
     let service = GuestServer::new(Service { home, settings, launcher, tools })
@@ -68,6 +71,7 @@ pub(crate) async fn serve(setup: GuestSetup, link: Link, callers: Callers) -> Re
         .initial_stream_window_size(CALL_WINDOW_BYTES)
         // Room for all calls at once, or a program that leaves its input unread would stall the others.
         .initial_connection_window_size(CALLS * CALL_WINDOW_BYTES)
+        .add_service(InterceptedService::new(errands, gate.clone()))
         .add_service(InterceptedService::new(mcp, gate.clone()))
         .add_service(InterceptedService::new(LibraryService::server(OwnShelf::new()), gate.clone()))
         .add_service(InterceptedService::new(service, gate))

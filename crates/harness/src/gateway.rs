@@ -10,7 +10,7 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
-use rowhouse_contract::sockets::{GATEWAY_ANTHROPIC_PATH, GATEWAY_OPENAI_PATH};
+use rowhouse_contract::sockets::{GATEWAY_ANTHROPIC_PATH, GATEWAY_OPENAI_PATH, GATEWAY_PRIORITY_HEADER};
 use rowhouse_contract::wire::Address;
 use rowhouse_llm::{REFUSAL_BYTES, Refusal, Reply, ReplyError, ReplyReader, Wire};
 use tokio_util::task::AbortOnDropHandle;
@@ -32,10 +32,11 @@ pub(crate) async fn call(
     link: &Address,
     wire: Wire,
     body: String,
+    is_background: bool,
     outbox: &Outbox,
 ) -> Result<Reply, Failure> {
     let reader = ReplyReader::new(wire, body.len());
-    let (response, _connection) = send(link, wire, body).await.ok_or(Failure::NoBroker)?;
+    let (response, _connection) = send(link, wire, body, is_background).await.ok_or(Failure::NoBroker)?;
     if !response.status().is_success() {
         return Err(read_refusal(response).await);
     }
@@ -46,12 +47,14 @@ async fn send(
     link: &Address,
     wire: Wire,
     body: String,
+    is_background: bool,
 ) -> Option<(Response<Incoming>, AbortOnDropHandle<hyper::Result<()>>)> {
     let path = match wire {
         Wire::OpenAi => GATEWAY_OPENAI_PATH,
         Wire::Anthropic => GATEWAY_ANTHROPIC_PATH,
     };
     let request = Request::post(path).header(HOST, "rowhouse").header(CONTENT_TYPE, "application/json");
+    let request = if is_background { request.header(GATEWAY_PRIORITY_HEADER, "background") } else { request };
     let request = request.body(Full::new(Bytes::from(body))).ok()?;
     let socket = link.connect().await.ok()?;
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket)).await.ok()?;

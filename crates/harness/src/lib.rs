@@ -6,6 +6,7 @@
 
 pub mod acp;
 mod calls;
+mod errand;
 mod gateway;
 mod inbox;
 mod model;
@@ -15,6 +16,7 @@ mod tests;
 mod tools;
 mod turn;
 
+pub use errand::run_errand;
 pub use rowhouse_llm::ToolSpec;
 pub use tools::{LiveOutput, Offer, ToolOutput, Tools};
 pub use turn::run_turn;

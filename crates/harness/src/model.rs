@@ -30,11 +30,17 @@ pub(crate) struct ModelClient {
     link: Address,
     /// Keeps what the provider's refusals have taught, for the rest of the turn.
     dialect: Dialect,
+    is_background: bool,
 }
 
 impl ModelClient {
     pub(crate) fn new(link: Address, model: &Model) -> Result<Self, Fault> {
-        Ok(Self { link, dialect: Dialect::new(model)? })
+        Ok(Self { link, dialect: Dialect::new(model)?, is_background: false })
+    }
+
+    /// Its calls wait behind those that people wait for.
+    pub(crate) fn in_background(self) -> Self {
+        Self { is_background: true, ..self }
     }
 
     /// Streams a reply to `outbox` as deltas, and returns it ready to be stored.
@@ -46,7 +52,15 @@ impl ModelClient {
                 let cause = format!("The conversation is larger than {} MiB.", REQUEST_BYTES >> 20);
                 return Err(Fault::new(cause, "Start a new conversation."));
             }
-            let failure = match gateway::call(&self.link, self.dialect.wire(), body, outbox).await {
+            let failure = match gateway::call(
+                &self.link,
+                self.dialect.wire(),
+                body,
+                self.is_background,
+                outbox,
+            )
+            .await
+            {
                 Ok(reply) => return Ok(self.stamp(reply, prompt)),
                 Err(failure) => failure,
             };

@@ -152,6 +152,13 @@ CREATE TABLE conversations (
     -- No reference, as `projects` is made later. Deleting a project clears it.
     project_id   TEXT,
     title        TEXT NOT NULL,
+    -- The title is the start of a message, and a model is yet to be asked for a better one.
+    wants_title  BIGINT NOT NULL DEFAULT 1,
+    pinned       BIGINT NOT NULL DEFAULT 0,
+    archived     BIGINT NOT NULL DEFAULT 0,
+    -- The events before `branched_at` are copies of another conversation's.
+    branched_from TEXT REFERENCES conversations (id) ON DELETE SET NULL,
+    branched_at  BIGINT,
     last_seq     BIGINT NOT NULL,
     open_turn    TEXT,
     -- The edge that runs the open turn, and whether it has been asked to cancel it.
@@ -162,8 +169,9 @@ CREATE TABLE conversations (
     -- What a client added to the agent's persona.
     instructions TEXT NOT NULL
 );
-CREATE INDEX conversations_by_activity ON conversations (member_id, team_id, updated_at, id);
-CREATE INDEX conversations_of_agent ON conversations (agent_id);
+CREATE INDEX conversations_by_activity ON conversations (member_id, team_id, archived, pinned, updated_at, id);
+CREATE INDEX branches ON conversations (branched_from) WHERE branched_from IS NOT NULL;
+CREATE INDEX conversations_of_agent ON conversations (agent_id, member_id, updated_at);
 CREATE INDEX open_turns ON conversations (member_id) WHERE open_turn IS NOT NULL;
 
 CREATE TABLE events (

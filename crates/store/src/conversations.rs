@@ -14,6 +14,13 @@ record! {
         agent: String,
         project_id: Option<ProjectId>,
         title: String,
+        /// The title is the start of a message, and a model is yet to be asked for a better one.
+        wants_title: bool,
+        pinned: bool,
+        archived: bool,
+        /// The events before `branched_at` are copies of that conversation's, if it is still there.
+        branched_from: Option<ConversationId>,
+        branched_at: Option<u64>,
         last_seq: u64,
         open_turn: Option<TurnId>,
         /// The edge that runs the open turn.
@@ -39,11 +46,20 @@ pub struct NewConversation<'a> {
     pub created_at: i64,
 }
 
+/// Which conversations are listed.
+pub struct Shelf<'a> {
+    pub team: &'a TeamId,
+    pub member: &'a MemberId,
+    pub archived: bool,
+    pub project: Option<&'a str>,
+}
+
 macro_rules! select_conversations {
     ($rest:literal) => {
         concat!(
             "SELECT c.id, c.team_id, c.member_id, c.agent_id, a.name AS agent, c.title, c.last_seq, c.open_turn,
-                    c.project_id, c.turn_edge, c.cancelling, c.created_at, c.updated_at
+                    c.project_id, c.turn_edge, c.cancelling, c.created_at, c.updated_at,
+                    c.wants_title, c.pinned, c.archived, c.branched_from, c.branched_at
              FROM conversations c JOIN agents a ON a.id = c.agent_id ",
             $rest
         )
@@ -55,19 +71,33 @@ impl Reader {
         self.first(select_conversations!("WHERE c.id = $1"), &[id]).await
     }
 
-    /// The latest activity first, from before the given `updated_at` and id.
+    /// The pinned first and then by the latest activity, from before the given `pinned`, `updated_at` and id.
     pub async fn conversations(
         &mut self,
-        team: &TeamId,
-        member: &MemberId,
-        before: (i64, &str),
+        shelf: Shelf<'_>,
+        before: (bool, i64, &str),
         limit: usize,
     ) -> Result<Vec<ConversationRow>> {
         let sql = select_conversations!(
-            "WHERE c.team_id = $1 AND c.member_id = $2 AND (c.updated_at, c.id) < ($3, $4)
-             ORDER BY c.updated_at DESC, c.id DESC LIMIT $5"
+            "WHERE c.team_id = $1 AND c.member_id = $2 AND c.archived = $3 AND ($4 IS NULL OR c.project_id = $4)
+               AND (c.pinned, c.updated_at, c.id) < ($5, $6, $7)
+             ORDER BY c.pinned DESC, c.updated_at DESC, c.id DESC LIMIT $8"
         );
-        self.all(sql, &[team, member, &before.0, &before.1, &limit]).await
+        let (team, member, project) = (shelf.team, shelf.member, shelf.project.map(str::to_owned));
+        self.all(sql, &[team, member, &shelf.archived, &project, &before.0, &before.1, &before.2, &limit])
+            .await
+    }
+
+    pub async fn latest_conversations(
+        &mut self,
+        member: &MemberId,
+        agent: &AgentId,
+        limit: usize,
+    ) -> Result<Vec<ConversationRow>> {
+        let sql = select_conversations!(
+            "WHERE c.member_id = $1 AND c.agent_id = $2 ORDER BY c.updated_at DESC LIMIT $3"
+        );
+        self.all(sql, &[member, agent, &limit]).await
     }
 
     pub async fn instructions(&mut self, id: &ConversationId) -> Result<String> {
@@ -105,13 +135,30 @@ impl Writer {
         self.run("UPDATE conversations SET title = $2 WHERE id = $1 AND title = ''", &[id, &title]).await
     }
 
+    /// No model is to be asked for another.
+    pub async fn keep_title(&mut self, id: &ConversationId) -> Result<()> {
+        self.run("UPDATE conversations SET wants_title = 0 WHERE id = $1", &[id]).await
+    }
+
+    /// `None` leaves a flag as it is.
+    pub async fn shelve(
+        &mut self,
+        id: &ConversationId,
+        pinned: Option<bool>,
+        archived: Option<bool>,
+    ) -> Result<()> {
+        let sql = "UPDATE conversations SET pinned = COALESCE($2, pinned), archived = COALESCE($3, archived) WHERE id = $1";
+        self.run(sql, &[id, &pinned, &archived]).await
+    }
+
     pub async fn set_instructions(&mut self, id: &ConversationId, instructions: &str) -> Result<()> {
         self.run("UPDATE conversations SET instructions = $2 WHERE id = $1", &[id, &instructions]).await
     }
 
+    /// A conversation that goes on comes out of the archive.
     pub async fn open_turn(&mut self, id: &ConversationId, turn: &TurnId, edge: &str) -> Result<()> {
-        self.run("UPDATE conversations SET open_turn = $2, turn_edge = $3 WHERE id = $1", &[id, turn, &edge])
-            .await
+        let sql = "UPDATE conversations SET open_turn = $2, turn_edge = $3, archived = 0 WHERE id = $1";
+        self.run(sql, &[id, turn, &edge]).await
     }
 
     pub async fn mark_cancelling(&mut self, id: &ConversationId) -> Result<()> {

@@ -116,6 +116,10 @@ enum Connection {
 pub struct Reader(Connection);
 
 impl Reader {
+    pub(crate) fn is_postgres(&self) -> bool {
+        matches!(self.0, Connection::Postgres(_) | Connection::PostgresTransaction(_))
+    }
+
     pub(crate) async fn all<T: Record>(
         &mut self,
         sql: &'static str,

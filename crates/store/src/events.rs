@@ -52,14 +52,23 @@ impl Reader {
         let sql = "SELECT seq, size FROM events
                    WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq LIMIT $4";
         let sizes: Vec<EventSize> = self.all(sql, &[conversation, seqs.start(), seqs.end(), &limit]).await?;
-        let (mut bytes, mut last) = (0, 0);
-        for EventSize { seq, size } in sizes {
-            (bytes, last) = (bytes + size, seq);
-            if bytes >= max_bytes {
-                break;
-            }
-        }
-        self.events(conversation, *seqs.start()..=last).await
+        self.events(conversation, *seqs.start()..=reach(sizes, max_bytes).unwrap_or_default()).await
+    }
+
+    /// The same from `last` backwards, newest first.
+    pub async fn last_events(
+        &mut self,
+        conversation: &ConversationId,
+        last: u64,
+        limit: usize,
+        max_bytes: usize,
+    ) -> Result<Vec<EventRow>> {
+        let sql = "SELECT seq, size FROM events WHERE conversation_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3";
+        let sizes: Vec<EventSize> = self.all(sql, &[conversation, &last, &limit]).await?;
+        let newest = sizes.first().map_or(0, |event| event.seq);
+        let mut events = self.events(conversation, reach(sizes, max_bytes).unwrap_or(1)..=newest).await?;
+        events.reverse();
+        Ok(events)
     }
 
     /// Newest first.
@@ -101,6 +110,16 @@ impl Reader {
                    ORDER BY seq DESC LIMIT 1";
         Ok(self.first(sql, &[conversation, turn]).await?.map(|Number { number }| number.cast_signed()))
     }
+}
+
+/// The `seq` of the event that reaches `max_bytes`, or else of the last.
+fn reach(sizes: Vec<EventSize>, max_bytes: usize) -> Option<u64> {
+    let mut bytes = 0;
+    let within = sizes.into_iter().take_while(|event| {
+        bytes += event.size;
+        bytes - event.size < max_bytes
+    });
+    within.last().map(|event| event.seq)
 }
 
 impl Writer {

@@ -132,10 +132,12 @@ async fn open_alone(file: &Path) -> Result<AnyConnection, MoveError> {
     Ok(source)
 }
 
-/// In the order in which they were made, so each comes after those that it refers to.
+/// In the order in which they were made, so each comes after those that it refers to. The search
+/// index is not among them: PostgreSQL builds its own from the entries.
 async fn tables(source: &mut AnyConnection) -> sqlx::Result<Vec<Table>> {
     let sql = r"SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
-                WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' AND t.name <> '_sqlx_migrations'
+                WHERE t.name IN (SELECT name FROM pragma_table_list WHERE type = 'table')
+                  AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' AND t.name <> '_sqlx_migrations'
                 ORDER BY t.rowid, c.cid";
     let columns: Vec<(String, String, String)> = sqlx::query_as(sql).fetch_all(source).await?;
     let tables = columns.chunk_by(|a, b| a.0 == b.0).map(|columns| Table {

@@ -1,4 +1,4 @@
-//! The migrations. Both databases take the same ones.
+//! The migrations. Both databases take the same ones, but for the index of `search`.
 
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AssertSqlSafe, SqlSafeStr};
@@ -12,27 +12,29 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("brokers", include_str!("../migrations/0005_brokers.sql")),
     ("edges", include_str!("../migrations/0006_edges.sql")),
     ("objects", include_str!("../migrations/0007_objects.sql")),
+    ("search", include_str!("../migrations/0008_search.sql")),
     ("skills", include_str!("../migrations/0010_skills.sql")),
     ("web", include_str!("../migrations/0011_web.sql")),
     ("oauth", include_str!("../migrations/0012_oauth.sql")),
 ];
 
 pub(crate) fn for_sqlite() -> Migrator {
-    migrator(str::to_owned)
+    migrator(str::to_owned, include_str!("../migrations/0008_search.sqlite.sql"))
 }
 
 /// Text is compared byte by byte, as SQLite and Rust compare it, whatever the server's locale. A page of a list
 /// then ends where its cursor says, and an update of the system's locales cannot spoil an index.
 pub(crate) fn for_postgres() -> Migrator {
-    let mut migrator = migrator(|sql| sql.replace(" TEXT", r#" TEXT COLLATE "C""#));
+    let search_index = include_str!("../migrations/0008_search.postgres.sql");
+    let mut migrator = migrator(|sql| sql.replace(" TEXT", r#" TEXT COLLATE "C""#), search_index);
     // It runs under the lock that every transaction takes.
     migrator.set_locking(false);
     migrator
 }
 
-fn migrator(adapt: fn(&str) -> String) -> Migrator {
+fn migrator(adapt: fn(&str) -> String, search_index: &str) -> Migrator {
     let migrations = (1..).zip(MIGRATIONS).map(|(version, &(name, sql))| {
-        let sql = AssertSqlSafe(adapt(sql)).into_sql_str();
+        let sql = AssertSqlSafe(adapt(sql) + if name == "search" { search_index } else { "" }).into_sql_str();
         Migration::new(version, name.into(), MigrationType::Simple, sql, false)
     });
     Migrator::with_migrations(migrations.collect())

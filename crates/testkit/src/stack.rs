@@ -134,6 +134,8 @@ impl Plan {
         }
         command.arg("up").arg("--data").arg(&self.data).args(&self.arguments);
         command.envs(self.database.iter().map(|url| ("ROWHOUSE_DATABASE", url)));
+        // Most tests count the model's calls, or queue its replies.
+        command.env("ROWHOUSE_MODEL_TITLES", "false");
         command.env("ROWHOUSE_LISTEN", "127.0.0.1:0").envs(self.variables.iter().cloned());
         command
     }

@@ -29,6 +29,15 @@ impl Agency {
 }
 
 impl Control {
+    /// Any of the holder's conversations with this agent, and no other.
+    pub(crate) async fn conversation_of(&self, agency: &Agency, id: &str) -> Result<ConversationRow> {
+        let id = id.parse().map_err(|_| Error::NotFound("conversation"))?;
+        let found = self.store.read().conversation(&id).await?;
+        found
+            .filter(|row| row.member_id == agency.holder.id && row.agent_id == agency.agent.id)
+            .ok_or(Error::NotFound("conversation"))
+    }
+
     /// `conversation` is the box's own claim, and may be empty. A connector's box acts for nobody.
     pub(crate) async fn agency(&self, asker: &BoxRow, conversation: &str) -> Result<Agency> {
         let mut reader = self.store.read();

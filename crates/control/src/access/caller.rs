@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream};
 use rowhouse_contract::ids::TokenId;
 use rowhouse_store::{Bearer, MemberRow, Store, TokenKind};
 use tokio::sync::{mpsc, watch};
@@ -194,6 +194,15 @@ impl Caller {
             }
         });
         ReceiverStream::new(receiver).boxed()
+    }
+
+    /// The same for the pieces of a file, whose end is a `None`. If that never comes, the stream ends with an error.
+    pub(crate) fn whole_unless_revoked<T: Send + 'static>(
+        &self,
+        pieces: BoxStream<'static, Result<Option<T>>>,
+    ) -> BoxStream<'static, Result<T>> {
+        let pieces = self.until_revoked(pieces).chain(stream::iter([Err(Error::NotSignedIn)]));
+        pieces.scan((), |(), piece| std::future::ready(piece.transpose())).boxed()
     }
 
     /// To be called after waiting for a request's body. A client could otherwise hold a request open, and

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use futures::StreamExt;
-use futures::stream::{self, BoxStream};
+use futures::stream::BoxStream;
 use rowhouse_store::AUDIT_BATCH;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -45,8 +45,7 @@ impl Control {
             }
             yield None;
         };
-        let pieces = owner.until_revoked(pieces.boxed()).chain(stream::iter([Err(Error::NotSignedIn)]));
-        Ok(pieces.scan((), |(), piece| std::future::ready(piece.transpose())).boxed())
+        Ok(owner.whole_unless_revoked(pieces.boxed()))
     }
 }
 

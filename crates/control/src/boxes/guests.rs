@@ -13,6 +13,7 @@ use rowhouse_contract::box_token::{self, Issuer};
 use rowhouse_contract::ids::{BoxId, random_bytes};
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::RunningBox;
+use rowhouse_contract::proto::errands_client::ErrandsClient;
 use rowhouse_contract::proto::guest_client::GuestClient;
 use rowhouse_contract::proto::guest_mcp_client::GuestMcpClient;
 use rowhouse_contract::proto::library_client::LibraryClient;
@@ -108,6 +109,10 @@ impl Guest {
     /// For calls that send little and whose replies are read at once, so that none holds up another.
     pub(crate) fn shared(&self) -> GuestClient<Channel> {
         GuestClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES)
+    }
+
+    pub(crate) fn errands(&self) -> ErrandsClient<Channel> {
+        ErrandsClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES)
     }
 
     /// A connection for one call that goes at the pace of a person, a program or a model.

@@ -23,7 +23,7 @@ use utoipa::ToSchema;
 pub use exec::{ExecRequest, ExecResult};
 pub use files::{Download, FileEntry, FileKind, Folder, Upload};
 pub(crate) use files::{read_file, write_file};
-pub(crate) use guests::Guests;
+pub(crate) use guests::{Guest, Guests};
 pub(crate) use hold::HeldBox;
 pub use mcp::{McpReplyBody, McpReplyHead};
 pub(crate) use process::Connection;

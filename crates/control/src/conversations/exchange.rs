@@ -86,6 +86,8 @@ impl Control {
         }
         let mut writer = self.store.write().await?;
         let id = super::add(&mut writer, own).await?;
+        // A program may start thousands of these, and each title would be a call that it did not ask for.
+        writer.keep_title(&id).await?;
         let mut append = Append::new(writer, &id);
         let (mut turn, mut seen_through) = (TurnId::random(), 0);
         let mut earlier = earlier.into_iter().peekable();

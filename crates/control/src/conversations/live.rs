@@ -39,6 +39,8 @@ pub(crate) struct Live {
     pub(crate) state: tokio::sync::Mutex<State>,
     /// What other edges have said of it, until a task has the state and can act on that.
     pub(super) news: Mutex<Option<News>>,
+    /// Held while the model is asked for a title.
+    pub(super) entitling: tokio::sync::Mutex<()>,
     pub(super) store: Store,
     pub(super) edges: Edges,
 }
@@ -102,6 +104,7 @@ impl Lives {
             closed: CancellationToken::new(),
             state: state.into(),
             news: Mutex::default(),
+            entitling: Default::default(),
             store: self.store.clone(),
             edges: self.edges.clone(),
         });

@@ -6,9 +6,9 @@ use rowhouse_contract::ids::{ConversationId, TurnId};
 use rowhouse_contract::limits::HISTORY_BYTES;
 use rowhouse_contract::proto::history_event::Kind;
 use rowhouse_contract::proto::{self, AssistantMessage, HistoryEvent, ToolResult, UserMessage};
-use rowhouse_store::{Reader, Store, Writer};
+use rowhouse_store::{EventRow, Reader, Store, Writer};
 
-use super::{Entry, Event, EventBody, ReplyContext, TokenUsage, ToolCall};
+use super::{Entry, Event, EventBody, ReplyContext, TokenUsage, ToolCall, search};
 use crate::time::now;
 use crate::{Error, Result, Timestamp, attachments};
 
@@ -41,6 +41,9 @@ impl<'a> Append<'a> {
         let (at, body) = (now(), serde_json::to_string(&entry)?);
         let seq = self.writer.append_event(self.conversation, turn, at, entry.body.kind(), &body).await?;
         let seq = seq.ok_or(Error::NotFound("conversation"))?;
+        if let Some((_, text)) = search::said(&entry.body) {
+            search::index(&mut self.writer, self.conversation, seq, text).await?;
+        }
         self.added.push(Event { seq, turn: turn.to_string(), at: Timestamp(at), body: entry.body });
         Ok(seq)
     }
@@ -97,13 +100,22 @@ pub(super) async fn page(
     seqs: RangeInclusive<u64>,
     limit: usize,
 ) -> Result<Vec<Event>> {
-    let rows = reader.first_events(id, seqs, limit, PAGE_BYTES).await?;
-    rows.into_iter()
-        .map(|row| {
-            let Entry { body, .. } = serde_json::from_str(&row.body)?;
-            Ok(Event { seq: row.seq, turn: row.turn_id.to_string(), at: Timestamp(row.at), body })
-        })
-        .collect()
+    reader.first_events(id, seqs, limit, PAGE_BYTES).await?.into_iter().map(event).collect()
+}
+
+/// From `last` backwards, newest first.
+pub(super) async fn page_backwards(
+    reader: &mut Reader,
+    id: &ConversationId,
+    last: u64,
+    limit: usize,
+) -> Result<Vec<Event>> {
+    reader.last_events(id, last, limit, PAGE_BYTES).await?.into_iter().map(event).collect()
+}
+
+fn event(row: EventRow) -> Result<Event> {
+    let Entry { body, .. } = serde_json::from_str(&row.body)?;
+    Ok(Event { seq: row.seq, turn: row.turn_id.to_string(), at: Timestamp(row.at), body })
 }
 
 /// The first events among `seqs`, which must hold one.

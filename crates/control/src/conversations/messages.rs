@@ -11,16 +11,13 @@ use utoipa::ToSchema;
 use super::ending::OpenTurn;
 use super::live::Begun;
 use super::log::Append;
-use super::{EventBody, Live};
+use super::{EventBody, Live, titles};
 use crate::access::{OwnBox, OwnConversation, Role};
 use crate::quota::TURNS;
 use crate::turns::{STEERING_MESSAGES, Turn};
 use crate::{Control, Error, Result, attachments, fields};
 
 const MESSAGE_BYTES: usize = 256 << 10;
-
-/// Of a title that is taken from a message.
-const TITLE_CHARS: usize = 60;
 
 #[derive(Debug, PartialEq, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -127,30 +124,11 @@ impl NewMessage {
         let attachments =
             attachments::attach(&mut append.writer, &author.id, conversation, &attachments).await?;
         let subject = attachments.first().filter(|_| text.trim().is_empty()).map_or(&text, |file| &file.name);
-        append.writer.set_title_if_empty(conversation, &title(subject)).await?;
+        append.writer.set_title_if_empty(conversation, &titles::from_message(subject)).await?;
         append.add(turn, EventBody::User { author: author.name.clone(), text, attachments }.into()).await
     }
 }
 
 pub(super) fn check_size(text: &str) -> Result<()> {
     fields::at_most("message", text.len(), MESSAGE_BYTES)
-}
-
-/// The start of a message's first line.
-pub(super) fn title(text: &str) -> String {
-    let line = text.trim().lines().next().unwrap_or_default().trim_end();
-    let mut chars = line.chars().map(|c| if c.is_control() { ' ' } else { c });
-    let title: String = chars.by_ref().take(TITLE_CHARS).collect();
-    if chars.next().is_some() { format!("{}…", title.trim_end()) } else { title }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_title_is_one_short_line() {
-        assert_eq!(title("\n  Fix\tthe build \r\nIt fails with…"), "Fix the build");
-        assert_eq!(title(&"取".repeat(100)), format!("{}…", "取".repeat(60)));
-    }
 }

@@ -1,33 +1,44 @@
 //! Conversations: append-only logs that turns write and any number of clients follow.
 
+mod branches;
 mod draft;
 mod ending;
 mod events;
 mod exchange;
+mod export;
 mod follow;
+mod lists;
 mod live;
 pub(crate) mod log;
+mod markdown;
 mod messages;
 mod mirror;
+mod recall;
+mod search;
+mod titles;
 
 use rowhouse_contract::ids::ConversationId;
 use rowhouse_store::{ConversationRow, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use branches::NewBranch;
 pub(crate) use draft::Draft;
 pub use events::{Delta, DeltaKind, Event, EventBody, Frame, Outcome, TokenUsage, ToolCall};
 pub(crate) use events::{Entry, ReplyContext};
 pub use exchange::{EarlierMessage, Exchange, Prompt};
+pub use export::{Transcript, TranscriptFormat};
 pub use follow::Frames;
+pub use lists::{ConversationFilter, EventOrder};
 pub(crate) use live::{Live, Lives, RunningTurn};
 pub use messages::{MessageReceipt, NewMessage};
 pub(crate) use mirror::{Excerpt, News};
+pub use search::{ConversationMatch, ConversationSearch};
 
-use crate::access::{Caller, OwnBox, OwnConversation};
+use crate::access::{OwnBox, OwnConversation};
 use crate::edges::Change;
 use crate::time::now;
-use crate::{Control, Error, Page, PageRequest, Result, Timestamp, fields};
+use crate::{Control, Error, Result, Timestamp, fields};
 
 const TITLE_CHARS: usize = 200;
 
@@ -39,8 +50,16 @@ pub struct Conversation {
     /// The id of the project that it is in.
     #[schema(required)]
     project: Option<String>,
-    /// From the first message, unless it was renamed.
+    /// The start of the first message, until the model or the member gives it another.
     title: String,
+    pinned: bool,
+    archived: bool,
+    /// For a branch, the id of its original, unless that has been deleted.
+    #[schema(required)]
+    branched_from: Option<String>,
+    /// For a branch, the `seq` of its first event that is no copy.
+    #[schema(required)]
+    branched_at: Option<u64>,
     /// A turn is running.
     running: bool,
     last_seq: u64,
@@ -58,7 +77,10 @@ pub struct NewConversation {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConversationChange {
-    title: String,
+    title: Option<String>,
+    pinned: Option<bool>,
+    /// A new turn takes a conversation out of the archive.
+    archived: Option<bool>,
 }
 
 impl From<ConversationRow> for Conversation {
@@ -68,6 +90,10 @@ impl From<ConversationRow> for Conversation {
             agent: row.agent,
             project: row.project_id.map(|id| id.to_string()),
             title: row.title,
+            pinned: row.pinned,
+            archived: row.archived,
+            branched_from: row.branched_from.map(|id| id.to_string()),
+            branched_at: row.branched_at,
             running: row.open_turn.is_some(),
             last_seq: row.last_seq,
             created_at: Timestamp(row.created_at),
@@ -83,17 +109,6 @@ impl From<&OwnConversation> for Conversation {
 }
 
 impl Control {
-    /// The latest activity first.
-    pub async fn conversations(&self, caller: &Caller, page: &PageRequest) -> Result<Page<Conversation>> {
-        let before = match page.parsed_cursor::<Cursor>()? {
-            Some(Cursor(updated_at, id)) => (updated_at, id),
-            None => (i64::MAX, String::new()),
-        };
-        let (me, before) = (caller.member(), (before.0, before.1.as_str()));
-        let rows = self.store.read().conversations(&me.team_id, &me.id, before, page.rows()).await?;
-        Ok(page.cut(rows, |row| format!("{}.{}", row.updated_at, row.id)).map(Conversation::from))
-    }
-
     pub async fn create_conversation(&self, own: &OwnBox) -> Result<OwnConversation> {
         let mut writer = self.store.write().await?;
         let id = add(&mut writer, own).await?;
@@ -106,9 +121,15 @@ impl Control {
         own: &OwnConversation,
         change: ConversationChange,
     ) -> Result<Conversation> {
-        let title = fields::line("title", &change.title, TITLE_CHARS)?;
+        let title = change.title.map(|title| fields::line("title", &title, TITLE_CHARS)).transpose()?;
+        if title.as_deref() == Some("") {
+            return Err(Error::invalid("title", "must not be empty"));
+        }
         let mut writer = self.store.write().await?;
-        writer.set_title(own.id(), &title).await?;
+        if let Some(title) = title {
+            titles::settle(&mut writer, own.id(), &title).await?;
+        }
+        writer.shelve(own.id(), change.pinned, change.archived).await?;
         let row = writer.conversation(own.id()).await?.ok_or(Error::NotFound("conversation"))?;
         writer.commit().await?;
         Ok(row.into())
@@ -123,16 +144,6 @@ impl Control {
         self.delete_abandoned_attachments(Some(&own.row().member_id)).await;
         Ok(())
     }
-
-    /// Oldest first. A page of large events holds fewer than were asked for.
-    pub async fn events(&self, own: &OwnConversation, page: &PageRequest) -> Result<Page<Event>> {
-        let (after, last_seq) = (page.parsed_cursor()?.unwrap_or(0_u64), own.row().last_seq);
-        let items =
-            log::page(&mut self.store.read(), own.id(), after.saturating_add(1)..=last_seq, page.limit())
-                .await?;
-        let next_cursor = items.last().filter(|last| last.seq < last_seq).map(|last| last.seq.to_string());
-        Ok(Page { items, next_cursor })
-    }
 }
 
 async fn add(writer: &mut Writer, own: &OwnBox) -> Result<ConversationId> {
@@ -146,16 +157,4 @@ async fn add(writer: &mut Writer, own: &OwnBox) -> Result<ConversationId> {
     };
     writer.add_conversation(new).await?;
     Ok(id)
-}
-
-/// The `updated_at` and id of the last conversation of a page.
-struct Cursor(i64, String);
-
-impl std::str::FromStr for Cursor {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let (updated_at, id) = text.split_once('.').ok_or(())?;
-        Ok(Self(updated_at.parse().map_err(drop)?, id.to_owned()))
-    }
 }

@@ -131,11 +131,16 @@ impl Turn {
             break (begun, ending);
         };
 
+        let wants_title = begun.row.wants_title && ending == EventBody::ended(Outcome::Completed);
+        let entitler = held.as_ref().filter(|_| wants_title).map(|held| held.guest.clone());
         // Whoever sees the end may start another turn at once, or expect the box to be idle.
         drop((slot, held));
         let partial = self.referee.partial_reply(begun.state.draft());
         begun.append.end_turn(&self.id, partial, ending).await?;
         begun.commit().await?.turn = None;
+        if let Some(guest) = entitler {
+            self.control.entitle(&live, &self.own.caller().member().id, guest, self.referee.model().clone());
+        }
         Ok(())
     }
 

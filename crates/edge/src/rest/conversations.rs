@@ -5,7 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use rowhouse_control::PageRequest;
 use rowhouse_control::conversations::{
-    Conversation, ConversationChange, Event, MessageReceipt, NewConversation, NewMessage,
+    Conversation, ConversationChange, ConversationFilter, Event, EventOrder, MessageReceipt, NewConversation,
+    NewMessage,
 };
 use utoipa_axum::routes;
 
@@ -26,18 +27,19 @@ pub(super) fn routes(routes: &mut Routes) {
 page!(ConversationPage of Conversation);
 page!(EventPage of Event);
 
-/// List your conversations, the latest activity first
+/// List your conversations: the pinned ones, then by the latest activity
 #[utoipa::path(
     get, path = "/api/v1/conversations",
-    params(PageRequest),
+    params(ConversationFilter, PageRequest),
     responses((status = OK, description = "One page.", body = ConversationPage))
 )]
 async fn list_conversations(
     State(edge): Edge,
     caller: Who,
+    Query(filter): Query<ConversationFilter>,
     Query(page): Query<PageRequest>,
 ) -> Result<Json<ConversationPage>> {
-    Ok(Json(edge.control.conversations(&caller, &page).await?.into()))
+    Ok(Json(edge.control.conversations(&caller, &filter, &page).await?.into()))
 }
 
 /// Start a conversation
@@ -70,7 +72,7 @@ async fn get_conversation(
     Ok(Json(Conversation::from(&own)))
 }
 
-/// Rename a conversation
+/// Rename, pin or archive a conversation
 #[utoipa::path(
     patch, path = "/api/v1/conversations/{conversation}",
     params(("conversation" = String, Path, description = "Its id.")),
@@ -130,20 +132,21 @@ async fn cancel_turn(State(edge): Edge, caller: Who, Path(conversation): Path) -
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Read a conversation's log, oldest first
+/// Read a conversation's log
 ///
-/// It never wakes a box.
+/// It never wakes a box. Any `seq` is a cursor: the page starts beyond that event, in the order asked for.
 #[utoipa::path(
     get, path = "/api/v1/conversations/{conversation}/events",
-    params(("conversation" = String, Path, description = "Its id."), PageRequest),
+    params(("conversation" = String, Path, description = "Its id."), EventOrder, PageRequest),
     responses((status = OK, description = "One page.", body = EventPage))
 )]
 async fn list_events(
     State(edge): Edge,
     caller: Who,
     Path(conversation): Path,
+    Query(order): Query<EventOrder>,
     Query(page): Query<PageRequest>,
 ) -> Result<Json<EventPage>> {
     let own = edge.control.own_conversation(&caller, &conversation).await?;
-    Ok(Json(edge.control.events(&own, &page).await?.into()))
+    Ok(Json(edge.control.events(&own, &order, &page).await?.into()))
 }

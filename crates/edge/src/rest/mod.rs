@@ -11,6 +11,7 @@ mod connectors;
 mod conversations;
 mod egress;
 mod files;
+mod history;
 mod keys;
 mod mcp_clients;
 mod library;
@@ -43,6 +44,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     web_search::routes(routes);
     connectors::routes(routes);
     conversations::routes(routes);
+    history::routes(routes);
     streams::routes(routes);
     egress::routes(routes);
     library::routes(routes);

@@ -38,7 +38,7 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
     Parameter { name, kind, required: false, description }
 }
 
-static TOOLS: [Tool; 10] = [
+static TOOLS: [Tool; 11] = [
     Tool {
         name: "shell",
         description: "Run a shell command and return its output. Each call starts in the working folder.",
@@ -126,6 +126,17 @@ static TOOLS: [Tool; 10] = [
         parameters: &[required("path", "The file.")],
         example: r#"{"path": "report.pdf"}"#,
         run: |call| Box::pin(share::run(call)),
+    },
+    Tool {
+        name: "history",
+        description: "Search or read earlier conversations with this user.",
+        parameters: &[
+            optional("query", Kind::Text, "Words to find."),
+            optional("conversation", Kind::Text, "An id, to read it."),
+            optional("from", Kind::Count, "Where to start."),
+        ],
+        example: r#"{"query": "tax deadline"}"#,
+        run: |call| Box::pin(platform::run(call, "history")),
     },
     Tool {
         name: "skill",

@@ -100,8 +100,8 @@ impl Filter {
     }
 }
 
-/// A file gets the server's very bytes. Rows quote boxes, so a terminal gets them made harmless.
-async fn export(api: &Api, call: Call<'_>) -> Result<()> {
+/// A file gets the server's very bytes. An export quotes boxes, so a terminal gets them made harmless.
+pub(super) async fn export(api: &Api, call: Call<'_>) -> Result<()> {
     let (mut response, mut line) = (call.stream().await?, Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(|error| api.unreachable(error))? {
         if io::stdout().is_terminal() {

@@ -58,6 +58,7 @@ pub(super) enum Job {
         public_url: String,
         operator_token: String,
         storage: Box<Storage>,
+        model_titles: bool,
     },
     Orchestrator(rowhouse_orchestrator::Config),
     /// An orchestrator that only tries to build a box.
@@ -71,11 +72,12 @@ pub(super) enum Job {
 }
 
 impl Job {
-    pub(super) fn edge(public_url: &str, operator_token: &str, storage: Storage) -> Self {
+    pub(super) fn edge(public_url: &str, operator_token: &str, storage: Storage, model_titles: bool) -> Self {
         Self::Edge {
             public_url: public_url.to_owned(),
             operator_token: operator_token.to_owned(),
             storage: storage.into(),
+            model_titles,
         }
     }
 
@@ -157,7 +159,7 @@ fn guest(copy_to: Option<PathBuf>) -> anyhow::Result<ExitCode> {
 pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> anyhow::Result<ExitCode> {
     let entrance = site.entrance()?;
     match job {
-        Job::Edge { public_url, operator_token, storage } => {
+        Job::Edge { public_url, operator_token, storage, model_titles } => {
             let control = rowhouse_control::Config {
                 orchestrator: site.address_of(ServiceName::Orchestrator)?,
                 broker: site.address_of(ServiceName::Broker)?,
@@ -167,6 +169,7 @@ pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> a
                 run: site.run,
                 public_url: public_url.parse()?,
                 operator_token: operator_token.into(),
+                model_titles,
             };
             let listener = site.listener.context("it was handed no listener")?;
             rowhouse_edge::run(rowhouse_edge::Config { listener, entrance, control }, shutdown).await?;

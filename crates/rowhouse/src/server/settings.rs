@@ -109,6 +109,10 @@ pub(crate) struct Flags {
     #[arg(long, env = "ROWHOUSE_S3_CA_FILE", value_name = "FILE")]
     s3_ca_file: Option<String>,
 
+    /// Have a model write each conversation's title, which takes one small call [default: true]
+    #[arg(long, env = "ROWHOUSE_MODEL_TITLES", value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    model_titles: Option<bool>,
+
     /// How much to log [default: info]
     #[arg(long, env = "ROWHOUSE_LOG", value_name = "LEVEL")]
     log: Option<LogLevel>,
@@ -146,6 +150,7 @@ pub(super) struct Settings {
     pub(super) private_ranges: Vec<IpNet>,
     pub(super) upstream: Option<UpstreamProxy>,
     pub(super) storage: Storage,
+    pub(super) model_titles: bool,
     pub(super) log: LogLevel,
 }
 
@@ -185,6 +190,7 @@ impl Settings {
             show: list(flags.show.or(file.show)),
             path: list(flags.path.or(file.path)),
             storage,
+            model_titles: flags.model_titles.or(file.model_titles).unwrap_or(true),
             log: flags.log.or(file.log).unwrap_or_default(),
         }
         .suited_to_backend()

@@ -18,6 +18,7 @@ mod files;
 mod gateway;
 mod grants;
 mod harnesses;
+mod history;
 mod hostile;
 mod kubernetes;
 mod ledger;

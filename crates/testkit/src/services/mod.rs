@@ -46,6 +46,7 @@ impl Services {
             service.env("ROWHOUSE_INTERNAL_LISTEN", address.to_string());
             service.env("ROWHOUSE_OWN_ADDRESS", address.to_string());
             service.env("ROWHOUSE_LISTEN", format!("{}:{}", address.ip(), port - 1));
+            service.env("ROWHOUSE_MODEL_TITLES", "false");
             service.env("ROWHOUSE_CREDENTIALS", folder.join("credentials").join(name));
             service
         };

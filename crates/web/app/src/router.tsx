@@ -41,7 +41,23 @@ const shell = createRoute({ getParentRoute: () => signedIn, id: "shell", compone
 // One component serves both paths, so that a terminal or an upload outlives a change of conversation.
 const workspace = createRoute({ getParentRoute: () => shell, id: "workspace", component: Workspace });
 const newConversation = createRoute({ getParentRoute: () => workspace, path: "/" });
-const conversation = createRoute({ getParentRoute: () => workspace, path: "c/$conversation" });
+const conversation = createRoute({
+  getParentRoute: () => workspace,
+  path: "c/$conversation",
+  // The `seq` of the event to show.
+  validateSearch: ({ at }): { at?: string } => (typeof at === "string" ? { at } : {}),
+});
+const search = createRoute({
+  getParentRoute: () => shell,
+  path: "search",
+  validateSearch: ({ q }): { q?: string } => (typeof q === "string" ? { q } : {}),
+  component: lazyRouteComponent(() => import("./history/SearchPage"), "SearchPage"),
+});
+const archive = createRoute({
+  getParentRoute: () => shell,
+  path: "archive",
+  component: lazyRouteComponent(() => import("./history/ArchivePage"), "ArchivePage"),
+});
 
 const approvals = createRoute({
   getParentRoute: () => shell,
@@ -70,6 +86,8 @@ export const router = createRouter({
       consent,
       shell.addChildren([
         workspace.addChildren([newConversation, conversation]),
+        search,
+        archive,
         approvals,
         settingsHome,
         settings,

@@ -47,6 +47,7 @@ impl Scene {
             broker: Address::Socket(run.broker_socket()),
             public_url,
             operator_token: "rh_test".into(),
+            model_titles: false,
         };
         let control = Control::open(config).await.unwrap();
         let caller = control.authenticate(Credential::Token("rh_test"), Scope::default()).await.unwrap();

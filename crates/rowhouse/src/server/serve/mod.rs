@@ -86,7 +86,7 @@ async fn edge(
     let listener = address::listen(&settings.listen)?;
     let (access, public_url) = up::admit_operator(settings, data, listener.local_addr()?)?;
     site.listener = Some(listener);
-    let job = Job::edge(public_url.as_str(), &access.token, settings.storage.clone());
+    let job = Job::edge(public_url.as_str(), &access.token, settings.storage.clone(), settings.model_titles);
     let greeting = tokio::spawn(greet(access, public_url));
     let result = process::work(job, site, stop).await;
     greeting.abort();

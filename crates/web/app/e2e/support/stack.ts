@@ -56,7 +56,7 @@ export async function withStack(run: (stack: Stack) => Promise<void>) {
   let server: ChildProcess | undefined;
 
   async function up(listen: string, pattern: RegExp) {
-    const args = ["up", "--data", join(folder, "data"), "--listen", listen];
+    const args = ["up", "--data", join(folder, "data"), "--listen", listen, "--model-titles", "false"];
     const env = { HOME: folder, OPENAI_API_KEY: model.key, OPENAI_BASE_URL: model.openai_url };
     const { child, printed } = await start(binary("ROWHOUSE_BIN", "rowhouse"), args, env, pattern);
     server = child;

@@ -20,6 +20,7 @@ export type ConnectorImport = Schemas["ConnectorImport"];
 export type ConnectorTool = Schemas["ConnectorTool"];
 export type Consent = Schemas["Consent"];
 export type Conversation = Schemas["Conversation"];
+export type ConversationMatch = Schemas["ConversationMatch"];
 export type Decision = Schemas["Decision"];
 export type Delta = Schemas["Delta"];
 export type EgressMode = Schemas["EgressMode"];

@@ -1,35 +1,50 @@
-import { useInfiniteQuery } from "@tanstack/react-query";
+import { useInfiniteQuery, useMutation } from "@tanstack/react-query";
 import { Link, useNavigate, useParams } from "@tanstack/react-router";
 import { clsx } from "clsx";
-import { Pencil, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { Archive, ArchiveRestore, Download, GitBranch, Pencil, Pin, PinOff, Trash2 } from "lucide-react";
+import { type ReactNode, useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import type { Conversation } from "../api/types";
 import { Button } from "../ui/Button";
-import { Confirm, FormDialog } from "../ui/Dialog";
+import { Confirm, Dialog, FormDialog } from "../ui/Dialog";
+import { FailureNote } from "../ui/FailureNote";
 import { TextField } from "../ui/Field";
-import type { Entries } from "../ui/Form";
 import { Loaded } from "../ui/Loaded";
 import { Menu, revealedByRow } from "../ui/Menu";
 import { about, conversationsQuery, titleOf } from "./queries";
 
 export function ConversationList() {
-  const query = useInfiniteQuery(conversationsQuery);
   return (
     <section aria-label="Conversations">
-      <h2 className="px-2.5 pt-5 pb-1.5 text-xs font-medium text-muted">Conversations</h2>
+      <div className="flex items-baseline justify-between px-2.5 pt-5 pb-1.5 text-xs font-medium text-muted">
+        <h2>Conversations</h2>
+        <Link
+          to="/archive"
+          className="-m-2 rounded-lg p-2 font-normal hover:text-ink aria-[current=page]:text-ink"
+        >
+          Archive
+        </Link>
+      </div>
+      <Conversations archived={false}>
+        <p className="px-2.5 text-sm/relaxed text-muted">
+          None yet. Those you start are listed here, for you alone.
+        </p>
+      </Conversations>
+    </section>
+  );
+}
+
+/** `children` stand in for a list that is empty. */
+export function Conversations({ archived, children }: { archived: boolean; children: ReactNode }) {
+  const query = useInfiniteQuery(conversationsQuery(archived));
+  return (
+    <>
       <Loaded query={query}>
         {({ pages }) => {
           const conversations = pages.flatMap((page) => page.items);
-          if (conversations.length === 0) {
-            return (
-              <p className="px-2.5 text-sm/relaxed text-muted">
-                None yet. Those you start are listed here, for you alone.
-              </p>
-            );
-          }
+          if (conversations.length === 0) return children;
           return (
             <ul className="flex flex-col gap-px">
               {conversations.map((conversation) => (
@@ -49,25 +64,23 @@ export function ConversationList() {
           Show older
         </Button>
       )}
-    </section>
+    </>
   );
 }
 
 function Row({ conversation }: { conversation: Conversation }) {
-  const { id, running } = conversation;
+  const { id, running, pinned, archived, branched_at } = conversation;
   const title = titleOf(conversation);
   const current = useParams({ strict: false, select: (params) => params.conversation === id });
   const navigate = useNavigate();
   const [dialog, setDialog] = useState<"rename" | "delete">();
   const close = () => setDialog(undefined);
 
-  async function rename(entries: Entries) {
-    await api.PATCH("/api/v1/conversations/{conversation}", {
-      ...about(id),
-      body: { title: entries.text("title") },
-    });
+  async function change(body: { title?: string; pinned?: boolean; archived?: boolean }) {
+    await api.PATCH("/api/v1/conversations/{conversation}", { ...about(id), body });
     await refresh("conversations");
   }
+  const shelve = useMutation({ mutationFn: change });
 
   async function remove() {
     await api.DELETE("/api/v1/conversations/{conversation}", about(id));
@@ -90,6 +103,8 @@ function Row({ conversation }: { conversation: Conversation }) {
             className="size-1.5 shrink-0 animate-pulse rounded-full bg-accent"
           />
         )}
+        {pinned && <Pin role="img" aria-label="Pinned" className="size-3.5 text-muted" />}
+        {branched_at !== null && <GitBranch role="img" aria-label="Branch" className="size-3.5 text-muted" />}
         <span className="truncate">{title}</span>
       </Link>
       <Menu
@@ -97,11 +112,33 @@ function Row({ conversation }: { conversation: Conversation }) {
         className={revealedByRow}
         actions={[
           { label: "Rename", icon: Pencil, run: () => setDialog("rename") },
+          {
+            label: pinned ? "Unpin" : "Pin",
+            icon: pinned ? PinOff : Pin,
+            run: () => shelve.mutate({ pinned: !pinned }),
+          },
+          {
+            label: archived ? "Unarchive" : "Archive",
+            icon: archived ? ArchiveRestore : Archive,
+            run: () => shelve.mutate({ archived: !archived }),
+          },
+          { label: "Export as Markdown", icon: Download, run: () => download(id, "markdown") },
+          { label: "Export as JSON", icon: Download, run: () => download(id, "json") },
           { label: "Delete", icon: Trash2, destroys: true, run: () => setDialog("delete") },
         ]}
       />
+      {shelve.error && (
+        <Dialog title="The conversation was not changed" onClose={shelve.reset}>
+          <FailureNote error={shelve.error} />
+        </Dialog>
+      )}
       {dialog === "rename" && (
-        <FormDialog title="Rename conversation" submit="Rename" onSubmit={rename} onClose={close}>
+        <FormDialog
+          title="Rename conversation"
+          submit="Rename"
+          onSubmit={(entries) => change({ title: entries.text("title") })}
+          onClose={close}
+        >
           <TextField label="Title" name="title" defaultValue={conversation.title} required />
         </FormDialog>
       )}
@@ -116,4 +153,9 @@ function Row({ conversation }: { conversation: Conversation }) {
       )}
     </li>
   );
+}
+
+function download(id: string, format: "markdown" | "json") {
+  const href = `/api/v1/conversations/${encodeURIComponent(id)}/export?format=${format}`;
+  Object.assign(document.createElement("a"), { href, download: "" }).click();
 }

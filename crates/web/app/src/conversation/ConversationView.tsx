@@ -1,3 +1,5 @@
+import { useQuery } from "@tanstack/react-query";
+import { useNavigate, useSearch } from "@tanstack/react-router";
 import { ArrowDown, LoaderCircle } from "lucide-react";
 import type { ReactNode } from "react";
 
@@ -6,10 +8,14 @@ import { useMe } from "../account/session";
 import { api } from "../api/client";
 import type { Conversation } from "../api/types";
 import { BudgetNote } from "../budgets/BudgetNote";
+import { Placed } from "../history/Placed";
 import { IconButton } from "../ui/Button";
+import { Loaded } from "../ui/Loaded";
 import { Composer } from "./Composer";
 import { Entries } from "./Entries";
+import { MoreEvents } from "./MoreEvents";
 import { NoModelNote } from "./NoModelNote";
+import { eventsAfter, eventsBefore, type Opening, openingQuery } from "./pages";
 import { about, sendMessage } from "./queries";
 import { useFollowScroll } from "./useFollowScroll";
 import { useTranscript } from "./useTranscript";
@@ -20,10 +26,31 @@ interface ConversationViewProps {
   approvals: ReactNode;
 }
 
-export function ConversationView({ conversation: { id, agent }, approvals }: ConversationViewProps) {
+/** Opens at the newest events, or at the one that the address names. */
+export function ConversationView(props: ConversationViewProps) {
+  const { at: asked = "" } = useSearch({ strict: false });
+  const at = /^\d{1,15}$/.test(asked) ? Number(asked) : undefined;
+  const query = useQuery(openingQuery(props.conversation.id, at));
+  return (
+    <Loaded query={query}>{(opening) => <Opened key={at} {...props} opening={opening} at={at} />}</Loaded>
+  );
+}
+
+function Opened({
+  conversation,
+  approvals,
+  opening,
+  at,
+}: ConversationViewProps & { opening: Opening; at?: number }) {
+  const { id, agent } = conversation;
   const me = useMe();
-  const { transcript, lost } = useTranscript(id);
-  const { scroller, away, toEnd } = useFollowScroll();
+  const navigate = useNavigate();
+  const { transcript, first, live, lost, addOlder, addNewer } = useTranscript(id, opening);
+  const { scroller, away, growUpwards, reveal, ...scroll } = useFollowScroll(live);
+  const toEnd = () =>
+    live
+      ? scroll.toEnd()
+      : void navigate({ to: "/c/$conversation", params: { conversation: id }, replace: true });
   const stop = () => api.POST("/api/v1/conversations/{conversation}/cancel", about(id));
 
   return (
@@ -38,7 +65,32 @@ export function ConversationView({ conversation: { id, agent }, approvals }: Con
           aria-busy={transcript.running}
           className="mx-auto flex max-w-3xl flex-col gap-2 pt-2 pb-8"
         >
-          <Entries transcript={transcript} />
+          {first > 1 && (
+            <MoreEvents
+              key={`before ${first}`}
+              label="Show earlier messages"
+              load={() => eventsBefore(id, first).then((older) => growUpwards(() => addOlder(older)))}
+            />
+          )}
+          <Entries
+            transcript={transcript}
+            place={(entry, view) => (
+              <Placed
+                conversation={conversation}
+                entry={entry}
+                reveal={entry.key === `${at}` ? reveal : undefined}
+              >
+                {view}
+              </Placed>
+            )}
+          />
+          {!live && (
+            <MoreEvents
+              key={`after ${transcript.seq}`}
+              label="Show later messages"
+              load={() => eventsAfter(id, transcript.seq).then(addNewer)}
+            />
+          )}
           {approvals}
         </div>
       </div>

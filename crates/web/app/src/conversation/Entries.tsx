@@ -1,5 +1,5 @@
 import { CircleStop, Info, type LucideIcon } from "lucide-react";
-import { memo } from "react";
+import { Fragment, memo, type ReactNode } from "react";
 
 import { Failure } from "../api/failure";
 import { FileCards } from "../attachments/FileCard";
@@ -8,12 +8,18 @@ import { Reply } from "./Reply";
 import { ToolCard } from "./ToolCard";
 import { type Entry, isPendingTool, type Transcript, type TurnEnd } from "./transcript";
 
-export function Entries({ transcript: { entries, draft, running } }: { transcript: Transcript }) {
+interface EntriesProps {
+  transcript: Transcript;
+  /** Puts around an entry's view what belongs to its place in the conversation. */
+  place: (entry: Entry, view: ReactNode) => ReactNode;
+}
+
+export function Entries({ transcript: { entries, draft, running }, place }: EntriesProps) {
   const drafting = Boolean(draft.text || draft.reasoning);
   return (
     <>
       {entries.map((entry) => (
-        <EntryView key={entry.key} entry={entry} />
+        <Fragment key={entry.key}>{place(entry, <EntryView entry={entry} />)}</Fragment>
       ))}
       {drafting && <Reply {...draft} stage="draft" />}
       {running && !drafting && !entries.some(isPendingTool) && (

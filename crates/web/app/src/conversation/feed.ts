@@ -11,8 +11,12 @@ export interface FeedListener {
 }
 
 /** Follows a conversation's frames, and after any break resumes from the last event. Returns how to stop. */
-export function followConversation(id: string, { onUpdates, onLost }: FeedListener): () => void {
-  let seq = 0;
+export function followConversation(
+  id: string,
+  after: number,
+  { onUpdates, onLost }: FeedListener,
+): () => void {
+  let seq = after;
   let batch: Update[] = [];
   let batchTimer: ReturnType<typeof setTimeout> | undefined;
 

@@ -6,15 +6,17 @@ import type { Conversation } from "../api/types";
 /** How often the list is asked whether a turn in another conversation has ended. */
 const RUNNING_POLL_MS = 5_000;
 
-export const conversationsQuery = infiniteQueryOptions({
-  queryKey: ["conversations"],
-  queryFn: ({ pageParam: cursor }) =>
-    bodyOf(api.GET("/api/v1/conversations", { params: { query: { cursor } } })),
-  initialPageParam: undefined as string | undefined,
-  getNextPageParam: (page) => page.next_cursor,
-  refetchInterval: ({ state }) =>
-    state.data?.pages.some((page) => page.items.some((item) => item.running)) ? RUNNING_POLL_MS : false,
-});
+export function conversationsQuery(archived: boolean) {
+  return infiniteQueryOptions({
+    queryKey: ["conversations", { archived }],
+    queryFn: ({ pageParam: cursor }) =>
+      bodyOf(api.GET("/api/v1/conversations", { params: { query: { archived, cursor } } })),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page.next_cursor,
+    refetchInterval: ({ state }) =>
+      state.data?.pages.some((page) => page.items.some((item) => item.running)) ? RUNNING_POLL_MS : false,
+  });
+}
 
 /** The parameters of a call about one conversation. */
 export function about(conversation: string) {

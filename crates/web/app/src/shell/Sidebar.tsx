@@ -1,5 +1,5 @@
 import { Link } from "@tanstack/react-router";
-import { Settings, ShieldCheck, SquarePen } from "lucide-react";
+import { Search, Settings, ShieldCheck, SquarePen } from "lucide-react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
@@ -38,6 +38,10 @@ export function Sidebar() {
           </Link>
         </>
       )}
+      <Link to="/search" className={`${linkStyle} mx-2 h-9 aria-[current=page]:bg-wash pointer-coarse:h-11`}>
+        <Search className="text-muted" />
+        Search
+      </Link>
       <div className="min-h-0 grow overflow-y-auto px-2 pb-2">
         <ConversationList />
       </div>

@@ -8,11 +8,13 @@ import { controlStyle, verbatim } from "./Field";
 const PAUSE_MS = 250;
 
 interface SearchFieldProps {
+  defaultValue?: string;
+  autoFocus?: boolean;
   label: string;
   onSearch: (text: string) => void;
 }
 
-export function SearchField({ label, onSearch }: SearchFieldProps) {
+export function SearchField({ label, onSearch, ...rest }: SearchFieldProps) {
   const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
   useEffect(() => () => clearTimeout(timer.current), []);
   return (
@@ -28,6 +30,7 @@ export function SearchField({ label, onSearch }: SearchFieldProps) {
           timer.current = setTimeout(() => onSearch(value.trim()), PAUSE_MS);
         }}
         {...verbatim}
+        {...rest}
       />
     </span>
   );

@@ -1,0 +1,13 @@
+-- The terms come ready made, so FTS5 only splits them at spaces. It keeps neither text nor positions.
+CREATE VIRTUAL TABLE search_index USING fts5 (terms, content = '', columnsize = 0, detail = none, tokenize = 'ascii');
+-- Or the words of what was deleted would stay in the file until the index is next merged.
+INSERT INTO search_index (search_index, rank) VALUES ('secure-delete', 1);
+
+-- An entry is never updated.
+CREATE TRIGGER search_entry_added AFTER INSERT ON search_entries BEGIN
+    INSERT INTO search_index (rowid, terms) VALUES (new.number, new.tag || replace(new.terms, ' ', ' ' || new.tag));
+END;
+CREATE TRIGGER search_entry_removed AFTER DELETE ON search_entries BEGIN
+    INSERT INTO search_index (search_index, rowid, terms)
+    VALUES ('delete', old.number, old.tag || replace(old.terms, ' ', ' ' || old.tag));
+END;
