@@ -3,8 +3,10 @@
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use rowhouse_contract::proto::turn_input::Kind;
-use rowhouse_contract::proto::{HistoryEvent, TurnInput, TurnStart};
-use tokio::sync::{Notify, mpsc};
+use rowhouse_contract::proto::{HistoryEvent, TurnInput, TurnStart, turn_output};
+use tokio::sync::{Mutex, mpsc, watch};
+
+use crate::outbox::Outbox;
 
 /// The steering messages that may wait for the next request. Any more are left to the next turn, which
 /// finds them in the history.
@@ -26,32 +28,50 @@ pub(crate) async fn opening(inputs: &mut Inputs) -> Option<(Vec<HistoryEvent>, T
 }
 
 /// What has arrived since the start.
-pub(crate) struct Inbox<'a> {
+pub(crate) struct Inbox {
     steers: mpsc::Receiver<HistoryEvent>,
-    stored: &'a Notify,
 }
 
-impl<'a> Inbox<'a> {
+/// The edge's word that outputs are on disk, which comes in the order in which they were sent.
+#[derive(Default)]
+pub(crate) struct Receipts {
+    /// Locked for as long as one is waited for, as the edge has room for no more.
+    asked_for: Mutex<u64>,
+    /// How many have come, and the `seq` in the last.
+    received: watch::Sender<(u64, u64)>,
+}
+
+impl Receipts {
+    /// Sends a reply or a side call, and gives its `seq` once it is on disk.
+    pub(crate) async fn store(&self, outbox: &Outbox, output: turn_output::Kind) -> u64 {
+        let mut asked_for = self.asked_for.lock().await;
+        outbox.send(output).await;
+        *asked_for += 1;
+        let mut received = self.received.subscribe();
+        received.wait_for(|(count, _)| *count >= *asked_for).await.map_or(0, |receipt| receipt.1)
+    }
+
+    fn receive(&self, seq: u64) {
+        self.received.send_modify(|receipt| *receipt = (receipt.0 + 1, seq));
+    }
+}
+
+impl Inbox {
     /// An inbox, and the future that fills it, which ends when the edge cancels or goes away.
-    pub(crate) fn open(mut inputs: Inputs, stored: &'a Notify) -> (Self, impl Future<Output = ()>) {
+    pub(crate) fn open(mut inputs: Inputs, receipts: &Receipts) -> (Self, impl Future<Output = ()>) {
         let (sender, steers) = mpsc::channel(WAITING_STEERS);
         let listen = async move {
             while let Some(input) = inputs.next().await {
                 match input.kind {
                     // Never waits for room: a cancel may be next in line.
                     Some(Kind::Steer(event)) => drop(sender.try_send(event)),
-                    Some(Kind::Stored(_)) => stored.notify_one(),
+                    Some(Kind::Stored(stored)) => receipts.receive(stored.seq),
                     Some(Kind::Cancel(_)) => break,
                     Some(Kind::History(_) | Kind::Start(_)) | None => {}
                 }
             }
         };
-        (Self { steers, stored }, listen)
-    }
-
-    /// Waits until the reply that was last sent is on disk.
-    pub(crate) async fn stored(&self) {
-        self.stored.notified().await;
+        (Self { steers }, listen)
     }
 
     pub(crate) fn has_steers(&self) -> bool {

@@ -28,14 +28,36 @@ const ADAPTATIONS: usize = 6;
 
 pub(crate) struct ModelClient {
     link: Address,
+    model: Model,
     /// Keeps what the provider's refusals have taught, for the rest of the turn.
     dialect: Dialect,
     is_background: bool,
 }
 
+pub(crate) enum NoReply {
+    /// The request does not fit the model's window, which the provider may have named.
+    TooLong {
+        window: Option<u32>,
+        fault: Fault,
+    },
+    Failed(Fault),
+}
+
+impl From<Fault> for NoReply {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault)
+    }
+}
+
+impl From<NoReply> for Fault {
+    fn from((NoReply::TooLong { fault, .. } | NoReply::Failed(fault)): NoReply) -> Self {
+        fault
+    }
+}
+
 impl ModelClient {
     pub(crate) fn new(link: Address, model: &Model) -> Result<Self, Fault> {
-        Ok(Self { link, dialect: Dialect::new(model)?, is_background: false })
+        Ok(Self { link, model: model.clone(), dialect: Dialect::new(model)?, is_background: false })
     }
 
     /// Its calls wait behind those that people wait for.
@@ -43,14 +65,21 @@ impl ModelClient {
         Self { is_background: true, ..self }
     }
 
+    pub(crate) fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// Streams a reply to `outbox` as deltas, and returns it ready to be stored.
-    pub(crate) async fn ask(&mut self, prompt: &Prompt<'_>, outbox: &Outbox) -> Result<Reply, Fault> {
+    pub(crate) async fn ask(&mut self, prompt: &Prompt<'_>, outbox: &Outbox) -> Result<Reply, NoReply> {
         let (mut retries, mut adaptations) = (0, 0);
         loop {
             let body = prompt.body(&self.dialect).to_string();
             if body.len() > REQUEST_BYTES {
                 let cause = format!("The conversation is larger than {} MiB.", REQUEST_BYTES >> 20);
-                return Err(Fault::new(cause, "Start a new conversation."));
+                return Err(NoReply::TooLong {
+                    window: None,
+                    fault: Fault::new(cause, "Start a new conversation."),
+                });
             }
             let failure = match gateway::call(
                 &self.link,
@@ -75,8 +104,11 @@ impl ModelClient {
             }
 
             let fault = failure.fault(&prompt.model.name);
+            if let Some(refusal) = failure.refusal().filter(|refusal| refusal.is_context_overflow()) {
+                return Err(NoReply::TooLong { window: refusal.named_window(), fault });
+            }
             let Some(&usual) = RETRY_WAITS.get(retries).filter(|_| failure.is_transient()) else {
-                return Err(fault);
+                return Err(fault.into());
             };
             let wait = failure.retry_after().unwrap_or(usual);
             if wait > LONGEST_WAIT {
@@ -84,7 +116,8 @@ impl ModelClient {
                 return Err(Fault::new(
                     fault.cause,
                     format!("Try again in {minutes} minutes, as the provider asks."),
-                ));
+                )
+                .into());
             }
             retries += 1;
             let (seconds, most) = (wait.as_secs_f32(), RETRY_WAITS.len());

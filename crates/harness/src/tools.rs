@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::BoxFuture;
 use rowhouse_contract::limits::TOOL_DELTA_BYTES;
-use rowhouse_contract::proto::{Attachment, Delta, DeltaKind, TurnOutput};
+use rowhouse_contract::proto::{Attachment, Delta, DeltaKind, Fault, TurnOutput};
 use rowhouse_contract::text;
 use rowhouse_llm::ToolSpec;
 use serde_json::Value;
@@ -29,6 +29,9 @@ pub trait Tools: Send + Sync {
         live: LiveOutput,
         cancel: CancellationToken,
     ) -> BoxFuture<'static, ToolOutput>;
+
+    /// Puts a text in a file, and gives a path by which the tools find it.
+    fn park(&self, text: String) -> BoxFuture<'static, Result<String, Fault>>;
 }
 
 #[derive(Debug, Default)]

@@ -28,11 +28,12 @@ enum Change {
     RenameLimit,
     NoStreamOptions,
     NoCacheMark,
+    NoCacheKey,
     JoinUserMessages,
 }
 
 /// If a refusal has all of a row's phrases, its change is tried. The first that changes anything wins.
-const QUIRKS: [(&[&str], Change); 11] = [
+const QUIRKS: [(&[&str], Change); 12] = [
     (&["maximum allowed number of output tokens"], Change::LimitAfter(" > ")),
     (&["completion tokens", "supports at most"], Change::LimitAfter("supports at most ")),
     (&["max_completion_tokens", "not supported"], Change::RenameLimit),
@@ -43,6 +44,7 @@ const QUIRKS: [(&[&str], Change); 11] = [
     (&["stream_options"], Change::NoStreamOptions),
     (&["include_usage"], Change::NoStreamOptions),
     (&["cache_control"], Change::NoCacheMark),
+    (&["prompt_cache_key"], Change::NoCacheKey),
     (&["roles must alternate"], Change::JoinUserMessages),
 ];
 
@@ -55,6 +57,7 @@ pub struct Dialect {
     limit_renamed: bool,
     pub(crate) stream_options: bool,
     pub(crate) cache_mark: bool,
+    pub(crate) cache_key: bool,
     pub(crate) join_user_messages: bool,
     pub(crate) sight: Sight,
     /// The first event of the history whose replay data is sent.
@@ -86,6 +89,8 @@ impl Dialect {
             limit_renamed: false,
             stream_options: wire == Wire::OpenAi,
             cache_mark: wire == Wire::Anthropic,
+            // Only to OpenAI's own models, as many other servers refuse a field that they do not know.
+            cache_key: wire != Wire::Anthropic && by_name.is_some_and(|&(_, is_openai)| is_openai),
             join_user_messages: false,
             sight: if model.takes_pictures { Sight::PicturesAndPdfs } else { Sight::Nothing },
             replay_from: 0,
@@ -135,11 +140,12 @@ impl Dialect {
             }
             Change::NoStreamOptions => self.stream_options = false,
             Change::NoCacheMark => self.cache_mark = false,
+            Change::NoCacheKey => self.cache_key = false,
             Change::JoinUserMessages => self.join_user_messages = true,
         }
     }
 
-    fn lower_limit(&mut self, ceiling: Option<u32>) {
+    pub(crate) fn lower_limit(&mut self, ceiling: Option<u32>) {
         if let (Some(limit), Some(ceiling @ 1..)) = (&mut self.output_tokens, ceiling) {
             *limit = ceiling.min(*limit);
         }

@@ -6,16 +6,19 @@
 
 mod anthropic;
 mod attachments;
+mod caching;
 mod dialect;
 mod draft;
 pub mod history;
 mod openai;
+mod overflow;
 mod prompt;
 mod refusal;
 mod reply;
 mod sse;
 #[cfg(test)]
 mod tests;
+mod tool_less;
 mod usage;
 
 pub use dialect::{Adaptation, Dialect};

@@ -4,7 +4,7 @@ use rowhouse_contract::limits::HISTORY_BYTES;
 use rowhouse_contract::proto::{HistoryEvent, Model};
 use serde_json::Value;
 
-use crate::{Dialect, Wire, anthropic, history, openai};
+use crate::{Dialect, Wire, anthropic, caching, history, openai, tool_less};
 
 /// One request body. It has room for a full history and its JSON escapes.
 pub const REQUEST_BYTES: usize = 2 * HISTORY_BYTES;
@@ -25,11 +25,28 @@ pub struct Prompt<'a> {
     pub tools: &'a [ToolSpec],
     /// As logged; it need not be well formed.
     pub history: &'a [HistoryEvent],
+    /// What the window has left for the reply. It lowers a limit on output, and never adds one.
+    pub reply_limit: Option<u32>,
+    /// The same for requests that start alike. Empty for one that is not worth caching.
+    pub cache_key: &'a str,
 }
 
 impl Prompt<'_> {
     /// The body of a streaming request.
     pub fn body(&self, dialect: &Dialect) -> Value {
+        let mut dialect = dialect.clone();
+        dialect.lower_limit(self.reply_limit);
+        let mut body = if self.model.tool_less {
+            let (system, history) = (&tool_less::system(self.system), &tool_less::history(self.history));
+            Prompt { system, tools: &[], history, ..*self }.on_wire(&dialect)
+        } else {
+            self.on_wire(&dialect)
+        };
+        caching::mark(&mut body, &dialect, self.cache_key);
+        body
+    }
+
+    fn on_wire(&self, dialect: &Dialect) -> Value {
         let mut messages = history::repair(self.history, dialect.wire, &self.model.id, dialect.replay_from);
         dialect.sight.choose(&mut messages);
         match dialect.wire {

@@ -155,6 +155,11 @@ impl Refusal {
         self.searchable.contains(phrase)
     }
 
+    /// The rest of the body, in lower case.
+    pub(crate) fn text_after(&self, marker: &str) -> Option<&str> {
+        Some(self.searchable.split_once(marker)?.1)
+    }
+
     pub(crate) fn number_after(&self, marker: &str) -> Option<u32> {
         let (_, rest) = self.message.split_once(marker)?;
         rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()

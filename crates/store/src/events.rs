@@ -71,11 +71,25 @@ impl Reader {
         Ok(events)
     }
 
-    /// Newest first.
-    pub async fn turn_sizes(&mut self, conversation: &ConversationId, limit: usize) -> Result<Vec<TurnSize>> {
+    /// The events from `from` on that a model is sent: what members, the agent and its tools said.
+    pub async fn messages(&mut self, conversation: &ConversationId, from: u64) -> Result<Vec<EventRow>> {
+        let sql = "SELECT seq, turn_id, at, body FROM events
+                   WHERE conversation_id = $1 AND seq >= $2 AND kind IN ('user', 'assistant', 'tool_result')
+                   ORDER BY seq";
+        self.all(sql, &[conversation, &from]).await
+    }
+
+    /// Of those same events, newest first.
+    pub async fn turn_sizes(
+        &mut self,
+        conversation: &ConversationId,
+        from: u64,
+        limit: usize,
+    ) -> Result<Vec<TurnSize>> {
         let sql = "SELECT MIN(seq) AS first_seq, CAST(SUM(size) AS BIGINT) AS bytes FROM events
-                   WHERE conversation_id = $1 GROUP BY turn_id ORDER BY first_seq DESC LIMIT $2";
-        self.all(sql, &[conversation, &limit]).await
+                   WHERE conversation_id = $1 AND seq >= $2 AND kind IN ('user', 'assistant', 'tool_result')
+                   GROUP BY turn_id ORDER BY first_seq DESC LIMIT $3";
+        self.all(sql, &[conversation, &from, &limit]).await
     }
 
     pub async fn last_seq_of_kind(

@@ -44,9 +44,12 @@ pub struct ScriptedModel {
     server: JoinHandle<()>,
 }
 
+type Rule = Box<dyn FnMut(&Request) -> Option<Reply> + Send>;
+
 #[derive(Default)]
 struct Script {
     replies: VecDeque<Reply>,
+    rule: Option<Rule>,
     requests: Vec<Request>,
 }
 
@@ -102,6 +105,11 @@ impl ScriptedModel {
         self.script.lock().replies.push_back(reply);
     }
 
+    /// From now on, `rule` is asked first about each request that is not refused.
+    pub fn answer_by(&self, rule: impl FnMut(&Request) -> Option<Reply> + Send + 'static) {
+        self.script.lock().rule = Some(Box::new(rule));
+    }
+
     /// Every call for a reply so far, the refused ones too.
     pub fn requests(&self) -> Vec<Request> {
         self.script.lock().requests.clone()
@@ -128,7 +136,8 @@ async fn infer(
     let mut script = script.lock();
     script.requests.push(request.clone());
     let refusal = wrong_key(wire, &request.headers).or_else(|| request.refusal());
-    let reply = refusal.or_else(|| script.replies.pop_front()).unwrap_or_else(|| request.default_reply());
+    let ruled = refusal.or_else(|| script.rule.as_mut()?(&request));
+    let reply = ruled.or_else(|| script.replies.pop_front()).unwrap_or_else(|| request.default_reply());
     reply.into_response(wire, request.body["stream"] == true, script.requests.len())
 }
 

@@ -80,7 +80,8 @@ async fn try_model(providers: &Providers, provider: &Provider, name: &str) -> Re
         seq: 1,
         kind: Some(Kind::User(UserMessage { text: "Say OK.".to_owned(), attachments: Vec::new() })),
     }];
-    let prompt = Prompt { model: &model, system: "", tools: &[], history: &history };
+    let prompt =
+        Prompt { model: &model, system: "", tools: &[], history: &history, reply_limit: None, cache_key: "" };
     let mut dialect = Dialect::new(&model)?;
     loop {
         let response = providers.infer(provider, prompt.body(&dialect).to_string().into_bytes()).await?;

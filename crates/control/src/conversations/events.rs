@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Compaction;
 use crate::attachments::Attachment;
 use crate::{Error, Timestamp};
 
@@ -48,6 +49,20 @@ pub enum EventBody {
     },
     /// The agent has handed the member a file.
     Shared { file: Attachment },
+    Compaction(Compaction),
+    /// A tool call that the conversation's model does not see. If its turn ends before its `side_result`, it may
+    /// or may not have run.
+    SideCall {
+        /// The id of the `subagent` call that made it. Null for one that saves to memory before a compaction.
+        #[schema(required)]
+        parent: Option<String>,
+        call: ToolCall,
+    },
+    SideResult {
+        call_id: String,
+        output: String,
+        is_error: bool,
+    },
     /// Such as a retry, or running out of memory.
     Notice { text: String },
     TurnEnded {
@@ -87,7 +102,7 @@ pub enum Outcome {
 
 /// A piece of a reply or of a tool's output, to be appended to the draft of its kind and call. It is not stored.
 ///
-/// An `assistant`, `notice` or `turn_ended` event clears the text and reasoning; a `tool_result` clears that call's.
+/// An `assistant`, `compaction`, `notice` or `turn_ended` event clears the text and reasoning; a `tool_result` clears that call's.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Delta {
     #[serde(rename = "type")]
@@ -153,6 +168,9 @@ impl EventBody {
             Self::Assistant { .. } => "assistant",
             Self::ToolResult { .. } => "tool_result",
             Self::Shared { .. } => "shared",
+            Self::Compaction(_) => "compaction",
+            Self::SideCall { .. } => "side_call",
+            Self::SideResult { .. } => "side_result",
             Self::Notice { .. } => "notice",
             Self::TurnEnded { .. } => "turn_ended",
         }

@@ -128,19 +128,28 @@ pub(super) async fn replay(
     if events.is_empty() { Err(Error::NotFound("conversation")) } else { Ok(events) }
 }
 
-/// The open turn, and as many whole turns before it as fit in `HISTORY_BYTES`.
+/// The last compaction, and of what it does not stand for the open turn and as many whole turns before it as fit
+/// in `HISTORY_BYTES`. No query reads further back, so the cost does not grow with the conversation.
 pub(crate) async fn history(store: &Store, id: &ConversationId) -> Result<Vec<HistoryEvent>> {
     let mut reader = store.read();
+    let (mut history, mut kept_from) = (Vec::new(), 0);
+    if let Some(seq) = reader.last_seq_of_kind(id, "compaction").await?
+        && let Some(row) = reader.events(id, seq..=seq).await?.pop()
+        && let EventBody::Compaction(compaction) = serde_json::from_str::<Entry>(&row.body)?.body
+    {
+        // A box chose the number, and has no say over what came later.
+        kept_from = compaction.keep_from.min(seq);
+        history.push(HistoryEvent { seq, kind: Some(Kind::Compaction(compaction.into())) });
+    }
     let (mut from, mut bytes) = (None, 0);
-    for turn in reader.turn_sizes(id, HISTORY_TURNS).await? {
+    for turn in reader.turn_sizes(id, kept_from, HISTORY_TURNS).await? {
         bytes += turn.bytes;
         if bytes > HISTORY_BYTES && from.is_some() {
             break;
         }
         from = Some(turn.first_seq);
     }
-    let mut history = Vec::new();
-    for row in reader.events(id, from.unwrap_or_default()..=u64::MAX).await? {
+    for row in reader.messages(id, from.unwrap_or(kept_from)).await? {
         let kind = for_harness(serde_json::from_str(&row.body)?);
         history.extend(kind.map(|kind| HistoryEvent { seq: row.seq, kind: Some(kind) }));
     }
@@ -174,6 +183,6 @@ fn for_harness(entry: Entry) -> Option<Kind> {
                 attachments: attachments::for_harness(&attachments),
             }))
         }
-        EventBody::Shared { .. } | EventBody::Notice { .. } | EventBody::TurnEnded { .. } => None,
+        _ => None,
     }
 }

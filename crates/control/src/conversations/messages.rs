@@ -13,8 +13,8 @@ use super::live::Begun;
 use super::log::Append;
 use super::{EventBody, Live, titles};
 use crate::access::{OwnBox, OwnConversation, Role};
-use crate::quota::TURNS;
-use crate::turns::{STEERING_MESSAGES, Turn};
+use crate::quota::{Slot, TURNS};
+use crate::turns::{Purpose, STEERING_MESSAGES, Turn};
 use crate::{Control, Error, Result, attachments, fields};
 
 const MESSAGE_BYTES: usize = 256 << 10;
@@ -70,22 +70,28 @@ impl Control {
         mut begun: Begun<'_>,
         message: NewMessage,
     ) -> Result<MessageReceipt> {
-        let (me, append) = (own.caller().member(), &mut begun.append);
+        let (id, slot) = self.admit_turn(&own, &mut begun).await?;
+        let seq = message.append(&mut begun.append, own.caller().member(), &live.id, &id).await?;
+        let mut state = begun.commit().await?;
+        let receipt = MessageReceipt { seq, turn: id.to_string(), steered: false };
+        state.turn = Some(Turn::spawn(self, live, own, model, id, Purpose::Answer(seq), slot));
+        Ok(receipt)
+    }
+
+    /// Opens a turn in a conversation that has none, if the member may have one more.
+    pub(super) async fn admit_turn(&self, own: &OwnBox, begun: &mut Begun<'_>) -> Result<(TurnId, Slot)> {
+        let (me, writer) = (own.caller().member(), &mut begun.append.writer);
         let slot = self.quotas.take(&me.id, TURNS)?;
         if self.shutdown.is_cancelled() {
             return Err(Error::ShuttingDown);
         }
         // Either a demotion shows here, or it comes after this turn has started and cancels it.
-        let now = append.writer.member(&me.team_id, me.id.as_str()).await?.ok_or(Error::NotSignedIn)?;
+        let now = writer.member(&me.team_id, me.id.as_str()).await?.ok_or(Error::NotSignedIn)?;
         Role::of(&now).require_work()?;
 
         let id = TurnId::random();
-        append.writer.open_turn(&live.id, &id, self.edges.id()).await?;
-        let seq = message.append(append, me, &live.id, &id).await?;
-        let mut state = begun.commit().await?;
-        let receipt = MessageReceipt { seq, turn: id.to_string(), steered: false };
-        state.turn = Some(Turn::spawn(self, live, own, model, id, seq, slot));
-        Ok(receipt)
+        writer.open_turn(&begun.row.id, &id, self.edges.id()).await?;
+        Ok((id, slot))
     }
 }
 

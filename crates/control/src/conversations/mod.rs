@@ -1,6 +1,7 @@
 //! Conversations: append-only logs that turns write and any number of clients follow.
 
 mod branches;
+mod compaction;
 mod draft;
 mod ending;
 mod events;
@@ -23,6 +24,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use branches::NewBranch;
+pub use compaction::{
+    Compaction, CompactionError, CompactionReceipt, CompactionTrigger, LearnedWindow, NewCompaction,
+};
 pub(crate) use draft::Draft;
 pub use events::{Delta, DeltaKind, Event, EventBody, Frame, Outcome, TokenUsage, ToolCall};
 pub(crate) use events::{Entry, ReplyContext};

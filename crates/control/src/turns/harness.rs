@@ -94,13 +94,18 @@ impl Turn {
     async fn opening(&mut self) -> Result<Vec<Input>> {
         let mut history = log::history(&self.control.store, &self.live.id).await?;
         self.fill_attachments(&mut history).await?;
-        let newest_message =
-            history.iter().rfind(|event| matches!(event.kind, Some(history_event::Kind::User(_))));
-        self.referee.begin_run(newest_message.ok_or(Error::NotFound("conversation"))?.seq);
+        let compact = self.compact.take();
+        if compact.is_some() {
+            self.referee.begin_compaction();
+        } else {
+            let newest_message =
+                history.iter().rfind(|event| matches!(event.kind, Some(history_event::Kind::User(_))));
+            self.referee.begin_run(newest_message.ok_or(Error::NotFound("conversation"))?.seq);
+        }
 
         let start = TurnStart {
             model: Some(self.referee.model().clone()),
-            compact: None,
+            compact,
             harness: crate::harnesses::for_turn(self.own.agent(), self.referee.model())?,
             system_prompt: self.system_prompt().await?,
             tools: self.control.offered_tools(&self.own).await?,
@@ -123,13 +128,13 @@ impl Turn {
             Ruling::Ignore => tokio::task::consume_budget().await,
             Ruling::Show(delta) => self.live.state.lock().await.show(delta),
             Ruling::Reply(entry) => {
-                self.store(entry).await?;
+                let seq = self.store(entry).await?;
                 self.warn_of_budgets().await?;
                 // The harness is to learn of events in the order of the log.
                 while let Ok(message) = self.steering.try_recv() {
                     self.steer(held, message, send).await?;
                 }
-                send(Input::Stored(Stored::default()))?;
+                send(Input::Stored(Stored { seq }))?;
             }
             Ruling::Store(mut body) => {
                 if let (EventBody::ToolResult { attachments, .. }, Some(viewed)) = (&mut body, viewed) {

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
 use rowhouse_contract::ids::TurnId;
-use rowhouse_contract::proto::{HistoryEvent, Model};
+use rowhouse_contract::proto::{CompactionRequest, HistoryEvent, Model};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -41,12 +41,20 @@ pub(crate) struct Turn {
     own: OwnBox,
     id: TurnId,
     referee: Referee,
+    /// Until the run that is to compact has been started.
+    compact: Option<CompactionRequest>,
     steering: mpsc::Receiver<HistoryEvent>,
     cancel: CancellationToken,
     lost: CancellationToken,
     deadline: Instant,
     /// The time before which the call for the next reply cannot have been made.
     step_began: i64,
+}
+
+pub(crate) enum Purpose {
+    /// The `seq` of the prompt.
+    Answer(u64),
+    Compact(CompactionRequest),
 }
 
 /// How a run of the harness ended, if it did not fail.
@@ -57,22 +65,27 @@ enum Finish {
 }
 
 impl Turn {
-    /// The prompt, whose `seq` this takes, is on disk.
+    /// The turn's first event is on disk.
     pub(crate) fn spawn(
         control: &Arc<Control>,
         live: &Arc<Live>,
         own: OwnBox,
         model: Model,
         id: TurnId,
-        prompt: u64,
+        purpose: Purpose,
         slot: Slot,
     ) -> RunningTurn {
+        let (prompt, compact) = match purpose {
+            Purpose::Answer(prompt) => (prompt, None),
+            Purpose::Compact(request) => (0, Some(request)),
+        };
         let (steer, steering) = mpsc::channel(STEERING_MESSAGES);
         let [cancel, lost, ended] = std::array::from_fn(|_| CancellationToken::new());
         let turn = Self {
             control: control.clone(),
             live: live.clone(),
             referee: Referee::new(model, own.agent().step_limit),
+            compact,
             own,
             id: id.clone(),
             steering,
@@ -145,7 +158,8 @@ impl Turn {
     }
 
     /// Fails if another edge has ended the turn, so that one which was taken for dead adds nothing to it.
-    async fn store(&self, entry: Entry) -> Result<()> {
+    /// Returns the event's `seq`.
+    async fn store(&self, entry: Entry) -> Result<u64> {
         let (entry, before) = (&entry, self.live.state.lock().await.last_output);
         let attempt = || async move {
             let mut begun = self.live.begin().await?;
@@ -156,7 +170,7 @@ impl Turn {
             if begun.state.last_output == before {
                 begun.append.add(&self.id, entry.clone()).await?;
             }
-            begun.commit().await.map(drop)
+            begun.commit().await.map(|state| state.last_output)
         };
         self.despite_outage(attempt).await
     }
@@ -191,7 +205,7 @@ impl Turn {
         let mut steps = std::pin::pin!(boxes::steps(|progress| self.control.hold(&self.own, progress)));
         let held = loop {
             match self.unless_stopped(steps.next().map(Ok)).await?.flatten() {
-                Some(Step::Progress(text)) => self.store(EventBody::Notice { text }.into()).await?,
+                Some(Step::Progress(text)) => _ = self.store(EventBody::Notice { text }.into()).await?,
                 Some(Step::Done(held)) => break held?,
                 None => return Ok(None),
             }

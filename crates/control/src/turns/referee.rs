@@ -1,5 +1,7 @@
 //! Decides what each output of a harness may do to its conversation. It trusts nothing, and does no I/O.
 
+mod context;
+
 use std::collections::{HashMap, HashSet};
 
 use rowhouse_contract::limits::{REPLY_BYTES, TOOL_CALLS_PER_REPLY, TOOL_DELTA_BYTES, TOOL_OUTPUT_BYTES};
@@ -40,6 +42,8 @@ pub(super) struct Referee {
     model: Model,
     step_limit: u32,
     steps: u32,
+    /// A run that is only to compact replies by doing so.
+    is_to_compact: bool,
     replied_in_run: bool,
     /// The newest user message that the harness has been sent, and the newest that its model has seen.
     shown_through: u64,
@@ -47,6 +51,7 @@ pub(super) struct Referee {
     used_call_ids: HashSet<String>,
     /// The calls that have no result yet, with the bytes of live output that each has shown.
     open_calls: HashMap<String, usize>,
+    open_side_calls: HashSet<String>,
     draft_bytes: usize,
     delta_bytes: usize,
     stored_bytes: usize,
@@ -60,11 +65,13 @@ impl Referee {
             model,
             step_limit,
             steps: 0,
+            is_to_compact: false,
             replied_in_run: false,
             shown_through: 0,
             seen_through: 0,
             used_call_ids: HashSet::new(),
             open_calls: HashMap::new(),
+            open_side_calls: HashSet::new(),
             draft_bytes: 0,
             delta_bytes: 0,
             stored_bytes: 0,
@@ -89,6 +96,8 @@ impl Referee {
     pub(super) fn begin_run(&mut self, newest_message: u64) {
         (self.shown_through, self.seen_through, self.replied_in_run) =
             (newest_message, newest_message, false);
+        self.is_to_compact = false;
+        self.open_side_calls.clear();
     }
 
     /// Notes a steering message, and says whether it is new to the harness.
@@ -107,9 +116,9 @@ impl Referee {
             Kind::Notice(text) => self.notice(&text),
             Kind::Fallback(fallback) => self.notice(&fallback.cause),
             Kind::End(end) => self.end(end),
-            Kind::Compaction(_) | Kind::SideCall(_) | Kind::SideResult(_) => {
-                Err(Error::BoxMisbehaved("sent an output of no known kind"))
-            }
+            Kind::Compaction(compaction) => self.compaction(compaction),
+            Kind::SideCall(call) => self.side_call(call),
+            Kind::SideResult(result) => self.side_result(result),
         }
     }
 

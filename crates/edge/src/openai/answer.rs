@@ -59,11 +59,12 @@ impl Answer {
                 self.sent.clear();
                 rest
             }
-            EventBody::Notice { .. } => {
+            EventBody::Notice { .. } | EventBody::Compaction(_) => {
                 self.sent.clear();
                 None
             }
             EventBody::User { .. } | EventBody::Shared { .. } | EventBody::ToolResult { .. } => None,
+            EventBody::SideCall { .. } | EventBody::SideResult { .. } => None,
             EventBody::TurnEnded { outcome, cause, remedy } => {
                 let reason = match outcome {
                     Outcome::Completed | Outcome::Cancelled => FinishReason::Stop,

@@ -7,6 +7,7 @@ mod attachments;
 mod audit;
 mod boxes;
 mod budgets;
+mod compaction;
 mod connectors;
 mod conversations;
 mod egress;
@@ -45,6 +46,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     connectors::routes(routes);
     conversations::routes(routes);
     history::routes(routes);
+    compaction::routes(routes);
     streams::routes(routes);
     egress::routes(routes);
     library::routes(routes);

@@ -5,7 +5,7 @@ use rowhouse_contract::proto::Fault;
 use rowhouse_harness::{ToolOutput, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use super::{Call, background, edit, platform, read, search, share, shell, skill, web_fetch, write};
+use super::{Call, background, edit, platform, read, search, share, shell, skill, subagent, todo, web_fetch, write};
 
 pub(super) struct Tool {
     pub(super) name: &'static str,
@@ -38,7 +38,7 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
     Parameter { name, kind, required: false, description }
 }
 
-static TOOLS: [Tool; 11] = [
+static TOOLS: [Tool; 13] = [
     Tool {
         name: "shell",
         description: "Run a shell command and return its output. Each call starts in the working folder.",
@@ -126,6 +126,24 @@ static TOOLS: [Tool; 11] = [
         parameters: &[required("path", "The file.")],
         example: r#"{"path": "report.pdf"}"#,
         run: |call| Box::pin(share::run(call)),
+    },
+    Tool {
+        name: "todo",
+        description: "Keep a to-do list that the user sees, for work of several steps. Send the whole list each time.",
+        parameters: &[required(
+            "list",
+            "One item a line, starting with [ ] to do, [>] in progress or [x] done.",
+        )],
+        example: r#"{"list": "[x] Read the code\n[>] Fix the bug\n[ ] Run the tests"}"#,
+        run: |call| Box::pin(todo::run(call)),
+    },
+    Tool {
+        name: "subagent",
+        description: "Have a sub-agent with your tools and a fresh context do a large side task, and get its report. \
+                      Several can work at once.",
+        parameters: &[required("task", "All that it needs to know: it sees nothing of this conversation.")],
+        example: r#"{"task": "Find where ~/app reads its settings, and list the files."}"#,
+        run: |call| Box::pin(subagent::run(call)),
     },
     Tool {
         name: "history",

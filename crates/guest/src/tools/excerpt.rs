@@ -53,13 +53,16 @@ impl Excerpt {
     }
 
     pub(super) fn finish(self) -> String {
+        self.finish_with("left out. To see them, send the output to a file.")
+    }
+
+    /// `fate` follows the number of the bytes between the two ends.
+    pub(super) fn finish_with(self, fate: &str) -> String {
         let Self { head, tail, total_bytes, .. } = self;
         match total_bytes - head.len() - tail.len() {
             0 => head + &tail,
             left_out => {
-                format!(
-                    "{head}\n[{left_out} bytes left out. To see them, send the output to a file.]\n{tail}"
-                )
+                format!("{head}\n[{left_out} bytes {fate}]\n{tail}")
             }
         }
     }

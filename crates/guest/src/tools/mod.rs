@@ -11,6 +11,7 @@ mod excerpt;
 mod harness_host;
 mod lines;
 mod outside;
+mod parking;
 mod permit;
 mod platform;
 mod read;
@@ -18,6 +19,8 @@ mod refusals;
 mod search;
 mod share;
 mod shell;
+mod subagent;
+mod todo;
 mod view;
 mod web_fetch;
 mod skill;
@@ -91,6 +94,10 @@ impl Tools for Dispatcher {
 
     fn connector_tools(&self) -> BoxFuture<'_, Offer> {
         Box::pin(connectors::offer(&self.settings.link))
+    }
+
+    fn park(&self, text: String) -> BoxFuture<'static, Result<String, Fault>> {
+        Box::pin(parking::park(self.home.clone(), text))
     }
 
     fn call(

@@ -7,6 +7,7 @@ use rowhouse_harness::ToolOutput;
 use rustix::process::Signal;
 
 use super::excerpt::{Decoder, Excerpt};
+use super::parking::Spool;
 use super::{CONTENT_BYTES, Call, add_note, failure, refusals, success};
 use crate::process::{self, Exit};
 
@@ -26,11 +27,13 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
         call.unless_cancelled(spawn).await?.map_err(|error| process::start_fault("the shell", &error))?;
 
     let (mut decoder, mut excerpt) = (Decoder::default(), Excerpt::new(CONTENT_BYTES));
+    let mut spool = Spool::new(call.dispatcher.home.clone());
     let follow = async {
         while let Some(chunk) = output.next(&child).await {
             let text = decoder.decode(&chunk);
             call.live.push(&text);
             excerpt.push(&text);
+            spool.push(&chunk).await;
         }
         child.exit().await
     };
@@ -51,7 +54,10 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
     for refusal in refused.flatten().unwrap_or_default().lines() {
         excerpt.push(&format!("\n[Network: {refusal}]"));
     }
-    let mut text = excerpt.finish();
+    let mut text = match spool.finish().await {
+        Some(fate) => excerpt.finish_with(&fate),
+        None => excerpt.finish(),
+    };
     Ok(match trouble {
         Some(note) => {
             add_note(&mut text, &note);

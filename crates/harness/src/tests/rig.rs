@@ -9,7 +9,7 @@ use futures::{FutureExt, SinkExt, StreamExt};
 use rowhouse_contract::proto::turn_input::Kind as Input;
 use rowhouse_contract::proto::turn_output::Kind as Output;
 use rowhouse_contract::proto::{
-    Api, AssistantMessage, Cancel, HistoryEvent, Model, Stored, TurnInput, TurnOutput, TurnStart,
+    Api, AssistantMessage, Cancel, Fault, HistoryEvent, Model, Stored, TurnInput, TurnOutput, TurnStart,
     UserMessage, history_event,
 };
 use rowhouse_contract::wire::Address;
@@ -43,6 +43,10 @@ impl Tools for TwoTools {
 
     fn connector_tools(&self) -> BoxFuture<'_, crate::Offer> {
         std::future::ready(crate::Offer::default()).boxed()
+    }
+
+    fn park(&self, _: String) -> BoxFuture<'static, Result<String, Fault>> {
+        std::future::ready(Err(Fault::new("The disk is full.", ""))).boxed()
     }
 
     fn call(

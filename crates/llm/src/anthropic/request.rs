@@ -25,12 +25,6 @@ pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Diale
             }
         }
     }
-    // Each step repeats all that came before it. Marked so, that part costs a tenth.
-    if dialect.cache_mark
-        && let Some(last) = turns.last_mut().and_then(|(_, content)| content.last_mut())
-    {
-        last["cache_control"] = json!({"type": "ephemeral"});
-    }
 
     let mut body = json!({"model": prompt.model.name, "stream": true, "max_tokens": dialect.output_tokens});
     body["messages"] =

@@ -1,6 +1,7 @@
 //! Tests of the crate as its callers see it: bytes or a log in, a reply or a request out.
 
 mod attachments;
+mod context;
 mod refusals;
 mod requests;
 mod streams;
@@ -18,7 +19,7 @@ fn model(wire: Wire) -> Model {
 }
 
 fn prompt<'a>(model: &'a Model, history: &'a [HistoryEvent]) -> Prompt<'a> {
-    Prompt { model, system: "", tools: &[], history }
+    Prompt { model, system: "", tools: &[], history, reply_limit: None, cache_key: "conv_1" }
 }
 
 fn body(model: &Model, history: &[HistoryEvent]) -> Value {

@@ -114,10 +114,11 @@ fn each_wire_gets_its_own_form() {
     assert_eq!(body(Wire::OpenAi), openai);
 
     let anthropic = json!({
-        "model": "m", "stream": true, "max_tokens": 32000, "system": "Be brief.",
+        "model": "m", "stream": true, "max_tokens": 32000,
+        "system": [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}],
         "tools": [{"name": "shell", "description": "Runs.", "input_schema": schema}],
         "messages": [
-            {"role": "user", "content": [{"type": "text", "text": "Go."}]},
+            {"role": "user", "content": [{"type": "text", "text": "Go.", "cache_control": {"type": "ephemeral"}}]},
             {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "no_such", "input": arguments}]},
             {"role": "user", "content": [
                 {"type": "tool_result", "tool_use_id": "a", "content": "A", "is_error": false},

@@ -9,6 +9,7 @@ mod cli;
 mod clients;
 mod conformance;
 mod connectors;
+mod context;
 mod conversations;
 mod crashes;
 mod docker;

@@ -131,7 +131,6 @@ async fn a_response_that_holds_no_reply_is_never_an_answer() {
         (Reply::raw_stream([&data(json!({"choices": null})), DONE]), "not in the form of its API"),
         (Reply::raw_stream([DONE]), "held no reply"),
         (Reply::status(200, json!({"error": "No such luck."})), "No such luck."),
-        (Reply::error(400, "invalid_request_error", "prompt is too long"), "too long for the context window"),
         (Reply::error(404, "not_found_error", "model: scripted"), "does not know the model `scripted`"),
         (
             Reply::error(401, "authentication_error", "Incorrect key sk-scrip"),

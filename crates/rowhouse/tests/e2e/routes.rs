@@ -167,6 +167,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("change_conversation", Holder, "", json!({ "title": PRIVATE })),
         ("send_message", Holder, "", json!({ "text": "hello" })),
         ("cancel_turn", Holder, "", none()),
+        ("compact_conversation", Holder, "", json!({})),
         ("list_openai_models", Team, "", none()),
         ("get_openai_model", Team, "", none()),
         ("create_chat_completion", Worker, "", chat.clone()),

@@ -2,7 +2,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::turns::tests::outputs::{delta, end, reply, result, tool_delta};
+use crate::turns::tests::outputs::{
+    compaction, delta, end, reply, result, side_call, side_result, tool_delta,
+};
 
 /// With a step limit of three, after the prompt with `seq` 5.
 fn referee() -> Referee {
@@ -43,6 +45,13 @@ fn each_breach_ends_the_turn_at_that_output() {
         (vec![reply("1", &[]), delta("2"), completed()], "complete before it was"),
         (vec![end(TurnOutcome::Failed)], "without saying why"),
         (vec![Kind::Delta(proto::Delta { kind: 99, text: "a".into(), call_id: "".into() })], "no known kind"),
+        (vec![reply("", &["a"]), compaction(1)], "compacted before"),
+        (vec![compaction(1), completed()], "complete before it was"),
+        (vec![side_call("a", "s")], "side call for no open tool call"),
+        (vec![side_call("", "s"), side_call("", "s")], "id of its own"),
+        (vec![reply("", &["a"]), side_call("a", "s"), result("s", "")], "no open tool call"),
+        (vec![reply("", &["a"]), side_result("a")], "no open tool call"),
+        (vec![side_call("", "s"), side_result("s"), side_result("s")], "no open tool call"),
         (vec![Kind::Notice("again".into()); TURN_NOTICES + 1], "too many notices"),
     ];
     for (index, (mut outputs, expected)) in cases.into_iter().enumerate() {
@@ -95,6 +104,7 @@ fn a_flood_of_what_is_ignored_or_allowed_still_ends_the_turn() {
         (tool_delta("none", &big), TURN_DELTA_BYTES / REPLY_BYTES),
         (reply(&big, &[]), TURN_STORED_BYTES / REPLY_BYTES),
         (reply("", &[]), TURN_EVENTS),
+        (compaction(1), TURN_EVENTS),
     ];
     for (output, allowed) in floods {
         let mut referee = Referee::new(Model::default(), u32::MAX);

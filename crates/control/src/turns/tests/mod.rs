@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::mpsc;
 
-use self::outputs::{delta, end, reply, result};
+use self::outputs::{compaction, delta, end, reply, result, side_call, side_result};
 use self::puppet::Harness;
 use crate::access::{Credential, OwnConversation, Scope};
 use crate::conversations::{EventBody, Frame, Frames};
@@ -89,6 +89,8 @@ impl Scene {
                 EventBody::ToolResult { call_id, is_error, .. } => {
                     format!("result of {call_id}, error: {is_error}")
                 }
+                EventBody::Compaction(compaction) => format!("compaction: {}", compaction.summary),
+                EventBody::SideCall { .. } | EventBody::SideResult { .. } => event.body.kind().to_owned(),
                 EventBody::Notice { text } => format!("notice: {text}"),
                 EventBody::TurnEnded { outcome, .. } => {
                     return [lines, vec![format!("{outcome:?}")]].concat();
@@ -192,4 +194,20 @@ async fn a_long_history_is_cut_at_the_border_of_a_turn() {
     scene.say("last").await;
     // Each turn is a message, a reply and an end, and the first turn no longer fits.
     assert_eq!(scene.run().await.1, [4, 5, 7, 8, 10, 11, 13]);
+}
+
+#[tokio::test]
+async fn a_history_starts_with_the_last_compaction_which_cannot_hide_what_came_after_it() {
+    let mut scene = Scene::new().await;
+    // Each turn is a message, a side call, its result, a compaction, a reply and an end.
+    for (keep_from, expected) in
+        [(1, &[1][..]), (7, &[4, 1, 5, 7]), (u64::MAX, &[10, 7, 11, 13]), (0, &[16, 17, 19])]
+    {
+        scene.say("more").await;
+        let (mut harness, history, _) = scene.run().await;
+        assert_eq!(history, expected);
+        harness.send([side_call("", "s"), side_result("s"), compaction(keep_from)]).await;
+        harness.send([reply("done", &[]), end(TurnOutcome::Completed)]).await;
+        scene.log().await;
+    }
 }

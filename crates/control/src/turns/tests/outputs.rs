@@ -2,7 +2,8 @@
 
 use rowhouse_contract::proto::turn_output::Kind;
 use rowhouse_contract::proto::{
-    AssistantMessage, Delta, DeltaKind, ToolCall, ToolResult, TurnEnd, TurnOutcome,
+    AssistantMessage, Compaction, Delta, DeltaKind, SideCall, SideResult, ToolCall, ToolResult, TurnEnd,
+    TurnOutcome,
 };
 
 pub(crate) fn delta(text: &str) -> Kind {
@@ -24,4 +25,16 @@ pub(crate) fn result(call: &str, output: &str) -> Kind {
 
 pub(crate) fn end(outcome: TurnOutcome) -> Kind {
     Kind::End(TurnEnd { outcome: outcome.into(), fault: None })
+}
+
+pub(crate) fn compaction(keep_from: u64) -> Kind {
+    Kind::Compaction(Compaction { summary: "so far".into(), keep_from, ..Compaction::default() })
+}
+
+pub(crate) fn side_call(parent: &str, id: &str) -> Kind {
+    Kind::SideCall(SideCall { parent: parent.into(), id: id.into(), ..SideCall::default() })
+}
+
+pub(crate) fn side_result(call: &str) -> Kind {
+    Kind::SideResult(SideResult { call_id: call.into(), ..SideResult::default() })
 }

@@ -48,6 +48,16 @@ pub(super) enum Content {
     Shared {
         file: Attachment,
     },
+    Compaction {
+        summary: String,
+    },
+    SideCall {
+        call: ToolCall,
+    },
+    SideResult {
+        output: String,
+        is_error: bool,
+    },
     Notice {
         text: String,
     },

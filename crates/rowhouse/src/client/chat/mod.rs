@@ -35,6 +35,9 @@ pub(crate) struct Chat {
     /// Send this file with the first message. Repeat it for several
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
+    /// Put a summary in the place of what the model has seen so far. MESSAGE says what it should dwell on
+    #[arg(long, requires = "conversation", conflicts_with = "attach")]
+    compact: bool,
     /// What to say. It can also be piped in
     message: Vec<String>,
 }
@@ -61,6 +64,7 @@ impl Chat {
         let attached = attachments::upload(api, &self.attach).await?;
         let message = match (self.message.is_empty(), io::stdin().is_terminal()) {
             (false, _) => self.message.join(" "),
+            (true, _) if self.compact => String::new(),
             (true, false) => input::all_of_stdin()?,
             (true, true) => {
                 ensure!(
@@ -72,6 +76,7 @@ impl Chat {
         };
         let mut attendance = attend(api, self.conversation.as_deref()).await?;
         let position = match self.conversation {
+            conversation if self.compact => compact(api, conversation.as_deref(), &message).await?,
             Some(conversation) if message.is_empty() && attached.is_empty() => {
                 let seq = open_turn(&history(api, &conversation).await?);
                 Position {
@@ -119,6 +124,7 @@ async fn one_turn(api: &Api, position: &Position, out: Printer) -> Result<ExitCo
 
 async fn interact(api: &Api, mut conversation: Option<String>, mut attached: Vec<String>) -> Result<()> {
     remark("Enter sends, Alt-Enter starts a new line, Ctrl-C stops a turn, Ctrl-D leaves.");
+    remark("`/compact` puts a summary in the place of what the model has seen so far.");
     let (mut view, mut attendance) = (View::new(Style::Live), attend(api, conversation.as_deref()).await?);
     if let Some(conversation) = conversation.clone() {
         let events = history(api, &conversation).await?;
@@ -134,7 +140,13 @@ async fn interact(api: &Api, mut conversation: Option<String>, mut attached: Vec
         output::print("\n")?;
         let Some((message, idle)) = editor.read(&mut attendance).await? else { break };
         editor = idle;
-        match say(api, conversation.as_deref(), &message, &attached).await {
+        let started = match message.trim().strip_prefix("/compact") {
+            Some(focus) if focus.chars().next().is_none_or(char::is_whitespace) => {
+                compact(api, conversation.as_deref(), focus).await
+            }
+            _ => say(api, conversation.as_deref(), &message, &attached).await,
+        };
+        match started {
             Ok(position) => {
                 attached.clear();
                 attendance.during(follow_turn(api, &position, &mut view)).await?;
@@ -174,6 +186,12 @@ async fn say(api: &Api, conversation: Option<&str>, text: &str, attached: &[Stri
         let _ = api.delete(&["conversations", &id]).send().await;
     }
     Ok(Position { conversation: id, seq: receipt?.seq })
+}
+
+async fn compact(api: &Api, conversation: Option<&str>, focus: &str) -> Result<Position> {
+    let id = conversation.context("There is nothing to compact yet. Send a message first.")?;
+    let call = api.post(&["conversations", id, "compact"]).body(json!({"focus": focus.trim()}));
+    Ok(Position { conversation: id.to_owned(), seq: call.json::<Receipt>().await?.seq })
 }
 
 async fn history(api: &Api, conversation: &str) -> Result<Vec<Frame>> {

@@ -73,6 +73,18 @@ impl View {
             Content::Shared { file } => {
                 self.aside(BOLD, &one_line(&format!("↓ {}: rowhouse attachment get {}", file.name, file.id)))
             }
+            Content::Compaction { summary } => {
+                self.end_draft()?;
+                self.aside(
+                    BOLD,
+                    "● Compacted. The model goes on from this summary; the transcript stays whole.",
+                )?;
+                summary.lines().try_for_each(|line| self.aside(DIM, &format!("  │ {}", harmless(line))))
+            }
+            Content::SideCall { call } => self.aside(DIM, &fit(&format!("  │ {}", heading(&call)))),
+            Content::SideResult { output, is_error: true } => {
+                self.aside(DIM, &fit(&format!("  │   {}", output.lines().last().unwrap_or_default())))
+            }
             Content::Notice { text } => {
                 self.end_draft()?;
                 self.aside(DIM, &harmless(&text))
@@ -86,7 +98,7 @@ impl View {
                 self.running.values_mut().for_each(|tool| tool.draft.clear());
                 Ok(())
             }
-            Content::Delta { .. } | Content::Unknown => Ok(()),
+            Content::Delta { .. } | Content::SideResult { .. } | Content::Unknown => Ok(()),
         }
     }
 
@@ -201,7 +213,7 @@ impl TurnEnd {
 /// The tool, and the argument that says most about the call.
 fn heading(call: &ToolCall) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let main = ["command", "pattern", "glob", "path", "url", "query"]
+    let main = ["command", "pattern", "glob", "path", "url", "query", "task", "list"]
         .into_iter()
         .find_map(|name| arguments[name].as_str());
     fit(&format!("● {}: {}", call.name, main.unwrap_or(&call.arguments)))

@@ -26,6 +26,14 @@ async fn one_turn_prints_the_answer_alone() {
     let transcript = run(stack.command(), &format!("conversation show {id}")).await;
     assert_eq!(transcript.ok(), format!("› How is it?\n{work}All is well.\n› say: yes\nyes\n"));
 
+    model.push(Reply::text("It went\nwell."));
+    let ran = run(stack.command(), &format!("chat --conversation {id} --compact -- the mood")).await;
+    assert!(ran.ok().is_empty() && ran.stderr.ends_with("stays whole.\n  │ It went\n  │ well.\n"), "{ran:?}");
+    assert!(model.last_request().transcript()[0].ends_with("the mood"));
+    run(stack.command(), &format!("chat --conversation {id} --compact"))
+        .await
+        .fails_with("compacted already");
+
     model.push(Reply::status(400, r#"{"error": {"message": "Not today."}}"#));
     run(stack.command(), "chat hello").await.fails_with("Not today.");
     run(stack.command(), &format!("conversation delete {id}")).await.ok();
@@ -59,6 +67,9 @@ async fn an_interactive_chat_shows_live_work_cancels_and_rejoins() {
     screen.see("early␛[2J").await;
     gate.open();
     assert_eq!(screen.see("late").await.trim(), "late");
+    screen.see("› ").await;
+    screen.press("/compact\r").await;
+    screen.see("● Compacted.").await;
     screen.see("› ").await;
     screen.press("\x04").await;
     screen.see(&id).await;

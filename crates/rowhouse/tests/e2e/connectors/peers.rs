@@ -37,7 +37,7 @@ async fn use_everything(member: &Client, model: &ScriptedModel) {
     let call =
         async |tool: &str, arguments| call(member, model, &format!("everything__{tool}"), arguments).await;
     assert_eq!(call("echo", json!({ "message": "取消" })).await.unwrap(), "Echo: 取消");
-    assert!(offered(model).len() >= 12);
+    assert_eq!(offered(model)[0]["name"], "everything__echo");
     assert!(call("get-sum", json!({ "a": 2, "b": 3 })).await.unwrap().contains("is 5"));
     assert!(call("get-sum", json!({ "a": "two" })).await.is_err());
     assert!(call("get-tiny-image", json!({})).await.unwrap().contains("image/png is left out"));

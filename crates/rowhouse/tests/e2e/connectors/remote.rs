@@ -63,7 +63,7 @@ async fn odd_names_get_aliases_and_odd_schemas_are_mended_or_left_out() {
         notices(&first),
         "The tool `scalar` of the connector `crm` is left out, as its arguments are not an object."
     );
-    assert_eq!(notices(&ada.chat_in(&first.conversation, "Again.").await), "");
+    assert_eq!(notices(&ada.chat_in(&first.conversation, r#"call: find_tools {"query": "crm"}"#).await), "");
     let offered = offered(model);
     let listed = ada.get(&tools_of("crm")).await.ok();
     assert_eq!((offered.len(), listed["notices"].as_array().unwrap().len()), (5, 1));
@@ -215,7 +215,7 @@ async fn a_server_without_a_handshake_works_and_a_model_gets_no_more_tools_than_
     bench.model.push(Reply::tool("crm__echo", json!({})));
     let turn = bench.ada.chat("Go.").await;
     assert!(notices(&turn).starts_with("5 tools of the connector `crm` are left out"), "{}", notices(&turn));
-    assert_eq!((result(&turn).is_ok(), offered(&bench.model).len()), (true, 120));
+    assert!(result(&turn).is_ok() && bench.model.last_request().body.to_string().contains("crm (120):"));
 }
 
 #[tokio::test]
