@@ -4,8 +4,9 @@ import { Fragment, memo, type ReactNode } from "react";
 import { Failure } from "../api/failure";
 import { FileCards } from "../attachments/FileCard";
 import { FailureNote } from "../ui/FailureNote";
+import { CallCard } from "./CallCard";
+import { CompactionMark } from "./Compaction";
 import { Reply } from "./Reply";
-import { ToolCard } from "./ToolCard";
 import { type Entry, isPendingTool, type Transcript, type TurnEnd } from "./transcript";
 
 interface EntriesProps {
@@ -54,7 +55,9 @@ const EntryView = memo(function EntryView({ entry }: { entry: Entry }) {
         />
       );
     case "tool":
-      return <ToolCard tool={entry} />;
+      return <CallCard tool={entry} />;
+    case "compaction":
+      return <CompactionMark summary={entry.summary} />;
     case "shared":
       return <FileCards files={[entry.file]} />;
     case "notice":

@@ -14,6 +14,7 @@ import { load, save } from "../browser/storage";
 import { MissingPage } from "../shell/DeadEnds";
 import { TopBar } from "../shell/TopBar";
 import { Loaded } from "../ui/Loaded";
+import { CompactButton } from "./Compaction";
 import { ConversationView } from "./ConversationView";
 import { NewConversation } from "./NewConversation";
 import { conversationQuery, titleOf } from "./queries";
@@ -61,6 +62,7 @@ export function Workspace() {
     <>
       <div className={clsx("flex min-w-0 grow basis-0 flex-col", hasBox && view && "max-lg:hidden")}>
         <TopBar title={title} detail={conversation.data?.agent}>
+          {hasBox && id && !missing && <CompactButton conversation={id} />}
           {hasBox && <BoxViewButtons view={view} onChange={setView} />}
         </TopBar>
         {content()}

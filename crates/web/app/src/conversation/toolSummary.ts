@@ -23,7 +23,7 @@ export interface ToolSummary {
 }
 
 /** A model wrote the arguments, so any of them may be missing or of the wrong type. */
-function textArguments(json: string): Record<string, string | undefined> {
+export function textArguments(json: string): Record<string, string | undefined> {
   try {
     const entries = Object.entries(JSON.parse(json) as object);
     return Object.fromEntries(

@@ -1,7 +1,14 @@
 import { expect, test } from "vitest";
 
 import type { Frame } from "../api/types";
-import { advance, emptyTranscript, LIVE_OUTPUT_LENGTH, type Transcript, type Update } from "./transcript";
+import {
+  advance,
+  emptyTranscript,
+  LIVE_OUTPUT_LENGTH,
+  type ToolUse,
+  type Transcript,
+  type Update,
+} from "./transcript";
 
 const stamp = (seq: number) => ({ seq, turn: "turn", at: "2026-01-01T00:00:00Z" });
 const user = (seq: number, text: string): Frame => ({ ...stamp(seq), type: "user", author: "ada", text });
@@ -22,6 +29,19 @@ const result = (seq: number, call_id: string, output: string): Frame => ({
   output,
   is_error: false,
 });
+const sideCall = (seq: number, parent: string | null, id: string): Frame => ({
+  ...stamp(seq),
+  type: "side_call",
+  parent,
+  call: { id, name: "shell", arguments: "{}" },
+});
+const sideResult = (seq: number, call_id: string): Frame => ({
+  ...stamp(seq),
+  type: "side_result",
+  call_id,
+  output: "ok",
+  is_error: false,
+});
 const notice = (seq: number): Frame => ({ ...stamp(seq), type: "notice", text: "Retrying." });
 const ended = (seq: number): Frame => ({
   ...stamp(seq),
@@ -39,10 +59,15 @@ const printed = (call_id: string, text: string): Frame => ({
 });
 const connected: Update = { type: "connected" };
 
+function card({ call, live, result, steps }: ToolUse): string {
+  const inside = steps ? `(${steps.map(card).join(" ")})` : "";
+  return call.id + inside + (result ? `=${result.is_error ? "failed" : result.output}` : `…${live}`);
+}
+
 function outline({ entries, draft, running }: Transcript): string {
   const lines = entries.map((entry) => {
-    if (entry.type === "tool")
-      return entry.result ? `${entry.call.id}=${entry.result.output}` : `${entry.call.id}…${entry.live}`;
+    if (entry.type === "tool") return card(entry);
+    if (entry.type === "compaction") return entry.summary;
     return entry.type === "turn_ended" ? "end" : entry.text;
   });
   return [...lines, draft.text && `draft:${draft.text}`, running && "running"].filter(Boolean).join(" | ");
@@ -90,6 +115,16 @@ const cases: [string, Update[], string][] = [
     "output for no open call is dropped",
     [reply(1, "", "x"), result(2, "x", "ok"), printed("x", "late")],
     "x=ok | running",
+  ],
+  [
+    "a sub-agent's calls go into its own card",
+    [reply(1, "", "x", "y"), sideCall(2, "y", "a"), sideCall(3, "x", "b"), sideResult(4, "a")],
+    "x(b…)… | y(a=ok)… | running",
+  ],
+  [
+    "the end of a turn ends its side calls",
+    [sideCall(1, null, "a"), reply(2, "", "x"), sideCall(3, "x", "b"), result(4, "x", "cut"), ended(5)],
+    "a=failed | x(b=failed)=cut | end",
   ],
 ];
 

@@ -1,5 +1,6 @@
 // What a conversation looks like after a sequence of frames. Pure, so that it is tested as data.
 import type { Delta, Event, Frame, ToolCall } from "../api/types";
+import { addSideCall, addSideResult, endSideCalls } from "./sideCalls";
 
 /** The live output kept of one tool call, in characters. The start makes way. */
 export const LIVE_OUTPUT_LENGTH = 64 * 1024;
@@ -13,9 +14,15 @@ export interface ToolUse {
   call: ToolCall;
   live: string;
   result?: EventOf<"tool_result">;
+  /** The conversation's model does not see it. */
+  aside?: boolean;
+  /** A sub-agent's own calls. */
+  steps?: ToolUse[];
 }
 
-export type Entry = { key: string } & (Exclude<Event, { type: "tool_result" }> | ToolUse);
+export type Entry = { key: string } & (
+  Exclude<Event, { type: "tool_result" | "side_call" | "side_result" }> | ToolUse
+);
 
 export interface Transcript {
   /** An entry keeps its identity until it changes, so that only what changed is drawn again. */
@@ -69,6 +76,9 @@ function addEvent(transcript: Transcript, event: Event) {
     changeTool(transcript, event.call_id, () => ({ live: "", result: event }));
     return;
   }
+  if (event.type === "side_call") return addSideCall(transcript.entries, event);
+  if (event.type === "side_result") return addSideResult(transcript.entries, event);
+  if (event.type === "turn_ended") endSideCalls(transcript.entries, event);
   // A steering message or a file can arrive while the reply is still being written.
   if (event.type !== "user" && event.type !== "shared") transcript.draft = NO_DRAFT;
   transcript.entries.push({ ...event, key: `${event.seq}` });
