@@ -7,8 +7,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::log::{self, Append};
-use super::messages::check_text;
-use super::{Conversation, Event, EventBody, NewMessage, Outcome, titles};
+use super::{Conversation, Event, EventBody, NewMessage, Outcome};
 use crate::access::OwnConversation;
 use crate::time::now;
 use crate::{Control, Error, Result, fields};
@@ -22,36 +21,30 @@ const COPIED_BYTES: usize = 64 << 20;
 pub struct NewBranch {
     /// Of the `user` event that the branch replaces.
     seq: u64,
-    /// What to say there. By default, the same again.
+    /// What to say there. By default, the same again. Its attachments are sent again either way.
     text: Option<String>,
 }
 
 impl Control {
     /// Returns the branch, in which a turn has started. The original stays as it is, and may be running.
     pub async fn branch(self: &Arc<Self>, own: &OwnConversation, new: NewBranch) -> Result<Conversation> {
-        let own_box = self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
+        own.caller().role().require_work()?;
         let replaced = log::page(&mut self.store.read(), own.id(), new.seq..=new.seq, 1).await?.pop();
-        let Some(Event { body: EventBody::User { text, .. }, turn, .. }) = replaced else {
+        let Some(Event { body: EventBody::User { text, attachments, .. }, turn, .. }) = replaced else {
             return Err(Error::invalid("seq", "must be that of one of your messages in this conversation"));
         };
-        let text = new.text.unwrap_or(text);
-        check_text(&text)?;
-        self.model_of(&own.caller().member().org_id, own_box.agent()).await?;
+        let attachments = attachments.into_iter().map(|file| file.id).collect();
+        let message = NewMessage { text: new.text.unwrap_or(text), attachments };
+        message.check()?;
 
-        let branch = self.copy_start(own, new.seq, &turn, &text).await?;
-        if let Err(error) = self.send_message(&branch, NewMessage { text }).await {
+        let branch = self.copy_start(own, new.seq, &turn).await?;
+        if let Err(error) = self.send_message(&branch, message).await {
             return self.remove_conversation(&branch).await.and(Err(error));
         }
         Ok(Conversation::from(&self.own_conversation(own.caller(), branch.id().as_str()).await?))
     }
 
-    async fn copy_start(
-        &self,
-        own: &OwnConversation,
-        seq: u64,
-        turn: &str,
-        text: &str,
-    ) -> Result<OwnConversation> {
+    async fn copy_start(&self, own: &OwnConversation, seq: u64, turn: &str) -> Result<OwnConversation> {
         fields::within("seq", seq, 1..=COPIED_EVENTS)?;
         let bytes = self.store.read().bytes_of_events_before(own.id(), seq).await?;
         fields::at_most(
@@ -63,14 +56,14 @@ impl Control {
         let id = ConversationId::random();
         let mut append = Append::new(self.store.write().await?, &id);
         append.writer.add_branch(own.id(), seq, &id, now()).await?;
+        append.writer.copy_attachment_uses(own.id(), &id).await?;
         match append.writer.events(&id, seq - 1..=seq).await?.pop() {
             // The message had steered a turn, of which the branch has only the start.
             Some(last) if last.turn_id.as_str() == turn => {
                 append.end_turn(&last.turn_id, None, EventBody::ended(Outcome::Cancelled)).await?;
             }
-            None if own.row().wants_title => {
-                append.writer.set_title(&id, &titles::from_message(text)).await?
-            }
+            // Its title came from the message that is being replaced.
+            None if own.row().wants_title => append.writer.set_title(&id, "").await?,
             _ => {}
         }
         if !own.row().wants_title {

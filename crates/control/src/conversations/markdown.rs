@@ -14,13 +14,22 @@ pub(super) fn event(event: &Event, agent: &str) -> String {
         format!("\nCalled {}:\n{}", plain(name), fenced(arguments))
     };
     match &event.body {
-        EventBody::User { author, text, .. } => speaker(author) + &quoted(text),
+        EventBody::User { author, text, attachments } => {
+            let files = attachments.iter().map(|file| remark(&format!("Attached: {}", file.name)));
+            speaker(author) + &quoted(text) + &files.collect::<String>()
+        }
         EventBody::Assistant { text, tool_calls, .. } => {
             let said = if text.trim().is_empty() { String::new() } else { speaker(agent) + &closed(text) };
             said + &tool_calls.iter().map(call).collect::<String>()
         }
-        EventBody::ToolResult { output, is_error, .. } => {
+        EventBody::SideCall { call: made, .. } => call(made),
+        EventBody::ToolResult { output, is_error, .. } | EventBody::SideResult { output, is_error, .. } => {
             format!("\n{}:\n{}", if *is_error { "It failed" } else { "Result" }, fenced(output))
+        }
+        EventBody::Shared { file } => remark(&format!("Shared: {}", file.name)),
+        EventBody::Compaction(compaction) => {
+            remark("From here on, the model had this summary in place of earlier messages.")
+                + &quoted(&compaction.summary)
         }
         EventBody::Notice { text } => remark(text),
         EventBody::TurnEnded { outcome: Outcome::Completed, .. } => String::new(),
