@@ -22,7 +22,14 @@ pub async fn run_errand(link: Address, question: ErrandQuestion) -> Result<Erran
     model.fallbacks.clear();
     let message = UserMessage { text, ..UserMessage::default() };
     let history = [HistoryEvent { seq: 1, kind: Some(Kind::User(message)) }];
-    let prompt = Prompt { model: &model, system: &instructions, tools: &[], history: &history };
+    let prompt = Prompt {
+        model: &model,
+        system: &instructions,
+        tools: &[],
+        history: &history,
+        reply_limit: None,
+        cache_key: "",
+    };
     // Nobody watches the reply being written.
     let unheard = Outbox(mpsc::channel(1).0);
     let reply = ModelClient::new(link, &model)?.in_background().ask(&prompt, &unheard).await?;
