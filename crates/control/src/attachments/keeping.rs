@@ -7,7 +7,7 @@ use std::io;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 use rowhouse_contract::ids::{AttachmentId, MemberId};
 use rowhouse_contract::text::{head, tail};
 use rowhouse_store::objects::{self, Hash, Owner};
@@ -101,24 +101,23 @@ impl Control {
     ) -> Result<(Hash, u64, Vec<u8>)> {
         let (mut size, mut sample, mut failure) = (0, Vec::new(), None);
         let deadline = Instant::now() + ARRIVAL_TIME;
-        let pieces = async_stream::stream! {
-            yield Ok(Bytes::from(id.to_string()));
-            failure = loop {
-                let piece = match timeout_at(deadline, body.try_next()).await {
-                    Ok(Ok(Some(piece))) => piece,
-                    Ok(Ok(None)) => return,
-                    Ok(Err(error)) => break Some(error),
-                    Err(_) => break Some(AttachmentError::Cut.into()),
-                };
-                size += piece.len();
-                if let Err(error) = fields::at_most("attachment", size, FILE_BYTES) {
-                    break Some(error);
-                }
-                sample.extend(piece.iter().take(kinds::SAMPLE_BYTES - sample.len()));
-                yield Ok(piece);
-            };
-            yield Err(io::Error::from(io::ErrorKind::UnexpectedEof));
+        let timely = async_stream::try_stream! {
+            while let Some(piece) = timeout_at(deadline, body.try_next()).await.map_err(|_| AttachmentError::Cut)?? {
+                yield piece;
+            }
         };
+        let measured = timely.map(|piece: Result<Bytes>| {
+            let piece = piece?;
+            size += piece.len();
+            sample.extend(piece.iter().take(kinds::SAMPLE_BYTES - sample.len()));
+            fields::at_most("attachment", size, FILE_BYTES).map(|()| piece)
+        });
+        // The store passes on only that the upload was cut, and not why.
+        let pieces = measured.map_err(|error| {
+            failure = Some(error);
+            io::Error::from(io::ErrorKind::UnexpectedEof)
+        });
+        let pieces = stream::iter([Ok(Bytes::from(id.to_string()))]).chain(pieces).boxed();
         match self.objects.put(owner, pieces, objects::OBJECT_BYTES).await {
             Ok(object) => Ok((object.hash, size as u64, sample)),
             Err(error) => Err(failure.unwrap_or(Error::Objects(error))),

@@ -83,6 +83,7 @@ impl Scene {
             let frame = self.frames.next().await.unwrap();
             let Frame::Event(event) = &*frame else { continue };
             lines.push(match &event.body {
+                EventBody::Shared { file } => format!("shared: {}", file.name),
                 EventBody::User { text, .. } => format!("user: {text}"),
                 EventBody::Assistant { text, partial: true, .. } => format!("partial: {text}"),
                 EventBody::Assistant { text, .. } => format!("assistant: {text:.20}"),
