@@ -50,6 +50,15 @@ impl PageRequest {
             .map_err(|_| Error::invalid("cursor", "must be a `next_cursor` of this list"))
     }
 
+    /// For a list that has the latest first: the time and id in a cursor `TIME.ID`, before which its page starts.
+    pub(crate) fn before(&self) -> Result<(i64, &str)> {
+        if self.after().is_empty() {
+            return Ok((i64::MAX, ""));
+        }
+        let parsed = self.after().split_once('.').and_then(|(time, id)| Some((time.parse().ok()?, id)));
+        parsed.ok_or_else(|| Error::invalid("cursor", "must be a `next_cursor` of this list"))
+    }
+
     /// Makes a page of rows that were fetched from after the cursor.
     pub(crate) fn cut<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> String) -> Page<T> {
         let more = items.len() > self.limit();

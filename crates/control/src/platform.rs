@@ -56,6 +56,7 @@ impl Control {
         match name {
             "web_search" => self.web_search_tool(agency, &arguments).await,
             "share" => self.share_tool(agency, &arguments).await,
+            "memory" => self.memory_tool(agency, arguments).await,
             "history" => self.run_history_tool(agency, arguments).await,
             "skill" => self.skill_tool(agency, arguments).await,
             _ => Err(Error::NotFound("tool")),

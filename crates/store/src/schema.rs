@@ -13,6 +13,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("edges", include_str!("../migrations/0006_edges.sql")),
     ("objects", include_str!("../migrations/0007_objects.sql")),
     ("search", include_str!("../migrations/0008_search.sql")),
+    ("memory", include_str!("../migrations/0009_memory.sql")),
     ("skills", include_str!("../migrations/0010_skills.sql")),
     ("web", include_str!("../migrations/0011_web.sql")),
     ("oauth", include_str!("../migrations/0012_oauth.sql")),

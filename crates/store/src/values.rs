@@ -1,8 +1,9 @@
 //! How Rust values become parameters and rows become structs, over the two column types in use.
 
 use rowhouse_contract::ids::{
-    AgentId, ApprovalId, AttachmentId, BoxId, BudgetId, BundleId, ConnectorId, ConversationId, MemberId, MemoryId,
-    ModelCallId, ModelId, OrgId, PolicyId, ProjectId, ProviderId, RuleId, SecretId, TeamId, TokenId, TurnId,
+    AgentId, ApprovalId, AttachmentId, BoxId, BudgetId, BundleId, ConnectorId, ConversationId, MemberId,
+    MemoryId, ModelCallId, ModelId, OrgId, PolicyId, ProjectId, ProviderId, RuleId, SecretId, TeamId,
+    TokenId, TurnId,
 };
 use sqlx::any::AnyRow;
 use sqlx::query::Query;

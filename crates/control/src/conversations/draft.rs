@@ -27,7 +27,10 @@ pub(super) struct Piece {
 
 fn clears(event: &EventBody, call: Option<&String>) -> bool {
     match event {
-        EventBody::User { .. } | EventBody::Shared { .. } | EventBody::SideCall { .. } | EventBody::SideResult { .. } => false,
+        EventBody::User { .. }
+        | EventBody::Shared { .. }
+        | EventBody::SideCall { .. }
+        | EventBody::SideResult { .. } => false,
         EventBody::Assistant { .. } | EventBody::Compaction(_) | EventBody::Notice { .. } => call.is_none(),
         EventBody::ToolResult { call_id, .. } => call == Some(call_id),
         EventBody::TurnEnded { .. } => true,

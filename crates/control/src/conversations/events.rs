@@ -48,7 +48,9 @@ pub enum EventBody {
         attachments: Vec<Attachment>,
     },
     /// The agent has handed the member a file.
-    Shared { file: Attachment },
+    Shared {
+        file: Attachment,
+    },
     Compaction(Compaction),
     /// A tool call that the conversation's model does not see. If its turn ends before its `side_result`, it may
     /// or may not have run.
@@ -64,7 +66,9 @@ pub enum EventBody {
         is_error: bool,
     },
     /// Such as a retry, or running out of memory.
-    Notice { text: String },
+    Notice {
+        text: String,
+    },
     TurnEnded {
         outcome: Outcome,
         #[schema(required)]

@@ -76,6 +76,8 @@ pub struct Conversation {
 pub struct NewConversation {
     /// By default, the team's oldest agent.
     pub agent: Option<String>,
+    /// The id or name of a project to start it in. It is then with that project's agent.
+    pub project: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -150,7 +152,7 @@ impl Control {
     }
 }
 
-async fn add(writer: &mut Writer, own: &OwnBox) -> Result<ConversationId> {
+pub(crate) async fn add(writer: &mut Writer, own: &OwnBox) -> Result<ConversationId> {
     let (id, me, agent) = (ConversationId::random(), own.caller().member(), &own.agent().id);
     let new = rowhouse_store::NewConversation {
         id: &id,

@@ -103,16 +103,17 @@ impl Turn {
             self.referee.begin_run(newest_message.ok_or(Error::NotFound("conversation"))?.seq);
         }
 
+        let project = self.control.project_setting(&self.own, &self.live.id).await?;
         let start = TurnStart {
             model: Some(self.referee.model().clone()),
             compact,
             harness: crate::harnesses::for_turn(self.own.agent(), self.referee.model())?,
-            system_prompt: self.system_prompt().await?,
+            system_prompt: self.system_prompt(project.prompt).await?,
             tools: self.control.offered_tools(&self.own).await?,
             step_limit: self.referee.steps_left(),
             settings: Some(self.control.box_settings(&self.own).await?),
             conversation_id: self.live.id.to_string(),
-            directory: String::new(),
+            directory: project.directory,
         };
         Ok(history.into_iter().map(Input::History).chain([Input::Start(start)]).collect())
     }

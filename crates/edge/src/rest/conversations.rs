@@ -53,8 +53,14 @@ async fn create_conversation(
     caller: Who,
     Input(input): Input<NewConversation>,
 ) -> Result<(StatusCode, Json<Conversation>)> {
-    let own = edge.control.own_box(&caller, input.agent.as_deref()).await?;
-    Ok((StatusCode::CREATED, Json(Conversation::from(&edge.control.create_conversation(&own).await?))))
+    let (control, agent) = (&edge.control, input.agent.as_deref());
+    let created = match &input.project {
+        Some(project) => {
+            control.create_conversation_in(&control.own_project(&caller, project).await?, agent).await?
+        }
+        None => control.create_conversation(&control.own_box(&caller, agent).await?).await?,
+    };
+    Ok((StatusCode::CREATED, Json(Conversation::from(&created))))
 }
 
 /// Get a conversation

@@ -5,7 +5,9 @@ use rowhouse_contract::proto::Fault;
 use rowhouse_harness::{ToolOutput, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use super::{Call, background, edit, platform, read, search, share, shell, skill, subagent, todo, web_fetch, write};
+use super::{
+    Call, background, edit, platform, read, search, share, shell, skill, subagent, todo, web_fetch, write,
+};
 
 pub(super) struct Tool {
     pub(super) name: &'static str,
@@ -38,7 +40,7 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
     Parameter { name, kind, required: false, description }
 }
 
-static TOOLS: [Tool; 13] = [
+static TOOLS: [Tool; 14] = [
     Tool {
         name: "shell",
         description: "Run a shell command and return its output. Each call starts in the working folder.",
@@ -144,6 +146,23 @@ static TOOLS: [Tool; 13] = [
         parameters: &[required("task", "All that it needs to know: it sees nothing of this conversation.")],
         example: r#"{"task": "Find where ~/app reads its settings, and list the files."}"#,
         run: |call| Box::pin(subagent::run(call)),
+    },
+    Tool {
+        name: "memory",
+        description: "Memory across conversations. Save what will matter later; search it before asking. \
+                      The note Profile, about the user, is always shown to you.",
+        parameters: &[
+            required("action", "search, read, save (adds), replace or forget"),
+            optional("title", Kind::Text, "Of a note."),
+            optional("text", Kind::Text, "Markdown; [[Title]] links."),
+            optional("query", Kind::Text, "To search for."),
+            optional("subject", Kind::Text, "Of a fact."),
+            optional("relation", Kind::Text, "Of a fact."),
+            optional("object", Kind::Text, "Of a fact."),
+            optional("everywhere", Kind::Flag, "Beyond this project."),
+        ],
+        example: r#"{"action": "save", "title": "Garden", "text": "The roses need water on Mondays."}"#,
+        run: |call| Box::pin(platform::run(call, "memory")),
     },
     Tool {
         name: "history",

@@ -19,11 +19,11 @@ mod refusals;
 mod search;
 mod share;
 mod shell;
+mod skill;
 mod subagent;
 mod todo;
 mod view;
 mod web_fetch;
-mod skill;
 mod write;
 
 use std::sync::Arc;

@@ -20,8 +20,10 @@ mod instructions;
 mod library;
 mod login;
 mod mcp;
+mod memory;
 mod output;
 mod policies;
+mod projects;
 mod providers;
 mod scope;
 mod secrets;
@@ -70,6 +72,12 @@ pub(crate) enum SignedIn {
     /// List, save and delete the files in your conversations
     #[command(subcommand)]
     Attachment(attachments::Command),
+    /// Keep a folder, instructions, memory and conversations together
+    #[command(subcommand)]
+    Project(projects::Command),
+    /// Read, change and share what your agents remember
+    #[command(subcommand)]
+    Memory(memory::Command),
     /// List and stop boxes
     #[command(subcommand)]
     Box(boxes::Command),
@@ -181,6 +189,8 @@ impl SignedIn {
             Self::Conversation(command) => command.run(api, out).await?,
             Self::Attachment(command) => command.run(api, out).await?,
             Self::WebSearch(command) => command.run(api, out).await?,
+            Self::Project(command) => command.run(api, out).await?,
+            Self::Memory(command) => command.run(api, out).await?,
             Self::Box(command) => command.run(api, out).await?,
             Self::Instructions(command) => command.run(api, out).await?,
             Self::Skill(command) => command.run(api, out).await?,

@@ -53,7 +53,11 @@ fn shown(agent: &Agent, bytes: &[u8]) -> usize {
 }
 
 async fn is_awake(member: &Client) -> bool {
-    member.get("/api/v1/boxes").await.ok()["items"].as_array().unwrap().iter().any(|it| it["state"] == "running")
+    member.get("/api/v1/boxes").await.ok()["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|it| it["state"] == "running")
 }
 
 fn stored_objects(stack: &Stack) -> usize {

@@ -27,6 +27,7 @@ mod library;
 mod lifecycle;
 mod limits;
 mod mcp;
+mod memory;
 mod model_streams;
 mod openai_api;
 mod programs;

@@ -168,6 +168,20 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("send_message", Holder, "", json!({ "text": "hello" })),
         ("cancel_turn", Holder, "", none()),
         ("compact_conversation", Holder, "", json!({})),
+        ("list_projects", Team, "", none()),
+        ("add_project", Worker, "", json!({ "name": "Spare" })),
+        ("get_project", Holder, "", none()),
+        ("change_project", Holder, "", json!({ "instructions": PRIVATE })),
+        ("move_conversation", Holder, "", json!({ "project": PRIVATE })),
+        ("list_memories", Team, "", none()),
+        ("list_memories", Holder, "?project={project}", none()),
+        ("get_memory_graph", Team, "", none()),
+        ("add_memory", Worker, "", json!({ "title": "Spare" })),
+        ("add_memory", Holder, "", json!({ "title": "Spare", "project": PRIVATE })),
+        ("get_memory", Holder, "", none()),
+        ("change_memory", Holder, "", json!({ "text": PRIVATE })),
+        ("remove_memory", Holder, "", none()),
+        ("remove_project", Holder, "", none()),
         ("list_openai_models", Team, "", none()),
         ("get_openai_model", Team, "", none()),
         ("create_chat_completion", Worker, "", chat.clone()),
@@ -279,6 +293,9 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
     crate::grants::ask_for_tool(ada, "write", json!({ "path": PRIVATE })).await;
     let approvals = ada.get("/api/v1/approvals").await.ok();
 
+    let project = ada.post("/api/v1/projects", json!({ "name": PRIVATE })).await.ok();
+    let memory = ada.post("/api/v1/memories", json!({ "title": PRIVATE })).await.ok();
+
     let server = Server::default();
     let origin = server.serve_on_loopback().await;
     server.offer_sign_in(&origin);
@@ -313,6 +330,8 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
             .replace("{budget}", budget["id"].as_str().unwrap())
             .replace("{model}", ScriptedModel::NAME)
             .replace("{conversation}", &conversation)
+            .replace("{project}", project["id"].as_str().unwrap())
+            .replace("{memory}", memory["id"].as_str().unwrap())
             .replace("{token}", token["id"].as_str().unwrap())
             .replace("{rule}", rule["id"].as_str().unwrap())
             .replace("{opening}", opening["id"].as_str().unwrap())

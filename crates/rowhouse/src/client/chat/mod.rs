@@ -32,6 +32,9 @@ pub(crate) struct Chat {
     /// Go on with this conversation, and rejoin its turn if one is running
     #[arg(long, short, value_name = "ID")]
     conversation: Option<String>,
+    /// Start the conversation in this project
+    #[arg(long, short, value_name = "NAME", conflicts_with = "conversation")]
+    project: Option<String>,
     /// Send this file with the first message. Repeat it for several
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
@@ -49,6 +52,11 @@ struct Conversation {
 }
 
 #[derive(Deserialize)]
+struct Project {
+    agent: String,
+}
+
+#[derive(Deserialize)]
 struct Receipt {
     seq: u64,
 }
@@ -62,6 +70,7 @@ struct Position {
 impl Chat {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<ExitCode> {
         let attached = attachments::upload(api, &self.attach).await?;
+        let project = self.project.as_deref();
         let message = match (self.message.is_empty(), io::stdin().is_terminal()) {
             (false, _) => self.message.join(" "),
             (true, _) if self.compact => String::new(),
@@ -71,10 +80,10 @@ impl Chat {
                     !out.json,
                     "An interactive chat has no JSON form. Give a MESSAGE, or leave out --json."
                 );
-                return interact(api, self.conversation, attached).await.map(|()| ExitCode::SUCCESS);
+                return interact(api, self.conversation, project, attached).await.map(|()| ExitCode::SUCCESS);
             }
         };
-        let mut attendance = attend(api, self.conversation.as_deref()).await?;
+        let mut attendance = attend(api, self.conversation.as_deref(), project).await?;
         let position = match self.conversation {
             conversation if self.compact => compact(api, conversation.as_deref(), &message).await?,
             Some(conversation) if message.is_empty() && attached.is_empty() => {
@@ -84,7 +93,7 @@ impl Chat {
                     seq: seq.context("No turn is running there. Give a MESSAGE to start one.")?,
                 }
             }
-            conversation => say(api, conversation.as_deref(), &message, &attached).await?,
+            conversation => say(api, conversation.as_deref(), project, &message, &attached).await?,
         };
         let code = attendance.during(one_turn(api, &position, out)).await;
         attendance.end().await;
@@ -92,10 +101,15 @@ impl Chat {
     }
 }
 
-async fn attend<'a>(api: &'a Api, conversation: Option<&str>) -> Result<Attendance<'a>> {
-    let agent = match conversation {
-        Some(id) => api.get(&["conversations", id]).json::<Conversation>().await?.agent,
-        None => api.agent().await?,
+async fn attend<'a>(
+    api: &'a Api,
+    conversation: Option<&str>,
+    project: Option<&str>,
+) -> Result<Attendance<'a>> {
+    let agent = match (conversation, project) {
+        (Some(id), _) => api.get(&["conversations", id]).json::<Conversation>().await?.agent,
+        (None, Some(name)) => api.get(&["projects", name]).json::<Project>().await?.agent,
+        (None, None) => api.agent().await?,
     };
     Ok(Attendance::begin(api, &agent).await)
 }
@@ -122,10 +136,16 @@ async fn one_turn(api: &Api, position: &Position, out: Printer) -> Result<ExitCo
     })
 }
 
-async fn interact(api: &Api, mut conversation: Option<String>, mut attached: Vec<String>) -> Result<()> {
+async fn interact(
+    api: &Api,
+    mut conversation: Option<String>,
+    project: Option<&str>,
+    mut attached: Vec<String>,
+) -> Result<()> {
     remark("Enter sends, Alt-Enter starts a new line, Ctrl-C stops a turn, Ctrl-D leaves.");
     remark("`/compact` puts a summary in the place of what the model has seen so far.");
-    let (mut view, mut attendance) = (View::new(Style::Live), attend(api, conversation.as_deref()).await?);
+    let (mut view, mut attendance) =
+        (View::new(Style::Live), attend(api, conversation.as_deref(), project).await?);
     if let Some(conversation) = conversation.clone() {
         let events = history(api, &conversation).await?;
         let is_running = open_turn(&events).is_some();
@@ -144,7 +164,7 @@ async fn interact(api: &Api, mut conversation: Option<String>, mut attached: Vec
             Some(focus) if focus.chars().next().is_none_or(char::is_whitespace) => {
                 compact(api, conversation.as_deref(), focus).await
             }
-            _ => say(api, conversation.as_deref(), &message, &attached).await,
+            _ => say(api, conversation.as_deref(), project, &message, &attached).await,
         };
         match started {
             Ok(position) => {
@@ -164,7 +184,13 @@ async fn interact(api: &Api, mut conversation: Option<String>, mut attached: Vec
 }
 
 /// Sends a message, in a new conversation if none is named.
-async fn say(api: &Api, conversation: Option<&str>, text: &str, attached: &[String]) -> Result<Position> {
+async fn say(
+    api: &Api,
+    conversation: Option<&str>,
+    project: Option<&str>,
+    text: &str,
+    attached: &[String],
+) -> Result<Position> {
     ensure!(
         !text.trim().is_empty() || !attached.is_empty(),
         "There is no message. Give it as an argument or on stdin."
@@ -172,7 +198,10 @@ async fn say(api: &Api, conversation: Option<&str>, text: &str, attached: &[Stri
     let id = match conversation {
         Some(id) => id.to_owned(),
         None => {
-            let body = json!({"agent": api.agent().await?});
+            let body = match project {
+                Some(project) => json!({"project": project, "agent": api.named_agent}),
+                None => json!({"agent": api.agent().await?}),
+            };
             api.post(&["conversations"]).body(body).json::<Conversation>().await?.id
         }
     };

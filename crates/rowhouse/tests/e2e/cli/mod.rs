@@ -9,6 +9,7 @@ mod grants;
 mod ledger;
 mod library;
 mod managing;
+mod memory;
 mod screen;
 
 use std::process::{Command, Stdio};
