@@ -40,7 +40,11 @@ const shell = createRoute({ getParentRoute: () => signedIn, id: "shell", compone
 
 // One component serves both paths, so that a terminal or an upload outlives a change of conversation.
 const workspace = createRoute({ getParentRoute: () => shell, id: "workspace", component: Workspace });
-const newConversation = createRoute({ getParentRoute: () => workspace, path: "/" });
+const newConversation = createRoute({
+  getParentRoute: () => workspace,
+  path: "/",
+  validateSearch: ({ project }): { project?: string } => (typeof project === "string" ? { project } : {}),
+});
 const conversation = createRoute({
   getParentRoute: () => workspace,
   path: "c/$conversation",
@@ -57,6 +61,24 @@ const archive = createRoute({
   getParentRoute: () => shell,
   path: "archive",
   component: lazyRouteComponent(() => import("./history/ArchivePage"), "ArchivePage"),
+});
+
+const projects = createRoute({
+  getParentRoute: () => shell,
+  path: "projects",
+  component: lazyRouteComponent(() => import("./projects/ProjectsPage"), "ProjectsPage"),
+});
+const project = createRoute({
+  getParentRoute: () => shell,
+  path: "projects/$project",
+  component: lazyRouteComponent(() => import("./projects/ProjectPage"), "ProjectPage"),
+});
+const memory = createRoute({
+  getParentRoute: () => shell,
+  path: "memory",
+  // `parseSearch` gives only texts.
+  validateSearch: (search): { about?: string; place?: string; view?: string } => search,
+  component: lazyRouteComponent(() => import("./memory/MemoryPage"), "MemoryPage"),
 });
 
 const approvals = createRoute({
@@ -88,6 +110,9 @@ export const router = createRouter({
         workspace.addChildren([newConversation, conversation]),
         search,
         archive,
+        projects,
+        project,
+        memory,
         approvals,
         settingsHome,
         settings,

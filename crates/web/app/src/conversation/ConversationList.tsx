@@ -1,12 +1,23 @@
 import { useInfiniteQuery, useMutation } from "@tanstack/react-query";
 import { Link, useNavigate, useParams } from "@tanstack/react-router";
 import { clsx } from "clsx";
-import { Archive, ArchiveRestore, Download, GitBranch, Pencil, Pin, PinOff, Trash2 } from "lucide-react";
+import {
+  Archive,
+  ArchiveRestore,
+  Download,
+  FolderInput,
+  GitBranch,
+  Pencil,
+  Pin,
+  PinOff,
+  Trash2,
+} from "lucide-react";
 import { type ReactNode, useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import type { Conversation } from "../api/types";
+import { MoveToProjectDialog } from "../projects/ProjectDialogs";
 import { Button } from "../ui/Button";
 import { Confirm, Dialog, FormDialog } from "../ui/Dialog";
 import { FailureNote } from "../ui/FailureNote";
@@ -73,7 +84,7 @@ function Row({ conversation }: { conversation: Conversation }) {
   const title = titleOf(conversation);
   const current = useParams({ strict: false, select: (params) => params.conversation === id });
   const navigate = useNavigate();
-  const [dialog, setDialog] = useState<"rename" | "delete">();
+  const [dialog, setDialog] = useState<"rename" | "move" | "delete">();
   const close = () => setDialog(undefined);
 
   async function change(body: { title?: string; pinned?: boolean; archived?: boolean }) {
@@ -122,6 +133,7 @@ function Row({ conversation }: { conversation: Conversation }) {
             icon: archived ? ArchiveRestore : Archive,
             run: () => shelve.mutate({ archived: !archived }),
           },
+          { label: "Move to project", icon: FolderInput, run: () => setDialog("move") },
           { label: "Export as Markdown", icon: Download, run: () => download(id, "markdown") },
           { label: "Export as JSON", icon: Download, run: () => download(id, "json") },
           { label: "Delete", icon: Trash2, destroys: true, run: () => setDialog("delete") },
@@ -142,6 +154,7 @@ function Row({ conversation }: { conversation: Conversation }) {
           <TextField label="Title" name="title" defaultValue={conversation.title} required />
         </FormDialog>
       )}
+      {dialog === "move" && <MoveToProjectDialog conversation={conversation} onClose={close} />}
       {dialog === "delete" && (
         <Confirm
           title="Delete this conversation?"

@@ -6,7 +6,7 @@ import remarkGfm from "remark-gfm";
 import { CodeBlock } from "./CodeBlock";
 
 /** Only links that leave the app. A relative one would point at our own API, with the reader's cookie. */
-function Outbound({ href, children }: { href?: string; children?: ReactNode }) {
+export function Outbound({ href, children }: { href?: string; children?: ReactNode }) {
   if (!href || !/^(https?:\/\/|mailto:)/i.test(href)) return <span title={href}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
@@ -23,7 +23,7 @@ function Fenced({ node }: ExtraProps) {
   return <CodeBlock code={text.replace(/\n$/, "")} language={language} />;
 }
 
-const components: Components = {
+export const components: Components = {
   a: Outbound,
   pre: Fenced,
   // Fetching an image would let a hostile answer carry data out in its address, so it becomes a link.

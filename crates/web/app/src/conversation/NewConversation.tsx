@@ -10,14 +10,19 @@ import { Failure } from "../api/failure";
 import type { Agent } from "../api/types";
 import { BudgetNote } from "../budgets/BudgetNote";
 import { HarnessLine } from "../harnesses/HarnessLine";
+import type { Project } from "../projects/queries";
 import { Empty } from "../ui/Empty";
 import { Select } from "../ui/Field";
 import { Composer } from "./Composer";
 import { NoModelNote } from "./NoModelNote";
 import { about, conversationQuery, sendMessage } from "./queries";
 
-async function startConversation(agent: string, text: string, attachments: string[]) {
-  const conversation = await bodyOf(api.POST("/api/v1/conversations", { body: { agent } }));
+async function startConversation(
+  body: { agent: string; project?: string },
+  text: string,
+  attachments: string[],
+) {
+  const conversation = await bodyOf(api.POST("/api/v1/conversations", { body }));
   try {
     await sendMessage(conversation.id, text, attachments);
   } catch (error) {
@@ -33,12 +38,14 @@ async function startConversation(agent: string, text: string, attachments: strin
 interface NewConversationProps {
   agents: Agent[];
   agent: Agent | undefined;
+  /** The project that it is to be in, which settles the agent. */
+  project: Project | undefined;
   onChoose: (name: string) => void;
   /** The cards of what the chosen agent is asking for. */
   approvals: ReactNode;
 }
 
-export function NewConversation({ agents, agent, onChoose, approvals }: NewConversationProps) {
+export function NewConversation({ agents, agent, project, onChoose, approvals }: NewConversationProps) {
   const me = useMe();
   const navigate = useNavigate();
 
@@ -58,7 +65,11 @@ export function NewConversation({ agents, agent, onChoose, approvals }: NewConve
   }
 
   const send = async (text: string, attachments: string[]) => {
-    const conversation = await startConversation(agent.name, text, attachments);
+    const conversation = await startConversation(
+      { agent: agent.name, project: project?.id },
+      text,
+      attachments,
+    );
     void navigate({ to: "/c/$conversation", params: { conversation } });
   };
   return (
@@ -66,12 +77,14 @@ export function NewConversation({ agents, agent, onChoose, approvals }: NewConve
       <div className="px-3 py-8 text-center max-sm:my-auto">
         <h2 className="text-2xl font-semibold tracking-tight sm:text-3xl">What shall we work on?</h2>
         <p className="mx-auto mt-3 max-w-md text-sm/relaxed text-balance text-muted">
-          {agent.description || "Your agent runs commands and edits files in a box that is yours alone."}
+          {project
+            ? `In ${project.name}, with its folder, instructions and memory.`
+            : agent.description || "Your agent runs commands and edits files in a box that is yours alone."}
         </p>
         <HarnessLine agent={agent} className="mt-2 text-xs wrap-anywhere text-muted" />
       </div>
       <div className="mx-auto flex w-full max-w-2xl flex-col gap-3">
-        {agents.length > 1 && (
+        {!project && agents.length > 1 && (
           <Select
             aria-label="Agent"
             className="self-start"

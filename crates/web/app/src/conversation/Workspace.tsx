@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { useParams } from "@tanstack/react-router";
+import { useParams, useSearch } from "@tanstack/react-router";
 import { clsx } from "clsx";
 import { useState } from "react";
 
@@ -11,6 +11,8 @@ import { CurrentApprovals } from "../approvals/CurrentApprovals";
 import { useAttend } from "../approvals/pending";
 import { BoxPanel, type BoxView, BoxViewButtons } from "../box/BoxPanel";
 import { load, save } from "../browser/storage";
+import { ProjectLink } from "../projects/ProjectLink";
+import { projectsQuery } from "../projects/queries";
 import { MissingPage } from "../shell/DeadEnds";
 import { TopBar } from "../shell/TopBar";
 import { Loaded } from "../ui/Loaded";
@@ -28,7 +30,12 @@ export function Workspace() {
   const [choice, setChoice] = useState(() => load("agent"));
   const [view, setView] = useState<BoxView>();
 
-  const chosen = agents.data?.find(({ name }) => name === choice) ?? agents.data?.[0];
+  const { project: startIn } = useSearch({ strict: false });
+  const projectId = id ? conversation.data?.project : startIn;
+  const projects = useQuery({ ...projectsQuery, enabled: Boolean(projectId) });
+  const project = projects.data?.find((project) => project.id === projectId);
+
+  const chosen = agents.data?.find(({ name }) => name === (project?.agent ?? choice)) ?? agents.data?.[0];
   const missing = conversation.error && Failure.from(conversation.error).status === 404;
   const box = useLastKnown(id ? conversation.data?.agent : chosen?.name);
   const hasBox = box !== undefined && atLeast(me, "member");
@@ -51,9 +58,18 @@ export function Workspace() {
           {(data) => <ConversationView key={id} conversation={data} approvals={approvals} />}
         </Loaded>
       );
+    if (startIn && !project) return <Loaded query={projects}>{() => <MissingPage />}</Loaded>;
     return (
       <Loaded query={agents}>
-        {(all) => <NewConversation agents={all} agent={chosen} onChoose={choose} approvals={approvals} />}
+        {(all) => (
+          <NewConversation
+            agents={all}
+            agent={chosen}
+            project={project}
+            onChoose={choose}
+            approvals={approvals}
+          />
+        )}
       </Loaded>
     );
   }
@@ -62,6 +78,7 @@ export function Workspace() {
     <>
       <div className={clsx("flex min-w-0 grow basis-0 flex-col", hasBox && view && "max-lg:hidden")}>
         <TopBar title={title} detail={conversation.data?.agent}>
+          {project && <ProjectLink project={project} />}
           {hasBox && id && !missing && <CompactButton conversation={id} />}
           {hasBox && <BoxViewButtons view={view} onChange={setView} />}
         </TopBar>

@@ -1,5 +1,6 @@
 import {
   Activity,
+  Brain,
   FilePen,
   FilePlus,
   FileText,
@@ -57,6 +58,10 @@ export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
   if (name === "share" && path) return { icon: FileUp, label: "Share", subject: path };
   if (name === "process" && given.action) {
     return { icon: Activity, label: "Process", subject: `${given.action} ${command ?? given.id ?? ""}` };
+  }
+  if (name === "memory" && given.action) {
+    const fact = [given.subject, given.relation, given.object].filter(Boolean).join(" ");
+    return { icon: Brain, label: "Memory", subject: `${given.action} ${given.title || given.query || fact}` };
   }
   return { icon: Wrench, label: name, subject: json };
 }

@@ -2,7 +2,7 @@ import { Archive } from "lucide-react";
 
 import { Conversations } from "../conversation/ConversationList";
 import { Empty } from "../ui/Empty";
-import { Sheet } from "./Sheet";
+import { Sheet } from "../shell/Sheet";
 
 export function ArchivePage() {
   return (

@@ -10,7 +10,7 @@ import { Empty } from "../ui/Empty";
 import { facts, formatAgo } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { SearchField } from "../ui/SearchField";
-import { Sheet } from "./Sheet";
+import { Sheet } from "../shell/Sheet";
 
 const PAGE_MATCHES = 20;
 

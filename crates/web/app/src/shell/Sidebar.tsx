@@ -1,5 +1,5 @@
 import { Link } from "@tanstack/react-router";
-import { Search, Settings, ShieldCheck, SquarePen } from "lucide-react";
+import { Brain, Folder, Search, Settings, ShieldCheck, SquarePen } from "lucide-react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
@@ -8,6 +8,12 @@ import { ConversationList } from "../conversation/ConversationList";
 import { Logo } from "../ui/Logo";
 
 const linkStyle = "flex shrink-0 items-center gap-2.5 rounded-lg px-2.5 text-sm hover:bg-wash";
+
+const pages = [
+  { to: "/search", label: "Search", icon: Search },
+  { to: "/projects", label: "Projects", icon: Folder },
+  { to: "/memory", label: "Memory", icon: Brain },
+] as const;
 
 export function Sidebar() {
   const me = useMe();
@@ -38,10 +44,16 @@ export function Sidebar() {
           </Link>
         </>
       )}
-      <Link to="/search" className={`${linkStyle} mx-2 h-9 aria-[current=page]:bg-wash pointer-coarse:h-11`}>
-        <Search className="text-muted" />
-        Search
-      </Link>
+      {pages.map(({ to, label, icon: Icon }) => (
+        <Link
+          key={to}
+          to={to}
+          className={`${linkStyle} mx-2 h-9 aria-[current=page]:bg-wash pointer-coarse:h-11`}
+        >
+          <Icon className="text-muted" />
+          {label}
+        </Link>
+      ))}
       <div className="min-h-0 grow overflow-y-auto px-2 pb-2">
         <ConversationList />
       </div>
