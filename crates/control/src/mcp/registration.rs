@@ -161,6 +161,8 @@ mod tests {
 
     use super::*;
 
+    const RIGHT_TO_LEFT: char = '\u{202e}';
+
     fn client(name: &str, uris: &[&str]) -> Option<Client> {
         let redirect_uris = uris.iter().map(|uri| uri.to_string()).collect();
         let metadata = ClientMetadata { client_name: Some(name.into()), redirect_uris };
@@ -197,7 +199,7 @@ mod tests {
         fn any_name_survives_its_id_as_one_short_line(name in "(?s).{0,150}\u{202e}?.{0,9}") {
             let shown = client(&name, &["https://app.example/"]).unwrap().name;
             prop_assert!((1..=LABEL_CHARS).contains(&shown.chars().count()));
-            prop_assert!(!shown.contains(|it: char| it.is_control() || it == '\u{202e}'));
+            prop_assert!(!shown.contains(char::is_control) && !shown.contains(RIGHT_TO_LEFT));
         }
     }
 }
