@@ -195,7 +195,7 @@ impl Turn {
         }
         let last_written = self.control.store.read().last_written_before(&self.live.id, &self.id).await?;
         match crate::harnesses::news(agent, last_written) {
-            Some(text) => self.store(EventBody::Notice { text }.into()).await,
+            Some(text) => self.store(EventBody::Notice { text }.into()).await.map(drop),
             None => Ok(()),
         }
     }
