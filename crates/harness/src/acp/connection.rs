@@ -40,7 +40,7 @@ const QUOTE_BYTES: usize = 1 << 10;
 /// What a program sends of its own accord. All that it sent before an answer is here before that answer is.
 pub(super) enum Event {
     Update(Box<SessionUpdate>),
-    Permission(Box<ToolCallUpdate>, Question),
+    Permission(Box<ToolCallUpdate>, Box<Question>),
 }
 
 /// Dropping it kills the program.
@@ -174,7 +174,7 @@ async fn drive(
                         responder: Responder<RequestPermissionResponse>,
                         _agent| {
                 let question = Question::new(request.options, responder);
-                _ = events.send(Event::Permission(Box::new(request.tool_call), question)).await;
+                _ = events.send(Event::Permission(Box::new(request.tool_call), Box::new(question))).await;
                 Ok(())
             },
             on_receive_request!(),

@@ -132,7 +132,7 @@ impl<'a> Exchange<'a> {
                 }
                 Some(event) = self.session.connection.events.recv() => match event {
                     Event::Update(update) => self.narrator.take(*update),
-                    Event::Permission(call, question) => self.ask(*call, question),
+                    Event::Permission(call, question) => self.ask(*call, *question),
                 },
                 answer = &mut answer => break answer,
             }
