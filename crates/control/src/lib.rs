@@ -27,8 +27,6 @@ mod grants;
 pub mod harnesses;
 pub mod instructions;
 pub mod key_rotation;
-pub mod key_rotation;
-mod ledger;
 mod ledger;
 pub mod library;
 pub mod mcp;

@@ -6,12 +6,14 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::TryStreamExt;
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::library_client::LibraryClient;
 use rowhouse_contract::proto::{BundlePiece, BundleVersion, Fault, KeepBundles};
 use rowhouse_store::{BundleRow, objects};
+use tokio::sync::mpsc;
 use tokio::time::timeout;
+use tokio_stream::wrappers::ReceiverStream;
 
 use super::folder;
 use crate::access::OwnBox;
@@ -21,6 +23,9 @@ use crate::{Control, Error, Result};
 
 /// How long one bundle may take to reach a box, with its wait for others'.
 const PUT_WAIT: Duration = Duration::from_mins(5);
+
+/// Pieces of a bundle that wait to be sent.
+const PUT_QUEUE: usize = 4;
 
 /// Tries, each of which can find that a bundle was replaced or removed since the list was read.
 const TRIES: usize = 3;
@@ -79,20 +84,29 @@ impl Control {
     }
 
     async fn put_bundle(&self, own: &OwnBox, held: &HeldBox, row: &BundleRow) -> Result<()> {
+        let mut archive = self.archive(row).await?.pieces;
         let first = BundlePiece { box_id: own.id().to_string(), bundle: Some(version(row)), zip: Vec::new() };
-        // An archive that breaks off is refused, as its hash is not its version.
-        let rest = self.archive(row).await?.pieces.flat_map(|read| {
-            let bytes = read.map_err(|error| Error::Objects(error).log()).unwrap_or_default();
-            let piece = |zip: &[u8]| BundlePiece { zip: zip.to_vec(), ..BundlePiece::default() };
-            stream::iter(bytes.chunks(CHUNK_BYTES).map(piece).collect::<Vec<_>>())
-        });
-        let pieces = stream::iter([first]).chain(rest).boxed();
-        match held.guest.library() {
-            Some(mut guest) => held.explained(guest.put(held.guest.request(pieces)).await).await.map(drop),
-            None => self.peers.library.clone().put(pieces).await.map(drop).map_err(|status| {
-                Fault::from_status(&status).map_or(Error::PeerDown("orchestrator"), Error::BoxUnavailable)
-            }),
-        }
+        let (pieces, queued) = mpsc::channel(PUT_QUEUE);
+        let feed = async move {
+            // If the call has ended, it says why.
+            _ = pieces.send(first).await;
+            while let Some(bytes) = archive.try_next().await.map_err(Error::Objects)? {
+                for zip in bytes.chunks(CHUNK_BYTES) {
+                    _ = pieces.send(BundlePiece { zip: zip.to_vec(), ..BundlePiece::default() }).await;
+                }
+            }
+            Ok(())
+        };
+        let queued = ReceiverStream::new(queued);
+        let call = async {
+            match held.guest.library() {
+                Some(mut guest) => held.explained(guest.put(held.guest.request(queued)).await).await,
+                None => self.peers.library.clone().put(queued).await.map_err(|status| {
+                    Fault::from_status(&status).map_or(Error::PeerDown("orchestrator"), Error::BoxUnavailable)
+                }),
+            }
+        };
+        tokio::try_join!(feed, call).map(drop)
     }
 }
 

@@ -1,7 +1,6 @@
 //! `skill`. It runs at the edge, but for reading a folder that is to be a draft.
 
 use std::fs::File;
-use std::path::Path;
 
 use rowhouse_contract::proto::Fault;
 use rowhouse_harness::ToolOutput;
@@ -17,7 +16,8 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
     let (action, text) = (call.arguments.text("action"), call.arguments.text("text"));
     let arguments = match call.arguments.text("path") {
         path if action == "draft" && !path.is_empty() && text.is_empty() => {
-            let read = files::work_on(&call.dispatcher.home.resolve(path), |path| {
+            let path = call.dispatcher.home.resolve(path);
+            let read = files::work_on(&path, |path| {
                 Ok(if path.is_dir() {
                     Files::from_folder(path)
                 } else {
