@@ -22,6 +22,8 @@ import { useTranscript } from "./useTranscript";
 
 interface ConversationViewProps {
   conversation: Conversation;
+  /** The folder of its project. */
+  directory: string | undefined;
   /** The cards of what its agent is asking for. */
   approvals: ReactNode;
 }
@@ -38,6 +40,7 @@ export function ConversationView(props: ConversationViewProps) {
 
 function Opened({
   conversation,
+  directory,
   approvals,
   opening,
   at,
@@ -115,6 +118,7 @@ function Opened({
             <Composer
               place={id}
               agent={agent}
+              directory={directory}
               placeholder={transcript.running ? `Steer ${agent} while it works` : `Message ${agent}`}
               onSend={(text, attachments) => sendMessage(id, text, attachments).then(toEnd)}
               onStop={transcript.running ? stop : undefined}

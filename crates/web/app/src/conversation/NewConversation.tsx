@@ -99,7 +99,13 @@ export function NewConversation({ agents, agent, project, onChoose, approvals }:
         {approvals}
         <NoModelNote />
         <BudgetNote />
-        <Composer place="new" agent={agent.name} placeholder={`Message ${agent.name}`} onSend={send} />
+        <Composer
+          place="new"
+          agent={agent.name}
+          directory={project?.folder}
+          placeholder={`Message ${agent.name}`}
+          onSend={send}
+        />
       </div>
     </div>
   );

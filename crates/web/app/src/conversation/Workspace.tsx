@@ -55,7 +55,14 @@ export function Workspace() {
     if (id)
       return (
         <Loaded query={conversation}>
-          {(data) => <ConversationView key={id} conversation={data} approvals={approvals} />}
+          {(data) => (
+            <ConversationView
+              key={id}
+              conversation={data}
+              directory={project?.folder}
+              approvals={approvals}
+            />
+          )}
         </Loaded>
       );
     if (startIn && !project) return <Loaded query={projects}>{() => <MissingPage />}</Loaded>;
