@@ -94,7 +94,8 @@ impl Control {
         let post = McpPost {
             headers,
             body,
-            tools: own.agent().tools.split_whitespace().map(str::to_owned).collect(),
+            // A client has no conversation to hand a file to.
+            tools: self.offered_tools(own).await?.into_iter().filter(|tool| tool != "share").collect(),
             settings: Some(self.box_settings(own).await?),
             instructions: instructions(own.agent()),
         };
