@@ -38,7 +38,16 @@ async fn a_client_gets_the_agents_tools_and_connectors_under_their_policies() {
     let ada = stack.add_member("ada").await;
     let (client, _) = let_in(&ada).await;
     let names = tool_names(&client).await;
-    assert!(names.contains(&"edit".into()) && !names.contains(&"subagent".into()), "{names:?}");
+    let is_offered = |tool: &str| names.iter().any(|name| name == tool);
+    assert_eq!(["edit", "memory", "subagent", "share"].map(is_offered), [true, true, false, false]);
+    let fact = json!({ "action": "save", "title": "Tea", "text": "Ada takes oolong." });
+    text(call(&client, "memory", fact)).await.unwrap();
+    let found = text(call(&client, "memory", json!({ "action": "search", "query": "tea" }))).await;
+    assert!(found.unwrap().contains("oolong"));
+    ada.sh(r"printf '\211PNG\r\n\032\n' > dot.png").await;
+    let read = reply(call(&client, "read", json!({ "path": "dot.png" }))).await;
+    let picture = json!({ "type": "image", "data": "iVBORw0KGgo=", "mimeType": "image/png" });
+    assert_eq!(read["result"]["content"][1], picture, "{read}");
 
     stack.set_agent(json!({ "tools": ["shell", "write", "todo"] })).await;
     ada.post("/api/v1/connectors", json!({ "name": "probe", "command": probe() })).await.ok();
