@@ -49,6 +49,7 @@ use rowhouse_contract::proto::client_documents_server::ClientDocumentsServer;
 use rowhouse_contract::proto::connectors_server::ConnectorsServer;
 use rowhouse_contract::proto::keyring_server::KeyringServer;
 use rowhouse_contract::proto::notary_server::NotaryServer;
+use rowhouse_contract::proto::queues_server::QueuesServer;
 use rowhouse_contract::proto::web_search_server::WebSearchServer;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::{Address, Door, Entrance};
@@ -168,6 +169,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
     let callers = config.entrance.open().map_err(StartError::Listen)?;
     let gateway = Gateway::new(Arc::clone(&vault), Arc::clone(&providers), Arc::clone(&grants), ledger);
     let platform = Platform::new(edge.clone());
+    let queues = gateway.queues();
     let router =
         Router { gateway, platform, connectors: Arc::clone(&connectors), grants: Arc::clone(&grants) };
     let links = Arc::new(Links::new(config.run, router, proxy));
@@ -190,6 +192,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(ClientDocumentsServer::new(client_documents))
         .add_service(KeyringServer::new(keyring))
         .add_service(NotaryServer::new(notary))
+        .add_service(QueuesServer::from_arc(queues))
         .add_service(WebSearchServer::new(web_search))
         .add_service(ConnectorsServer::new(ConnectorService(connectors)))
         .serve_with_incoming(callers);

@@ -10,8 +10,9 @@ use rowhouse_contract::limits::REPLY_BYTES;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::{Fault, ToolUse};
 use rowhouse_contract::sockets::{
-    CONNECTOR_CALL_PATH, CONNECTOR_TOOLS_PATH, GATEWAY_ANTHROPIC_PATH, GATEWAY_OPENAI_PATH,
-    PLATFORM_CALL_PATH, REFUSALS_PATH, TOOL_PERMIT_PATH,
+    CONNECTOR_CALL_PATH, CONNECTOR_TOOLS_PATH, GATEWAY_ANTHROPIC_PATH, GATEWAY_COUNT_PATH,
+    GATEWAY_MODELS_PATH, GATEWAY_OPENAI_PATH, GATEWAY_RESPONSES_PATH, PLATFORM_CALL_PATH, REFUSALS_PATH,
+    TOOL_PERMIT_PATH,
 };
 use rowhouse_llm::Wire;
 use serde::Deserialize;
@@ -45,6 +46,11 @@ impl Router {
             (Method::POST, GATEWAY_ANTHROPIC_PATH) => {
                 self.gateway.answer(caller, Wire::Anthropic, request).await
             }
+            (Method::POST, GATEWAY_RESPONSES_PATH) => {
+                self.gateway.answer(caller, Wire::Responses, request).await
+            }
+            (Method::POST, GATEWAY_COUNT_PATH) => self.gateway.answer_count(caller, request).await,
+            (Method::GET, GATEWAY_MODELS_PATH) => self.gateway.answer_list(caller).await,
             (Method::GET, CONNECTOR_TOOLS_PATH) => self.connectors.answer_list(caller).await,
             (Method::POST, CONNECTOR_CALL_PATH) => self.connectors.answer_call(caller, request).await,
             (Method::POST, PLATFORM_CALL_PATH) => self.platform.answer(caller, request).await,
@@ -61,7 +67,7 @@ impl Router {
                     "The broker has no such route.",
                     format!(
                         "Use this port as an HTTP or SOCKS5 proxy, or call a model by POST to \
-                         {GATEWAY_OPENAI_PATH} or {GATEWAY_ANTHROPIC_PATH}."
+                         {GATEWAY_OPENAI_PATH}, {GATEWAY_RESPONSES_PATH} or {GATEWAY_ANTHROPIC_PATH}."
                     ),
                 ),
             ),

@@ -76,11 +76,10 @@ impl Broker for Service {
         &self,
         request: Request<CheckProviderRequest>,
     ) -> Result<Response<CheckProviderReply>, Status> {
-        let CheckProviderRequest { provider, model, .. } = request.into_inner();
+        let CheckProviderRequest { provider, model, inspect } = request.into_inner();
         let failed = |fault: Fault| fault.into_status(Code::FailedPrecondition);
         let provider = Provider::open(&self.vault, &provider.unwrap_or_default()).map_err(failed)?;
-        let models = check(&self.providers, &provider, &model).await.map_err(failed)?;
-        Ok(Response::new(CheckProviderReply { models, facts: Vec::new() }))
+        check(&self.providers, &provider, &model, &inspect).await.map(Response::new).map_err(failed)
     }
 
     async fn list_found_keys(

@@ -228,7 +228,10 @@ async fn commit(
     }
     if let Some(model) = model {
         let id = match model {
-            Some(id) => Some(models::find(&mut writer, &me.org_id, &id).await?.id),
+            Some(id) => {
+                let registry = models::Registry::load(&mut writer, me).await?;
+                Some(registry.choose("model", &id, crate::scopes::Scope::Team)?.id.clone())
+            }
             None => None,
         };
         changed.extend((id != agent.model_id).then_some("model"));

@@ -103,6 +103,10 @@ impl<'a> Dialogue<'a> {
                     return Ok(reply);
                 }
                 Err(NoReply::TooLong { window, fault }) if retries < OVERFLOW_RETRIES => (window, fault),
+                Err(NoReply::FellBack(_)) => {
+                    self.make_room(CompactionTrigger::Automatic, cancel).await?;
+                    continue;
+                }
                 Err(failure) => return Err(failure.into()),
             };
             retries += 1;
@@ -136,11 +140,23 @@ impl<'a> Dialogue<'a> {
         tools: &[ToolSpec],
         history: &[HistoryEvent],
     ) -> Result<Reply, NoReply> {
-        let (model, reply_limit) = (self.client.model().clone(), self.window.reply_limit());
-        let prompt = Prompt { model: &model, system, tools, history, reply_limit, cache_key: "" };
-        let reply = quietly(&mut self.client, &prompt, self.stage.outbox, self.parent.is_some()).await;
-        self.window.follow(self.client.model());
-        reply
+        loop {
+            let (model, reply_limit) = (self.client.model().clone(), self.window.reply_limit());
+            let prompt = Prompt { model: &model, system, tools, history, reply_limit, cache_key: "" };
+            let reply = quietly(&mut self.client, &prompt, self.stage.outbox, self.parent.is_some()).await;
+            self.window.follow(self.client.model());
+            let window = Some(self.client.model().context_tokens).filter(|&tokens| tokens > 0);
+            match reply {
+                // The caller cut its question to a larger window, and some servers would cut the rest unasked.
+                Err(NoReply::FellBack(fault))
+                    if window.is_some() && tokens::of_events(history) > self.window.input() =>
+                {
+                    return Err(NoReply::TooLong { window, fault });
+                }
+                Err(NoReply::FellBack(_)) => {}
+                reply => return reply,
+            }
+        }
     }
 
     async fn ask(&mut self) -> Result<Reply, NoReply> {

@@ -1,9 +1,10 @@
-//! Gets one reply from the model, trying again where that may help.
+//! Gets one reply from the model, trying again, or another model, where that may help.
 
 use std::time::Duration;
 
 use rowhouse_contract::proto::history_event::Kind;
-use rowhouse_contract::proto::{Fault, Model};
+use rowhouse_contract::proto::turn_output::Kind as Output;
+use rowhouse_contract::proto::{Fallback, Fault, Model};
 use rowhouse_contract::wire::Address;
 use rowhouse_llm::history::assign_call_ids;
 use rowhouse_llm::{Adaptation, Dialect, Prompt, REQUEST_BYTES, Refusal, Reply, ReplyError};
@@ -40,6 +41,8 @@ pub(crate) enum NoReply {
         window: Option<u32>,
         fault: Fault,
     },
+    /// The client has taken the next model, whose window and abilities may call for another request.
+    FellBack(Fault),
     Failed(Fault),
 }
 
@@ -50,7 +53,8 @@ impl From<Fault> for NoReply {
 }
 
 impl From<NoReply> for Fault {
-    fn from((NoReply::TooLong { fault, .. } | NoReply::Failed(fault)): NoReply) -> Self {
+    fn from(failure: NoReply) -> Self {
+        let (NoReply::TooLong { fault, .. } | NoReply::FellBack(fault) | NoReply::Failed(fault)) = failure;
         fault
     }
 }
@@ -81,15 +85,9 @@ impl ModelClient {
                     fault: Fault::new(cause, "Start a new conversation."),
                 });
             }
-            let failure = match gateway::call(
-                &self.link,
-                self.dialect.wire(),
-                body,
-                self.is_background,
-                outbox,
-            )
-            .await
-            {
+            let call =
+                gateway::call(&self.link, &self.model, self.dialect.wire(), body, self.is_background, outbox);
+            let failure = match call.await {
                 Ok(reply) => return Ok(self.stamp(reply, prompt)),
                 Err(failure) => failure,
             };
@@ -106,6 +104,9 @@ impl ModelClient {
             let fault = failure.fault(&prompt.model.name);
             if let Some(refusal) = failure.refusal().filter(|refusal| refusal.is_context_overflow()) {
                 return Err(NoReply::TooLong { window: refusal.named_window(), fault });
+            }
+            if failure.allows_fallback() && self.fall_back(&fault, outbox).await? {
+                return Err(NoReply::FellBack(fault));
             }
             let Some(&usual) = RETRY_WAITS.get(retries).filter(|_| failure.is_transient()) else {
                 return Err(fault.into());
@@ -128,6 +129,16 @@ impl ModelClient {
         }
     }
 
+    /// Takes the next model of the chain for the rest of the turn, if there is one.
+    async fn fall_back(&mut self, why: &Fault, outbox: &Outbox) -> Result<bool, Fault> {
+        let Some((next, rest)) = self.model.fallbacks.split_first() else { return Ok(false) };
+        self.model = Model { fallbacks: rest.to_vec(), ..next.clone() };
+        self.dialect = Dialect::new(&self.model)?;
+        let fallback = Fallback { model_id: self.model.id.clone(), cause: why.cause.clone() };
+        outbox.send(Output::Fallback(fallback)).await;
+        Ok(true)
+    }
+
     fn stamp(&self, mut reply: Reply, prompt: &Prompt<'_>) -> Reply {
         let from_users = prompt.history.iter().filter(|event| matches!(event.kind, Some(Kind::User(_))));
         reply.message.seen_through = from_users.map(|event| event.seq).max().unwrap_or_default();
@@ -143,7 +154,10 @@ async fn announce(adaptation: Adaptation, failure: &Failure, outbox: &Outbox) {
         (Adaptation::ReplayStripped, _) => {
             "The provider refused the request. Trying again without the model's earlier reasoning."
         }
-        (Adaptation::Rephrased, Failure::Reply(_)) => {
+        (Adaptation::EffortDropped, _) => {
+            "The model does not take the reasoning effort that is set for it. Trying again without."
+        }
+        (Adaptation::Rephrased, Failure::Reply { .. }) => {
             "The provider refused the request. Trying again in another form."
         }
         (Adaptation::Rephrased, _) => return,
@@ -154,22 +168,32 @@ async fn announce(adaptation: Adaptation, failure: &Failure, outbox: &Outbox) {
 impl Failure {
     fn refusal(&self) -> Option<&Refusal> {
         match self {
-            Self::Refused { refusal, .. } | Self::Reply(ReplyError::Refused(refusal)) => Some(refusal),
-            Self::Reply(_) | Self::NoBroker => None,
+            Self::Refused { refusal, .. } | Self::Reply { error: ReplyError::Refused(refusal), .. } => {
+                Some(refusal)
+            }
+            Self::Reply { .. } | Self::NoBroker => None,
         }
     }
 
     fn is_transient(&self) -> bool {
         match self {
-            Self::NoBroker | Self::Reply(ReplyError::Cut) => true,
+            Self::NoBroker | Self::Reply { error: ReplyError::Cut, .. } => true,
             _ => self.refusal().is_some_and(Refusal::is_transient),
+        }
+    }
+
+    /// Whether another model may take over. Once one has written a byte, the reply stays its own.
+    fn allows_fallback(&self) -> bool {
+        match self {
+            Self::NoBroker | Self::Reply { has_begun: true, .. } => false,
+            _ => self.refusal().is_none_or(Refusal::blames_provider),
         }
     }
 
     fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Refused { retry_after, .. } => *retry_after,
-            Self::Reply(_) | Self::NoBroker => None,
+            Self::Reply { .. } | Self::NoBroker => None,
         }
     }
 
@@ -180,7 +204,7 @@ impl Failure {
                 "Try again. If it goes on, the operator should look at the server's log.",
             ),
             Self::Refused { refusal, .. } => refusal.fault(model),
-            Self::Reply(error) => error.fault(model),
+            Self::Reply { error, .. } => error.fault(model),
         }
     }
 }

@@ -7,6 +7,7 @@ use rowhouse_contract::proto::history_event::Kind;
 use rowhouse_contract::proto::{Fault, Model};
 
 use crate::attachments::Sight;
+use crate::effort::Phrasing;
 use crate::{Prompt, Refusal, Wire};
 
 /// Anthropic requires an output limit. Its current models allow this one; older ones name theirs.
@@ -30,10 +31,11 @@ enum Change {
     NoCacheMark,
     NoCacheKey,
     JoinUserMessages,
+    NoEncryptedReasoning,
 }
 
 /// If a refusal has all of a row's phrases, its change is tried. The first that changes anything wins.
-const QUIRKS: [(&[&str], Change); 12] = [
+const QUIRKS: [(&[&str], Change); 14] = [
     (&["maximum allowed number of output tokens"], Change::LimitAfter(" > ")),
     (&["completion tokens", "supports at most"], Change::LimitAfter("supports at most ")),
     (&["max_completion_tokens", "not supported"], Change::RenameLimit),
@@ -41,6 +43,8 @@ const QUIRKS: [(&[&str], Change); 12] = [
     (&["max_completion_tokens", "unrecognized"], Change::RenameLimit),
     (&["max_tokens"], Change::ModestLimit),
     (&["max_completion_tokens"], Change::ModestLimit),
+    (&["max_output_tokens"], Change::ModestLimit),
+    (&["encrypted content is not supported"], Change::NoEncryptedReasoning),
     (&["stream_options"], Change::NoStreamOptions),
     (&["include_usage"], Change::NoStreamOptions),
     (&["cache_control"], Change::NoCacheMark),
@@ -60,6 +64,9 @@ pub struct Dialect {
     pub(crate) cache_key: bool,
     pub(crate) join_user_messages: bool,
     pub(crate) sight: Sight,
+    pub(crate) effort: Phrasing,
+    /// Whether the Responses API is asked for reasoning in the form that can be sent back.
+    pub(crate) encrypted_reasoning: bool,
     /// The first event of the history whose replay data is sent.
     pub(crate) replay_from: usize,
 }
@@ -71,13 +78,15 @@ pub enum Adaptation {
     Rephrased,
     /// The model no longer gets its earlier reasoning back.
     ReplayStripped,
+    /// The model is no longer told how long to think.
+    EffortDropped,
 }
 
 impl Dialect {
     pub fn new(model: &Model) -> Result<Self, Fault> {
         let wire = Wire::try_from(model.api())?;
         let output_tokens = match (model.max_output_tokens, wire) {
-            (0, Wire::OpenAi) => None,
+            (0, Wire::OpenAi | Wire::Responses) => None,
             (0, Wire::Anthropic) => Some(ANTHROPIC_OUTPUT_TOKENS),
             (chosen, _) => Some(chosen),
         };
@@ -93,6 +102,8 @@ impl Dialect {
             cache_key: wire != Wire::Anthropic && by_name.is_some_and(|&(_, is_openai)| is_openai),
             join_user_messages: false,
             sight: if model.takes_pictures { Sight::PicturesAndPdfs } else { Sight::Nothing },
+            effort: if model.reasoning_effort.is_empty() { Phrasing::Unsaid } else { Phrasing::Newest },
+            encrypted_reasoning: wire == Wire::Responses,
             replay_from: 0,
         })
     }
@@ -106,6 +117,11 @@ impl Dialect {
     pub fn adapt(&mut self, refusal: &Refusal, prompt: &Prompt<'_>) -> Option<Adaptation> {
         if !refusal.blames_request() {
             return None;
+        }
+        if let Some(effort) = self.effort.after(refusal, self.wire) {
+            self.effort = effort;
+            let is_dropped = effort == Phrasing::Unsaid;
+            return Some(if is_dropped { Adaptation::EffortDropped } else { Adaptation::Rephrased });
         }
         let before = self.clone();
         for (phrases, change) in QUIRKS {
@@ -139,6 +155,7 @@ impl Dialect {
                 self.says_completion_tokens = !self.says_completion_tokens;
             }
             Change::NoStreamOptions => self.stream_options = false,
+            Change::NoEncryptedReasoning => self.encrypted_reasoning = false,
             Change::NoCacheMark => self.cache_mark = false,
             Change::NoCacheKey => self.cache_key = false,
             Change::JoinUserMessages => self.join_user_messages = true,

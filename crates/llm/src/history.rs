@@ -150,7 +150,7 @@ struct CallIds {
 impl CallIds {
     fn claim(&mut self, wanted: &str) -> String {
         let allowed = |c: char| match self.wire {
-            Wire::OpenAi => c.is_ascii_graphic(),
+            Wire::OpenAi | Wire::Responses => c.is_ascii_graphic(),
             Wire::Anthropic => is_word_character(c),
         };
         let acceptable = (1..=ID_BYTES).contains(&wanted.len()) && wanted.chars().all(allowed);

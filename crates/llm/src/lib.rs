@@ -9,12 +9,14 @@ mod attachments;
 mod caching;
 mod dialect;
 mod draft;
+mod effort;
 pub mod history;
 mod openai;
 mod overflow;
 mod prompt;
 mod refusal;
 mod reply;
+mod responses;
 mod sse;
 #[cfg(test)]
 mod tests;
@@ -37,6 +39,8 @@ pub enum Wire {
     OpenAi,
     /// Anthropic's messages.
     Anthropic,
+    /// OpenAI's Responses API.
+    Responses,
 }
 
 impl TryFrom<Api> for Wire {
@@ -46,9 +50,11 @@ impl TryFrom<Api> for Wire {
         match api {
             Api::Openai => Ok(Self::OpenAi),
             Api::Anthropic => Ok(Self::Anthropic),
-            Api::Responses | Api::Unspecified => {
-                Err(Fault::new("The provider's API is not set.", "Set it to `openai` or `anthropic`."))
-            }
+            Api::Responses => Ok(Self::Responses),
+            Api::Unspecified => Err(Fault::new(
+                "The provider's API is not set.",
+                "Set it to `openai`, `responses` or `anthropic`.",
+            )),
         }
     }
 }
@@ -58,6 +64,7 @@ impl From<Wire> for Api {
         match wire {
             Wire::OpenAi => Self::Openai,
             Wire::Anthropic => Self::Anthropic,
+            Wire::Responses => Self::Responses,
         }
     }
 }

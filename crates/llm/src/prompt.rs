@@ -4,7 +4,7 @@ use rowhouse_contract::limits::HISTORY_BYTES;
 use rowhouse_contract::proto::{HistoryEvent, Model};
 use serde_json::Value;
 
-use crate::{Dialect, Wire, anthropic, caching, history, openai, tool_less};
+use crate::{Dialect, Wire, anthropic, caching, effort, history, openai, responses, tool_less};
 
 /// One request body. It has room for a full history and its JSON escapes.
 pub const REQUEST_BYTES: usize = 2 * HISTORY_BYTES;
@@ -49,9 +49,12 @@ impl Prompt<'_> {
     fn on_wire(&self, dialect: &Dialect) -> Value {
         let mut messages = history::repair(self.history, dialect.wire, &self.model.id, dialect.replay_from);
         dialect.sight.choose(&mut messages);
-        match dialect.wire {
+        let mut body = match dialect.wire {
             Wire::OpenAi => openai::body(self, &messages, dialect),
             Wire::Anthropic => anthropic::body(self, &messages, dialect),
-        }
+            Wire::Responses => responses::body(self, &messages, dialect),
+        };
+        effort::add(&mut body, &self.model.reasoning_effort, dialect);
+        body
     }
 }

@@ -48,7 +48,7 @@ const STATUS_BY_TYPE: [(&str, u16); 6] = [
     ("overloaded_error", 529),
 ];
 
-/// The body of an error that the gateway writes. The SDKs of both wires read this shape.
+/// The body of an error that the gateway writes. The SDKs of every wire read this shape.
 pub fn gateway_error_body(fault: &Fault) -> String {
     let error = json!({"type": GATEWAY_ERROR, "message": fault.to_string(), "cause": fault.cause, "remedy": fault.remedy});
     json!({"type": "error", "error": error}).to_string()
@@ -90,6 +90,20 @@ impl Refusal {
         matches!(self.status, Some(408 | 429 | 500 | 502..))
             && !self.is_out_of_credit()
             && !self.is_context_overflow()
+    }
+
+    /// Whether the trouble is this model's or its provider's, so that another might take the same request.
+    /// What the gateway refuses by a rule or a budget, it means to refuse.
+    pub fn blames_provider(&self) -> bool {
+        match self.from_gateway {
+            Some(_) => matches!(self.status, Some(401 | 424 | 502 | 529)),
+            None if self.is_context_overflow() => false,
+            None => {
+                matches!(self.status, None | Some(404 | 408 | 429 | 500..))
+                    || self.is_out_of_credit()
+                    || self.mentions_any(&UNKNOWN_MODEL_PHRASES)
+            }
+        }
     }
 
     pub fn is_context_overflow(&self) -> bool {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::draft::Draft;
 use crate::sse::{Decoder, Event};
 use crate::usage::Tally;
-use crate::{Refusal, Reply, Wire, anthropic, openai};
+use crate::{Refusal, Reply, Wire, anthropic, openai, responses};
 
 /// Why a response whose status was a success holds no reply.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +51,7 @@ impl ReplyError {
 enum Assembler {
     OpenAi(openai::Assembler),
     Anthropic(anthropic::Assembler),
+    Responses(responses::Assembler),
 }
 
 /// Takes a body in chunks of any size. The reply does not depend on where they are split.
@@ -67,6 +68,7 @@ impl ReplyReader {
         let assembler = match wire {
             Wire::OpenAi => Assembler::OpenAi(openai::Assembler::default()),
             Wire::Anthropic => Assembler::Anthropic(anthropic::Assembler::default()),
+            Wire::Responses => Assembler::Responses(responses::Assembler::default()),
         };
         let tally = Tally::new(wire, request_bytes);
         Self { decoder: Decoder::default(), assembler, draft: Draft::default(), tally }
@@ -81,6 +83,11 @@ impl ReplyReader {
             return Err(ReplyError::TooLarge);
         }
         Ok(self.draft.take_deltas())
+    }
+
+    /// Whether the model has written anything yet.
+    pub fn has_begun(&self) -> bool {
+        self.draft.bytes() > 0
     }
 
     /// Whether the server has marked the end, so that nothing more need be read.
@@ -100,6 +107,7 @@ impl ReplyReader {
         let replay = match self.assembler {
             Assembler::OpenAi(assembler) => assembler.into_replay(&self.draft),
             Assembler::Anthropic(assembler) => assembler.into_replay(),
+            Assembler::Responses(assembler) => assembler.into_replay(),
         };
         let deltas = self.draft.take_deltas();
         Ok((self.draft.finish(replay, self.tally.usage())?, deltas))
@@ -115,15 +123,24 @@ impl ReplyReader {
             return Err(ReplyError::Refused(Refusal::in_stream(&event.data)));
         }
         let json = json.map_err(|_| ReplyError::Malformed)?;
+        // The rest of that event repeats the request, in which a refusal's phrases could stand.
+        if json["type"] == "response.failed" {
+            let error = serde_json::json!({"error": json["response"]["error"]});
+            return Err(ReplyError::Refused(Refusal::in_stream(&error.to_string())));
+        }
         self.tally.see(&json);
         match &mut self.assembler {
             Assembler::OpenAi(assembler) => assembler.read(&json, &mut self.draft),
             Assembler::Anthropic(assembler) => assembler.read(&json, &mut self.draft),
+            Assembler::Responses(assembler) => assembler.read(&json, &mut self.draft),
         }
     }
 }
 
 fn is_error(event: &Value) -> bool {
     let has_error = event["error"].is_object() || !crate::text_of(&event["error"]).is_empty();
-    has_error || event["object"] == "error" || event["choices"][0]["finish_reason"] == "error"
+    has_error
+        || event["object"] == "error"
+        || event["type"] == "error"
+        || event["choices"][0]["finish_reason"] == "error"
 }

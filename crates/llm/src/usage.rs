@@ -11,7 +11,7 @@ use crate::sse::{Decoder, Event};
 /// About right for English and for code.
 const BYTES_PER_TOKEN: usize = 4;
 
-/// The fields, on either wire, whose text the model wrote.
+/// The fields, on any wire, whose text the model wrote.
 const WRITTEN_FIELDS: [&str; 9] = [
     "content",
     "text",
@@ -98,18 +98,32 @@ impl Tally {
     }
 
     pub(crate) fn see(&mut self, event: &Value) {
-        self.written_bytes += written_bytes(event);
-        self.has_error |= event["error"].is_object();
+        let event = self.count_written(event);
+        self.has_error |= event["error"].is_object() || event["type"] == "error";
         // Anthropic opens with the input count and a placeholder for the output, which is left alone.
         let (opening, usage) = (&event["message"]["usage"], &event["usage"]);
         let (input_fields, output_field) = match self.wire {
             Wire::OpenAi => (&["prompt_tokens"][..], "completion_tokens"),
             Wire::Anthropic => (&ANTHROPIC_INPUT_FIELDS[..], "output_tokens"),
+            Wire::Responses => (&["input_tokens"][..], "output_tokens"),
         };
         for (count, field) in self.input.iter_mut().zip(input_fields) {
             *count = reported(&usage[field]).or(reported(&opening[field])).unwrap_or(*count);
         }
         self.output = reported(&usage[output_field]).or(self.output);
+    }
+
+    /// Gives the part of the event that may hold the usage or an error.
+    fn count_written<'a>(&mut self, event: &'a Value) -> &'a Value {
+        if self.wire != Wire::Responses {
+            self.written_bytes += written_bytes(event);
+            return event;
+        }
+        // Its events repeat the request and one another, so the whole output counts only in place of its pieces.
+        let response = event.get("response").unwrap_or(event);
+        self.written_bytes += crate::text_of(&event["delta"]).len();
+        self.written_bytes = self.written_bytes.max(written_bytes(&response["output"]));
+        response
     }
 
     pub(crate) fn usage(&self) -> Usage {

@@ -76,6 +76,11 @@ CREATE TABLE audit (
 CREATE TABLE providers (
     id             TEXT NOT NULL PRIMARY KEY,
     org_id         TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    scope          TEXT NOT NULL CHECK (scope IN ('org', 'team', 'member')),
+    -- The id of its org, team or member. A team's or a member's is repeated below, so that it goes when they do.
+    scope_id       TEXT NOT NULL,
+    team_id        TEXT REFERENCES teams (id) ON DELETE CASCADE,
+    member_id      TEXT REFERENCES members (id) ON DELETE CASCADE,
     name           TEXT NOT NULL,
     api            TEXT NOT NULL,
     url            TEXT NOT NULL,
@@ -84,24 +89,38 @@ CREATE TABLE providers (
     -- Only the broker can open it.
     sealed_key     TEXT NOT NULL,
     has_key        BIGINT NOT NULL,
+    -- The most calls that it gets at once.
+    concurrency    BIGINT,
     created_at     BIGINT NOT NULL,
-    UNIQUE (org_id, name)
+    UNIQUE (scope_id, name)
 );
 
 CREATE TABLE models (
-    id           TEXT NOT NULL PRIMARY KEY,
-    org_id       TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
-    provider_id  TEXT NOT NULL REFERENCES providers (id) ON DELETE CASCADE,
-    name         TEXT NOT NULL,
+    id               TEXT NOT NULL PRIMARY KEY,
+    org_id           TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    provider_id      TEXT NOT NULL REFERENCES providers (id) ON DELETE CASCADE,
+    name             TEXT NOT NULL,
     -- Counts up within the org, in the order of adding.
-    ordinal      BIGINT NOT NULL,
-    is_default   BIGINT NOT NULL,
+    ordinal          BIGINT NOT NULL,
     -- In millionths of a US dollar for a million tokens. Both are set, or neither.
-    input_price  BIGINT,
-    output_price BIGINT,
+    input_price      BIGINT,
+    output_price     BIGINT,
+    context_tokens   BIGINT,
+    tool_less        BIGINT NOT NULL DEFAULT 0,
+    takes_pictures   BIGINT NOT NULL DEFAULT 1,
+    reasoning_effort TEXT,
+    -- Ids with spaces between them. One that outlives its model is skipped.
+    fallbacks        TEXT NOT NULL DEFAULT '',
     UNIQUE (provider_id, name)
 );
-CREATE UNIQUE INDEX one_default_model ON models (org_id) WHERE is_default = 1;
+
+-- What an org leaves to its teams and members. Without a row, nothing.
+CREATE TABLE model_rules (
+    org_id           TEXT NOT NULL PRIMARY KEY REFERENCES orgs (id) ON DELETE CASCADE,
+    team_providers   BIGINT NOT NULL,
+    member_providers BIGINT NOT NULL,
+    member_choice    BIGINT NOT NULL
+);
 
 CREATE TABLE agents (
     id                TEXT NOT NULL PRIMARY KEY,

@@ -17,6 +17,12 @@ CREATE TABLE scopes (
 );
 CREATE INDEX scopes_of_team ON scopes (team_id);
 
+-- An agent's choice is part of the agent.
+CREATE TABLE default_models (
+    scope_id TEXT NOT NULL PRIMARY KEY REFERENCES scopes (id) ON DELETE CASCADE,
+    model_id TEXT NOT NULL REFERENCES models (id) ON DELETE CASCADE
+);
+
 CREATE TABLE egress_rules (
     id         TEXT NOT NULL PRIMARY KEY,
     scope_id   TEXT NOT NULL REFERENCES scopes (id) ON DELETE CASCADE,

@@ -1,10 +1,12 @@
-//! A model provider on a loopback port that says what a test tells it to, on both wires.
+//! A model provider on a loopback port that says what a test tells it to, on every wire.
 //!
 //! It shares no code with the product's own wire formats, and it refuses a malformed history as real
 //! providers do.
 
+mod local;
 mod reply;
 mod request;
+mod responses;
 mod wires;
 
 use std::collections::VecDeque;
@@ -20,6 +22,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
+pub use self::local::ServerKind;
 pub use self::reply::{Gate, Reply};
 pub use self::request::Request;
 
@@ -27,6 +30,7 @@ pub use self::request::Request;
 pub enum Wire {
     OpenAi,
     Anthropic,
+    Responses,
 }
 
 /// With no reply queued it answers the last message:
@@ -51,6 +55,9 @@ struct Script {
     replies: VecDeque<Reply>,
     rule: Option<Rule>,
     requests: Vec<Request>,
+    server: ServerKind,
+    /// As Ollama, it has been asked to load its model.
+    is_loaded: bool,
 }
 
 #[derive(Clone, Default)]
@@ -81,21 +88,21 @@ impl ScriptedModel {
         let listener = TcpListener::bind((address, 0)).await.expect("a free port");
         let origin = format!("http://{}", listener.local_addr().expect("it has an address"));
         let script = Shared::default();
-        let routes = Router::new()
-            .route("/v1/chat/completions", post(|s, h, b| infer(Wire::OpenAi, s, h, b)))
-            .route("/v1/messages", post(|s, h, b| infer(Wire::Anthropic, s, h, b)))
-            .route("/v1/models", get(list_models))
-            .layer(DefaultBodyLimit::disable())
-            .with_state(script.clone());
+        let routes = routes(script.clone());
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
         let server = tokio::spawn(async { axum::serve(listener, routes).await.expect("it serves for ever") });
         Self { origin, script, server }
     }
 
+    /// The same model, for a site in a [`crate::World`].
+    pub fn router(&self) -> Router {
+        routes(self.script.clone())
+    }
+
     /// As that wire's own SDK takes it.
     pub fn url(&self, wire: Wire) -> String {
         match wire {
-            Wire::OpenAi => format!("{}/v1", self.origin),
+            Wire::OpenAi | Wire::Responses => format!("{}/v1", self.origin),
             Wire::Anthropic => self.origin.clone(),
         }
     }
@@ -126,6 +133,18 @@ impl Drop for ScriptedModel {
     }
 }
 
+fn routes(script: Shared) -> Router {
+    Router::new()
+        .route("/v1/chat/completions", post(|s, h, b| infer(Wire::OpenAi, s, h, b)))
+        .route("/v1/messages", post(|s, h, b| infer(Wire::Anthropic, s, h, b)))
+        .route("/v1/responses", post(|s, h, b| infer(Wire::Responses, s, h, b)))
+        .route("/v1/messages/count_tokens", post(count_tokens))
+        .merge(local::routes())
+        .route("/v1/models", get(list_models))
+        .layer(DefaultBodyLimit::disable())
+        .with_state(script)
+}
+
 async fn infer(
     wire: Wire,
     State(script): State<Shared>,
@@ -141,11 +160,18 @@ async fn infer(
     reply.into_response(wire, request.body["stream"] == true, script.requests.len())
 }
 
-async fn list_models(headers: HeaderMap) -> Response {
+async fn count_tokens(headers: HeaderMap) -> Response {
+    match wrong_key(Wire::Anthropic, &headers) {
+        Some(refusal) => refusal.into_response(Wire::Anthropic, false, 0),
+        None => Json(json!({"input_tokens": ScriptedModel::INPUT_TOKENS})).into_response(),
+    }
+}
+
+async fn list_models(State(script): State<Shared>, headers: HeaderMap) -> Response {
     let wire = if headers.contains_key("anthropic-version") { Wire::Anthropic } else { Wire::OpenAi };
     match wrong_key(wire, &headers) {
         Some(refusal) => refusal.into_response(wire, false, 0),
-        None => Json(json!({"object": "list", "data": [{"id": ScriptedModel::NAME}]})).into_response(),
+        None => Json(json!({"object": "list", "data": [script.lock().server.entry()]})).into_response(),
     }
 }
 
@@ -153,7 +179,9 @@ async fn list_models(headers: HeaderMap) -> Response {
 fn wrong_key(wire: Wire, headers: &HeaderMap) -> Option<Reply> {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let key = match wire {
-        Wire::OpenAi => header("authorization").and_then(|value| value.strip_prefix("Bearer ")),
+        Wire::OpenAi | Wire::Responses => {
+            header("authorization").and_then(|value| value.strip_prefix("Bearer "))
+        }
         Wire::Anthropic => header("x-api-key"),
     };
     let key = key.unwrap_or_default();

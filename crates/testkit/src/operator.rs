@@ -13,16 +13,22 @@ impl Client {
         Client::new(self.url(), token["token"].as_str())
     }
 
-    /// Adds the model as the provider `openai` or `anthropic`. The first one added is the default.
+    /// Adds the model as the provider `openai`, `anthropic` or `responses`. The first one added is the default.
     pub async fn add_model(&self, model: &ScriptedModel, wire: Wire) {
         let api = match wire {
             Wire::OpenAi => "openai",
             Wire::Anthropic => "anthropic",
+            Wire::Responses => "responses",
         };
         let (key, models) = (ScriptedModel::KEY, [ScriptedModel::NAME]);
         let provider =
             json!({ "name": api, "api": api, "url": model.url(wire), "key": key, "models": models });
         self.post("/api/v1/providers", provider).await.ok();
+    }
+
+    /// Changes the settings of the only model that has been added.
+    pub async fn change_model(&self, change: Value) {
+        self.patch(&format!("/api/v1/models/{}", ScriptedModel::NAME), change).await.ok();
     }
 
     /// Changes the agent `assistant`.

@@ -299,6 +299,10 @@ impl Stack {
         self.operator().add_model(model, wire).await;
     }
 
+    pub async fn change_model(&self, change: serde_json::Value) {
+        self.operator().change_model(change).await;
+    }
+
     pub async fn set_agent(&self, change: Value) {
         self.operator().set_agent(change).await;
     }

@@ -42,8 +42,8 @@ impl Demand {
                 .filter(|n| (1..=CHOICES).contains(n))
                 .ok_or_else(|| Denial::Malformed(format!("`n` is not a whole number from 1 to {CHOICES}")))?,
         };
-        // Servers differ in which of the two they heed, and some read 0 or -1 as no limit.
-        let limits = ["max_tokens", "max_completion_tokens"].map(|name| &body[name]);
+        // Servers differ in which of them they heed, and some read 0 or -1 as no limit.
+        let limits = ["max_tokens", "max_completion_tokens", "max_output_tokens"].map(|name| &body[name]);
         let limits = limits.into_iter().filter(|limit| !limit.is_null());
         // Some would take `9e5` or `"900000"` at its word.
         if !limits.clone().all(|limit| limit.is_u64() || limit.is_i64()) {
@@ -82,6 +82,7 @@ mod tests {
             (json!({"max_tokens": 9, "max_completion_tokens": null}), Some(9)),
             (json!({"max_tokens": 9, "max_completion_tokens": 90}), Some(90)),
             (json!({"max_tokens": 9, "n": 3}), Some(27)),
+            (json!({"max_output_tokens": 9}), Some(9)),
             (json!({}), Some(UNLIMITED_OUTPUT_TOKENS)),
             (json!({"max_tokens": 0}), Some(UNLIMITED_OUTPUT_TOKENS)),
             (json!({"max_tokens": -1, "max_completion_tokens": 1}), Some(UNLIMITED_OUTPUT_TOKENS)),

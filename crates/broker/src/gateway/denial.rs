@@ -5,10 +5,17 @@ use rowhouse_contract::proto::{Fault, GatewayFeature, GatewayUse};
 use rowhouse_contract::text;
 use rowhouse_llm::REQUEST_BYTES;
 
+use super::queue::LONGEST_WAIT;
 use crate::provider::CallError;
 
 /// The part of what was asked for that a refusal quotes.
 const QUOTE_BYTES: usize = 200;
+
+/// As Anthropic says it. Unlike a 503, it tells a harness that another provider may do.
+const OVERLOADED: StatusCode = match StatusCode::from_u16(529) {
+    Ok(status) => status,
+    Err(_) => StatusCode::SERVICE_UNAVAILABLE,
+};
 
 #[derive(Debug)]
 pub(super) enum Denial {
@@ -36,6 +43,10 @@ pub(super) enum Denial {
     Crowded(Fault),
     /// The edge could not put the call in its books.
     Unreserved(Fault),
+    /// The box asked to be told rather than wait behind so many calls.
+    Queued(usize),
+    QueueFull,
+    QueuedTooLong,
     Sealed(Fault),
     Provider(CallError),
 }
@@ -46,7 +57,8 @@ impl Denial {
         match self {
             Self::WayOut(_) | Self::NotPermitted { .. } | Self::NotGranted { .. } => StatusCode::FORBIDDEN,
             Self::OverBudget(_) => StatusCode::PAYMENT_REQUIRED,
-            Self::Crowded(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Crowded(_) | Self::Queued(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::QueueFull | Self::QueuedTooLong => OVERLOADED,
             Self::TooLarge | Self::TooComplex => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
             Self::Malformed(_) => StatusCode::BAD_REQUEST,
@@ -62,7 +74,17 @@ impl Denial {
 impl From<Denial> for Fault {
     fn from(denial: Denial) -> Self {
         const SEND_LESS: &str = "Send less, or start a new conversation.";
+        const RAISE_CAP: &str = "Try again later. If it goes on, the provider needs a higher `concurrency`.";
         match denial {
+            Denial::Queued(_) => Self::new("The provider is busy.", "Send the call again, to wait for it."),
+            Denial::QueueFull => Self::new("Too many calls are waiting for the provider.", RAISE_CAP),
+            Denial::QueuedTooLong => Self::new(
+                format!(
+                    "The provider was busy with other calls for {} minutes.",
+                    LONGEST_WAIT.as_secs() / 60
+                ),
+                RAISE_CAP,
+            ),
             Denial::TooLarge => Self::new(
                 format!("The request to the model is larger than {} MiB.", REQUEST_BYTES >> 20),
                 SEND_LESS,

@@ -13,7 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::demand::Demand;
 use super::denial::Denial;
-use super::screen;
+use super::screen::{self, Screened};
 
 /// The time that a box has to send a body.
 const BODY_TIME: Duration = Duration::from_secs(30);
@@ -27,6 +27,10 @@ const VALUES_PER_BODY: usize = 200_000;
 
 /// More than any model's name.
 const MODEL_NAME_BYTES: usize = 512;
+
+/// Other harnesses ask for a small model by name for their chores, such as titles. One with any of these in its
+/// name stands for the box's own.
+const CHORE_MODELS: [&str; 3] = ["haiku", "-mini", "-nano"];
 
 /// A number of bytes that bodies share.
 pub(crate) struct Memory(Arc<Semaphore>);
@@ -57,6 +61,8 @@ pub(super) struct Share {
 /// A request that may be forwarded, if its model is granted and its uses are permitted.
 pub(super) struct Inference {
     pub(super) model: String,
+    /// It named one of `CHORE_MODELS`.
+    pub(super) is_chore: bool,
     /// Written anew from what was checked. The box's own bytes might read differently to the provider,
     /// as with two keys called `model`.
     pub(super) body: Vec<u8>,
@@ -76,11 +82,13 @@ impl Intake {
         Self { memory: Memory(Arc::new(Semaphore::new(TOTAL_MEMORY))), parser: Arc::new(Semaphore::new(1)) }
     }
 
+    /// `granted` has the names of the box's models on this wire.
     pub(super) async fn read(
         &self,
         wire: Wire,
         body: Incoming,
         box_memory: &Memory,
+        granted: Vec<String>,
     ) -> Result<Inference, Denial> {
         let received = tokio::time::timeout(BODY_TIME, self.receive(body, box_memory)).await;
         let (bytes, share) = received.map_err(|_| Denial::TooSlow)??;
@@ -88,7 +96,7 @@ impl Intake {
         // Off the runtime, so that a large body does not hold up other boxes' streams.
         let parsing = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            rewrite(wire, bytes).map(|inference| Inference { share, ..inference })
+            rewrite(wire, bytes, &granted).map(|inference| Inference { share, ..inference })
         });
         parsing.await.unwrap_or(Err(Denial::Busy))
     }
@@ -112,7 +120,7 @@ impl Intake {
     }
 }
 
-fn rewrite(wire: Wire, mut bytes: Vec<u8>) -> Result<Inference, Denial> {
+fn rewrite(wire: Wire, mut bytes: Vec<u8>, granted: &[String]) -> Result<Inference, Denial> {
     if count_values(&bytes) > VALUES_PER_BODY {
         return Err(Denial::TooComplex);
     }
@@ -124,12 +132,15 @@ fn rewrite(wire: Wire, mut bytes: Vec<u8>) -> Result<Inference, Denial> {
     if model.len() > MODEL_NAME_BYTES {
         return Err(Denial::Malformed(format!("`{}…` is not a model's name", text::head(model, 40))));
     }
-    let model = model.to_owned();
-    let uses = screen::screen(wire, &mut body)?;
+    let is_chore =
+        CHORE_MODELS.iter().any(|word| model.contains(word)) && granted.iter().all(|it| it != model);
+    let model = granted.first().filter(|_| is_chore).map_or(model, String::as_str).to_owned();
+    body["model"] = model.as_str().into();
+    let Screened { uses, picture_excess } = screen::screen(wire, &mut body)?;
     bytes.clear();
     serde_json::to_writer(&mut bytes, &body).map_err(malformed)?;
-    let demand = Demand::of(&body, bytes.len(), !uses.is_empty())?;
-    Ok(Inference { model, body: bytes, demand, uses, share: Share::default() })
+    let demand = Demand::of(&body, bytes.len().saturating_sub(picture_excess), !uses.is_empty())?;
+    Ok(Inference { model, is_chore, body: bytes, demand, uses, share: Share::default() })
 }
 
 /// Counts without parsing. Every value but the outermost follows a bracket, a brace or a comma.
@@ -154,7 +165,7 @@ mod tests {
     #[test]
     fn the_provider_sees_only_the_model_that_was_checked() {
         let twice = br#"{"model": "costly", "mod\u0065l": "granted"}"#;
-        let Inference { model, body, .. } = rewrite(Wire::OpenAi, twice.to_vec()).unwrap();
+        let Inference { model, body, .. } = rewrite(Wire::OpenAi, twice.to_vec(), &[]).unwrap();
         assert_eq!((model.as_str(), body.as_slice()), ("granted", &br#"{"model":"granted"}"#[..]));
     }
 
@@ -162,15 +173,16 @@ mod tests {
     fn a_body_that_is_not_a_request_is_malformed() {
         let deep = format!(r#"{{"model": "m", "stop": {}}}"#, "[".repeat(1000));
         for body in ["", "[]", "{}", r#"{"model": 1}"#, r#"{"model": "m"} {"model": "n"}"#, &deep] {
-            assert!(matches!(rewrite(Wire::OpenAi, body.into()), Err(Denial::Malformed(_))), "{body}");
+            assert!(matches!(rewrite(Wire::OpenAi, body.into(), &[]), Err(Denial::Malformed(_))), "{body}");
         }
     }
 
     #[test]
     fn values_are_bounded_and_text_is_not() {
         let many = "0,".repeat(VALUES_PER_BODY);
-        let rewrite =
-            |stop: String| rewrite(Wire::OpenAi, format!(r#"{{"model": "m\\", "stop": {stop}}}"#).into());
+        let rewrite = |stop: String| {
+            rewrite(Wire::OpenAi, format!(r#"{{"model": "m\\", "stop": {stop}}}"#).into(), &[])
+        };
         assert!(matches!(rewrite(format!("[{many}0]")), Err(Denial::TooComplex)));
         assert!(rewrite(format!(r#""\"{many}""#)).is_ok());
     }

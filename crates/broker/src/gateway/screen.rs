@@ -1,9 +1,4 @@
-//! What a request to a model may hold.
-//!
-//! Providers can search the web, fetch URLs, call MCP servers, open stored files and fall back to other
-//! models. Each is a way past a box's egress rules, and new ones appear all the time. So these tables list what
-//! is harmless and what a policy can allow, and all else is refused. Names must match exactly, because some
-//! servers read `Model` as `model`.
+//! Holds a request against the tables in `shapes`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,8 +8,9 @@ use rowhouse_llm::Wire;
 use serde_json::Value;
 use url::Url;
 
-use self::Shape::{Any, Fields, Input, List, ProviderTool, Typed};
 use super::denial::Denial;
+use super::shapes::Shape::{self, Any, Dropped, Fields, Input, List, Picture, ProviderTool, Typed, Word};
+use super::shapes::{ANTHROPIC, OPENAI, RESPONSES};
 
 /// The part of a refused name that is quoted.
 const QUOTE_BYTES: usize = 60;
@@ -22,137 +18,60 @@ const QUOTE_BYTES: usize = 60;
 /// All the tools, or all the URLs, of one request. A person may be asked about them, and must see them whole.
 const DETAIL_BYTES: usize = 16 << 10;
 
-/// What a request needs permission for: the names of tools, and URLs.
-type Uses = BTreeMap<GatewayFeature, BTreeSet<String>>;
+/// No provider counts a picture as more, however large its file.
+const PICTURE_TOKENS: usize = 50_000;
 
-enum Shape {
-    /// Nothing that the provider acts on: a setting, a schema, a call's arguments.
-    Any,
-    /// A URL that holds its own data, or one on the web, which needs permission.
-    Input,
-    /// Has the provider run a tool, or tells it of an earlier run. It needs permission.
-    ProviderTool(&'static Shape),
-    /// A list of these, or plain text.
-    List(&'static Shape),
-    /// An object with only these fields. Each row has names, separated by spaces, and their shape.
-    Fields(&'static [(&'static str, &'static Shape)]),
-    /// An object whose `type` picks a row in the same way. `-` stands for no type.
-    Typed(&'static [(&'static str, &'static Shape)]),
+/// What a body needs permission for, and what in it costs less than its length.
+#[derive(Debug)]
+pub(super) struct Screened {
+    pub(super) uses: Vec<GatewayUse>,
+    /// The bytes of its inline pictures beyond `PICTURE_TOKENS` each.
+    pub(super) picture_excess: usize,
 }
 
-static OPENAI: Shape = Fields(&[
-    ("model stream stream_options max_tokens max_completion_tokens n stop seed user safety_identifier", &Any),
-    ("temperature top_p top_k min_p frequency_penalty presence_penalty repetition_penalty logit_bias", &Any),
-    ("logprobs top_logprobs response_format reasoning reasoning_effort thinking verbosity", &Any),
-    ("parallel_tool_calls prompt_cache_key prompt_cache_retention store", &Any),
-    ("web_search_options", &ProviderTool(&Fields(&[("search_context_size user_location", &Any)]))),
-    ("messages", &List(&OPENAI_MESSAGE)),
-    ("tools", &List(&OPENAI_TOOL)),
-    ("tool_choice", &OPENAI_TOOL),
-]);
-
-static OPENAI_TOOL: Shape = Typed(&[
-    ("function custom", &Fields(&[("type function custom cache_control", &Any)])),
-    ("web_search browser_search code_interpreter", &ProviderTool(&Fields(&[("type", &Any)]))),
-]);
-
-static OPENAI_MESSAGE: Shape = Fields(&[
-    ("role name refusal annotations tool_calls tool_call_id cache_control", &Any),
-    ("reasoning reasoning_content reasoning_details extra_content", &Any),
-    ("content", &List(&OPENAI_PART)),
-]);
-
-static OPENAI_PART: Shape = Typed(&[
-    ("text refusal", &Fields(&[("type text refusal cache_control", &Any)])),
-    ("image_url", &Fields(&[("type", &Any), ("image_url", &Fields(&[("url", &Input), ("detail", &Any)]))])),
-    ("file", &Fields(&[("type", &Any), ("file", &Fields(&[("file_data", &Input), ("filename", &Any)]))])),
-]);
-
-static ANTHROPIC: Shape = Fields(&[
-    ("model stream max_tokens stop_sequences temperature top_p top_k", &Any),
-    ("thinking output_config tool_choice cache_control", &Any),
-    ("metadata", &Fields(&[("user_id", &Any)])),
-    ("system", &List(&ANTHROPIC_BLOCK)),
-    ("messages", &List(&Fields(&[("role", &Any), ("content", &List(&ANTHROPIC_BLOCK))]))),
-    ("tools", &List(&ANTHROPIC_TOOL)),
-]);
-
-static ANTHROPIC_TOOL: Shape = Typed(&[
-    (
-        "- custom",
-        &Fields(&[(
-            "type name description input_schema input_examples strict eager_input_streaming cache_control",
-            &Any,
-        )]),
-    ),
-    ("web_search_20250305 web_search_20260209 web_search_20260318", &ANTHROPIC_PROVIDER_TOOL),
-    ("web_fetch_20250910 web_fetch_20260209 web_fetch_20260309 web_fetch_20260318", &ANTHROPIC_PROVIDER_TOOL),
-    ("code_execution_20250825 code_execution_20260120 code_execution_20260521", &ANTHROPIC_PROVIDER_TOOL),
-]);
-
-static ANTHROPIC_PROVIDER_TOOL: Shape = ProviderTool(&Fields(&[
-    ("type name strict allowed_callers cache_control", &Any),
-    ("max_uses allowed_domains blocked_domains user_location citations max_content_tokens use_cache", &Any),
-]));
-
-static ANTHROPIC_BLOCK: Shape = Typed(&[
-    ("text", &Fields(&[("type text citations cache_control", &Any)])),
-    ("thinking redacted_thinking", &Fields(&[("type thinking signature data", &Any)])),
-    ("tool_use", &Fields(&[("type id name input caller cache_control", &Any)])),
-    (
-        "tool_result",
-        &Fields(&[("type tool_use_id is_error cache_control", &Any), ("content", &List(&ANTHROPIC_BLOCK))]),
-    ),
-    (
-        "image document",
-        &Fields(&[("type title context citations cache_control", &Any), ("source", &ANTHROPIC_SOURCE)]),
-    ),
-    ("server_tool_use", &ProviderTool(&Fields(&[("type id name input caller cache_control", &Any)]))),
-    ("web_search_tool_result code_execution_tool_result", &ANTHROPIC_PROVIDER_RESULT),
-    ("bash_code_execution_tool_result text_editor_code_execution_tool_result", &ANTHROPIC_PROVIDER_RESULT),
-    (
-        "web_fetch_tool_result",
-        &ProviderTool(&Fields(&[
-            ("type tool_use_id caller cache_control", &Any),
-            ("content", &ANTHROPIC_FETCHED),
-        ])),
-    ),
-]);
-
-static ANTHROPIC_PROVIDER_RESULT: Shape =
-    ProviderTool(&Fields(&[("type tool_use_id content caller cache_control", &Any)]));
-
-static ANTHROPIC_FETCHED: Shape =
-    Fields(&[("type url retrieved_at error_code", &Any), ("content", &ANTHROPIC_BLOCK)]);
-
-static ANTHROPIC_SOURCE: Shape = Typed(&[
-    ("base64 text", &Fields(&[("type media_type data", &Any)])),
-    ("url", &Fields(&[("type", &Any), ("url", &Input)])),
-]);
+#[derive(Default)]
+struct Findings {
+    /// The names of tools, and URLs.
+    uses: BTreeMap<GatewayFeature, BTreeSet<String>>,
+    picture_excess: usize,
+}
 
 /// Refuses a body that holds anything unlisted. Unlisted fields that are null are removed instead, as
-/// SDKs send many. Returns what the body needs permission for.
-pub(super) fn screen(wire: Wire, body: &mut Value) -> Result<Vec<GatewayUse>, Denial> {
+/// SDKs send many.
+pub(super) fn screen(wire: Wire, body: &mut Value) -> Result<Screened, Denial> {
     let shape = match wire {
         Wire::OpenAi => &OPENAI,
         Wire::Anthropic => &ANTHROPIC,
+        Wire::Responses => &RESPONSES,
     };
-    let mut uses = Uses::new();
-    fit(body, shape, "body", &mut uses).map_err(Denial::WayOut)?;
+    let mut found = Findings::default();
+    fit(body, shape, "body", &mut found).map_err(Denial::WayOut)?;
+    if wire == Wire::Responses {
+        // Or the provider would keep it where every user of the key can ask for it.
+        body["store"] = false.into();
+    }
     let to_use = |(feature, all): (GatewayFeature, BTreeSet<String>)| {
         let detail = Vec::from_iter(all).join(" ");
         let fits = detail.len() <= DETAIL_BYTES;
         fits.then(|| GatewayUse { feature: feature.into(), detail }).ok_or(Denial::TooComplex)
     };
-    uses.into_iter().map(to_use).collect()
+    let uses = found.uses.into_iter().map(to_use).collect::<Result<_, _>>()?;
+    Ok(Screened { uses, picture_excess: found.picture_excess })
 }
 
 /// `place` is the field that `value` is in. An error names the part that does not fit.
-fn fit(value: &mut Value, shape: &Shape, place: &str, uses: &mut Uses) -> Result<(), String> {
+fn fit(value: &mut Value, shape: &Shape, place: &str, found: &mut Findings) -> Result<(), String> {
     match (shape, value) {
-        (Any, _) | (_, Value::Null) | (List(_), Value::String(_)) => Ok(()),
+        (Any | Dropped, _) | (_, Value::Null) | (List(_), Value::String(_)) => Ok(()),
         // `"auto"`, `"none"` and the like.
         (Typed(_), Value::String(_)) if place == "tool_choice" => Ok(()),
+        (Word(words), Value::String(word)) if words.split(' ').any(|known| known == word) => Ok(()),
+        (Picture(data, shape), value) => {
+            fit(value, shape, place, found)?;
+            let bytes = value.pointer(data).and_then(Value::as_str).map_or(0, str::len);
+            found.picture_excess += bytes.saturating_sub(PICTURE_TOKENS);
+            Ok(())
+        }
         (Input, Value::String(url)) if url.starts_with("data:") => Ok(()),
         (Input, value) => {
             let url = value.as_str().and_then(web_url);
@@ -160,29 +79,30 @@ fn fit(value: &mut Value, shape: &Shape, place: &str, uses: &mut Uses) -> Result
                 url.ok_or_else(|| format!("a `{place}` that is neither a `data:` URL nor a website's"))?;
             // The provider's parser may differ from ours, so it gets the form that was shown.
             *value = url.as_str().into();
-            uses.entry(GatewayFeature::RemoteInputs).or_default().insert(url.into());
+            found.uses.entry(GatewayFeature::RemoteInputs).or_default().insert(url.into());
             Ok(())
         }
         (ProviderTool(shape), value) => {
-            fit(value, shape, place, uses)?;
+            fit(value, shape, place, found)?;
             let name = value["type"].as_str().unwrap_or(place).to_owned();
-            uses.entry(GatewayFeature::ProviderTools).or_default().insert(name);
+            found.uses.entry(GatewayFeature::ProviderTools).or_default().insert(name);
             Ok(())
         }
         (List(item), Value::Array(items)) => {
-            items.iter_mut().try_for_each(|value| fit(value, item, place, uses))
+            items.iter_mut().try_for_each(|value| fit(value, item, place, found))
         }
         (Fields(rows), Value::Object(fields)) => {
-            fields.retain(|name, value| !value.is_null() || row(rows, name).is_some());
+            fields
+                .retain(|name, value| row(rows, name).map_or(!value.is_null(), |it| !matches!(it, Dropped)));
             fields.iter_mut().try_for_each(|(name, value)| match row(rows, name) {
-                Some(shape) => fit(value, shape, name, uses),
+                Some(shape) => fit(value, shape, name, found),
                 None => Err(format!("the field `{}`", text::head(name, QUOTE_BYTES))),
             })
         }
         (Typed(rows), value @ Value::Object(_)) => {
             let kind = if value["type"].is_null() { "-" } else { value["type"].as_str().unwrap_or("?") };
             match row(rows, kind) {
-                Some(shape) => fit(value, shape, place, uses),
+                Some(shape) => fit(value, shape, place, found),
                 None => Err(format!("the type `{}` in `{place}`", text::head(kind, QUOTE_BYTES))),
             }
         }
@@ -248,8 +168,28 @@ mod tests {
             (saying(json!({"type": "tool_result", "content": [by_url]})), "`url`"),
             (saying(json!({"type": "document", "source": {"type": "file", "file_id": "f"}})), "`file`"),
             (saying(json!({"type": "container_upload", "file_id": "f"})), "`container_upload`"),
+            (json!({"context_management": {"edits": [{"type": "compact_20260112"}]}}), "`compact_20260112`"),
         ];
-        for (wire, cases) in [(Wire::OpenAi, &openai[..]), (Wire::Anthropic, &anthropic[..])] {
+        let part = |part| json!({"input": [{"role": "user", "content": [part]}]});
+        let nested = json!({"type": "namespace", "tools": [{"type": "mcp", "server_url": url}]});
+        let responses = [
+            (json!({"previous_response_id": "r"}), "`previous_response_id`"),
+            (json!({"conversation": "c"}), "`conversation`"),
+            (json!({"prompt": {"id": "p"}}), "`prompt`"),
+            (json!({"background": true}), "`background`"),
+            (json!({"service_tier": "priority"}), "`service_tier`"),
+            (json!({"include": ["file_search_call.results"]}), "`include`"),
+            (json!({"tools": [{"type": "file_search"}]}), "`file_search`"),
+            (json!({"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]}), "`shell`"),
+            (json!({"input": [{"type": "additional_tools", "tools": [nested]}]}), "`mcp`"),
+            (json!({"input": [{"type": "item_reference", "id": "i"}]}), "`item_reference`"),
+            (part(json!({"type": "input_file", "file_id": "f"})), "`file_id`"),
+            (part(json!({"type": "input_file", "file_url": url})), "`file_url`"),
+            (part(json!({"type": "input_image", "image_url": url})), "`image_url`"),
+        ];
+        let wires =
+            [(Wire::OpenAi, &openai[..]), (Wire::Anthropic, &anthropic), (Wire::Responses, &responses)];
+        for (wire, cases) in wires {
             for (body, name) in cases {
                 let result = screen(wire, &mut body.clone());
                 assert!(
@@ -275,7 +215,7 @@ mod tests {
         ];
         for (wire, body) in cases {
             let mut screened = body.clone();
-            assert_eq!(screen(wire, &mut screened).unwrap(), []);
+            assert_eq!(screen(wire, &mut screened).unwrap().uses, []);
             assert_eq!(screened, body);
         }
     }
@@ -288,7 +228,7 @@ mod tests {
             "tools": [{"type": "web_search_20250305", "name": "web_search", "max_uses": 2}],
             "messages": [{"role": "user", "content": [by_url("https://a.test/1"), inner]}],
         });
-        let uses = screen(Wire::Anthropic, &mut body).unwrap();
+        let uses = screen(Wire::Anthropic, &mut body).unwrap().uses;
         assert_eq!(
             uses.iter().map(|asked| (asked.feature(), asked.detail.as_str())).collect::<Vec<_>>(),
             [
@@ -297,8 +237,18 @@ mod tests {
             ]
         );
         assert!(body.to_string().contains("https://b.test/@c.test/"));
-        let uses = screen(Wire::OpenAi, &mut json!({"web_search_options": {}})).unwrap();
+        let uses = screen(Wire::OpenAi, &mut json!({"web_search_options": {}})).unwrap().uses;
         assert_eq!(uses[0].detail, "web_search_options");
+    }
+
+    #[test]
+    fn only_a_picture_s_own_data_counts_as_less_than_its_length() {
+        let picture =
+            json!({"type": "image", "source": {"type": "base64", "data": "A".repeat(PICTURE_TOKENS + 9)}});
+        let excess = |block| screen(Wire::Anthropic, &mut saying(block)).unwrap().picture_excess;
+        assert_eq!(excess(json!({"type": "tool_use", "input": picture})), 0);
+        assert_eq!(excess(json!({"type": "document", "source": picture["source"]})), 0);
+        assert_eq!(excess(picture), 9);
     }
 
     #[test]

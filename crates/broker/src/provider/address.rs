@@ -9,7 +9,7 @@ use url::Url;
 const URL_BYTES: usize = 2048;
 
 /// The routes that the broker adds, which people paste by mistake.
-const ROUTES: [&str; 2] = ["/chat/completions", "/v1/messages"];
+const ROUTES: [&str; 3] = ["/chat/completions", "/responses", "/v1/messages"];
 
 /// A base URL in its one normal form, without a slash at its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,12 @@ impl Address {
             Some(route) => refuse(&format!("ends in `{route}`, which is added to each call"), example),
             None => Ok(Self(base.to_owned())),
         }
+    }
+
+    /// Where a local server has its own routes.
+    pub(super) fn root(&self) -> &str {
+        // A host that is called `v1` is no path.
+        self.0.strip_suffix("/v1").filter(|root| !root.ends_with(":/")).unwrap_or(&self.0)
     }
 }
 

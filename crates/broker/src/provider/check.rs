@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use rowhouse_contract::proto::history_event::Kind;
-use rowhouse_contract::proto::{Api, Fault, HistoryEvent, Model, UserMessage};
+use rowhouse_contract::proto::{Api, CheckProviderReply, Fault, HistoryEvent, Model, UserMessage};
 use rowhouse_llm::{Dialect, Prompt, REFUSAL_BYTES, Refusal, ReplyError, ReplyReader};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
+use super::inspect::{self, Entry};
 use super::{CallError, Provider, Providers, Response};
 
 /// One check. A local server may have to load its model first.
@@ -20,12 +22,20 @@ const MODEL_NAME_BYTES: usize = 256;
 /// The least that every provider lets a call ask for.
 const TRIAL_TOKENS: u32 = 16;
 
-/// Makes one tiny call to `model`, unless that is empty, and returns the models that the provider lists.
+/// Makes one tiny call to `model`, unless that is empty. Returns the models that the provider lists, and what it
+/// tells of those in `inspect`.
 pub(crate) async fn check(
     providers: &Providers,
     provider: &Provider,
     model: &str,
-) -> Result<Vec<String>, Fault> {
+    inspect: &[String],
+) -> Result<CheckProviderReply, Fault> {
+    let entries = try_and_list(providers, provider, model).await?;
+    let facts = inspect::facts(providers, provider, &entries, inspect).await;
+    Ok(CheckProviderReply { models: entries.into_iter().map(|entry| entry.id).collect(), facts })
+}
+
+async fn try_and_list(providers: &Providers, provider: &Provider, model: &str) -> Result<Vec<Entry>, Fault> {
     let steps = async {
         if model.is_empty() {
             return list(providers, provider).await;
@@ -42,13 +52,13 @@ pub(crate) async fn check(
     })
 }
 
-async fn list(providers: &Providers, provider: &Provider) -> Result<Vec<String>, Fault> {
+async fn list(providers: &Providers, provider: &Provider) -> Result<Vec<Entry>, Fault> {
     let response = match providers.list_models(provider).await {
         Err(CallError::Forbidden(_)) => return Ok(Vec::new()),
         other => other?,
     };
     match response.status().as_u16() {
-        200..300 => Ok(model_names(&response.short_body(LIST_BYTES).await)),
+        200..300 => Ok(entries(&response.short_body(LIST_BYTES).await)),
         // Not every server has a list.
         404 | 405 | 501 => Ok(Vec::new()),
         _ => {
@@ -57,19 +67,16 @@ async fn list(providers: &Providers, provider: &Provider) -> Result<Vec<String>,
     }
 }
 
-fn model_names(body: &[u8]) -> Vec<String> {
+fn entries(body: &[u8]) -> Vec<Entry> {
     #[derive(Deserialize)]
-    struct Entry {
-        id: String,
-    }
-    #[derive(Deserialize)]
-    struct Page {
-        data: Vec<Entry>,
+    struct Page<'a> {
+        #[serde(borrow)]
+        data: Vec<&'a RawValue>,
     }
     let entries =
         serde_json::from_slice(body).map(|Page { data }| data).or_else(|_| serde_json::from_slice(body));
-    let names = entries.unwrap_or_default().into_iter().map(|entry| entry.id);
-    names.filter(|name| (1..=MODEL_NAME_BYTES).contains(&name.len())).take(LISTED_MODELS).collect()
+    let entries = entries.unwrap_or_default().into_iter().filter_map(|entry| Entry::read(entry.get()));
+    entries.filter(|entry| (1..=MODEL_NAME_BYTES).contains(&entry.id.len())).take(LISTED_MODELS).collect()
 }
 
 /// Builds and reads the call as the harness does, so that what passes here works in a box.
@@ -84,7 +91,7 @@ async fn try_model(providers: &Providers, provider: &Provider, name: &str) -> Re
         Prompt { model: &model, system: "", tools: &[], history: &history, reply_limit: None, cache_key: "" };
     let mut dialect = Dialect::new(&model)?;
     loop {
-        let response = providers.infer(provider, prompt.body(&dialect).to_string().into_bytes()).await?;
+        let response = providers.infer(provider, prompt.body(&dialect).to_string().into_bytes(), "").await?;
         if response.status().is_success() {
             return read_reply(response, provider).await.map_err(|error| error.fault(name));
         }

@@ -4,6 +4,7 @@
 mod address;
 pub(crate) mod check;
 pub(crate) mod found;
+mod inspect;
 mod key;
 mod response;
 mod sealed;
@@ -16,6 +17,7 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue, Method, Request};
 use rowhouse_contract::proto::Fault;
 use rowhouse_llm::Wire;
+use serde_json::Value;
 use tokio::time::timeout;
 
 pub(crate) use self::address::Address;
@@ -67,18 +69,60 @@ impl From<CallError> for Fault {
 pub(crate) struct Providers(pub(crate) Arc<Outbound>);
 
 impl Providers {
-    pub(crate) async fn infer(&self, provider: &Provider, body: Vec<u8>) -> Result<Response, CallError> {
+    /// `betas` is the value of Anthropic's header for them.
+    pub(crate) async fn infer(
+        &self,
+        provider: &Provider,
+        body: Vec<u8>,
+        betas: &str,
+    ) -> Result<Response, CallError> {
         let route = match provider.wire {
             Wire::OpenAi => "/chat/completions",
             Wire::Anthropic => "/v1/messages",
+            Wire::Responses => "/responses",
         };
-        let request = request(provider, Method::POST, route).header(CONTENT_TYPE, "application/json");
+        self.post(provider, route, body, betas).await
+    }
+
+    pub(crate) async fn count_tokens(
+        &self,
+        provider: &Provider,
+        body: Vec<u8>,
+        betas: &str,
+    ) -> Result<Response, CallError> {
+        self.post(provider, "/v1/messages/count_tokens", body, betas).await
+    }
+
+    async fn post(
+        &self,
+        provider: &Provider,
+        route: &str,
+        body: Vec<u8>,
+        betas: &str,
+    ) -> Result<Response, CallError> {
+        let mut request = request(provider, Method::POST, route).header(CONTENT_TYPE, "application/json");
+        if provider.wire == Wire::Anthropic && !betas.is_empty() {
+            request = request.header("anthropic-beta", betas);
+        }
         self.send(provider, request, body.into()).await
+    }
+
+    /// Asks a local server on a route of its own, beside `/v1`: by POST if there is a body.
+    async fn ask_server(
+        &self,
+        provider: &Provider,
+        route: &str,
+        body: Option<Value>,
+    ) -> Result<Response, CallError> {
+        let method = if body.is_some() { Method::POST } else { Method::GET };
+        let request = request(provider, method, "").uri(format!("{}{route}", provider.address.root()));
+        let body = body.map(|body| body.to_string()).unwrap_or_default();
+        self.send(provider, request.header(CONTENT_TYPE, "application/json"), body.into()).await
     }
 
     async fn list_models(&self, provider: &Provider) -> Result<Response, CallError> {
         let route = match provider.wire {
-            Wire::OpenAi => "/models",
+            Wire::OpenAi | Wire::Responses => "/models",
             Wire::Anthropic => "/v1/models?limit=1000",
         };
         self.send(provider, request(provider, Method::GET, route), Bytes::new()).await
@@ -109,7 +153,7 @@ fn request(provider: &Provider, method: Method, route: &str) -> http::request::B
     let mut request = Request::builder().method(method).uri(format!("{}{route}", provider.address));
     let key = provider.key.expose();
     let (name, value) = match provider.wire {
-        Wire::OpenAi => (AUTHORIZATION, HeaderValue::try_from(format!("Bearer {key}"))),
+        Wire::OpenAi | Wire::Responses => (AUTHORIZATION, HeaderValue::try_from(format!("Bearer {key}"))),
         Wire::Anthropic => {
             request = request.header("anthropic-version", ANTHROPIC_VERSION);
             (HeaderName::from_static("x-api-key"), HeaderValue::try_from(key))

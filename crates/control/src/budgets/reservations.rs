@@ -18,6 +18,7 @@ use super::BudgetUnit;
 use super::cap::{Cap, Payer};
 use crate::edges::Change;
 use crate::money::Price;
+use crate::scopes::Scope;
 use crate::time::{millis, now};
 use crate::usage::plausible_tokens;
 use crate::{Control, Error, Result, lock};
@@ -65,7 +66,9 @@ impl Control {
     /// May be dropped: the broker settles every call that it has asked for.
     pub(crate) async fn reserve(self: &Arc<Self>, request: Reservation) -> Result<Verdict> {
         let deadline = Instant::now() + ADMISSION_WAIT;
-        let call = self.reservation(request).await?;
+        let Some(call) = self.reservation(request).await? else {
+            return Ok(Verdict::Admitted(Admitted { capped: false }));
+        };
         let queue = self.admissions.queue(&call.holder);
         // Each call ahead gives up before this one's deadline.
         let _first = queue.lock().await;
@@ -132,15 +135,19 @@ impl Control {
         {}
     }
 
-    /// The call keeps the price that the model has now.
-    async fn reservation(&self, request: Reservation) -> Result<ReservationRow> {
+    /// The call keeps the price that the model has now. One to a member's own provider stays out of the books:
+    /// the org does not pay for it, and a server of the member's could report enough to use up a shared budget.
+    async fn reservation(&self, request: Reservation) -> Result<Option<ReservationRow>> {
         let (mut reader, model) = (self.store.read(), request.model.unwrap_or_default());
         let from = self.box_row(&request.box_id).await?;
-        let model = crate::models::find(&mut reader, &from.org_id, &model.id).await?;
+        let model = reader.model(&from.org_id, &model.id).await?.ok_or(Error::NotFound("model"))?;
+        if Scope::of(&model.scope) == Scope::Member {
+            return Ok(None);
+        }
         let (input_tokens, output_tokens) =
             (plausible_tokens(request.input_tokens), plausible_tokens(request.output_tokens));
         let price = Price::stored(model.input_price, model.output_price);
-        Ok(ReservationRow {
+        Ok(Some(ReservationRow {
             id: request.call_id.parse().map_err(|_| Error::invalid("call_id", "must be the id of a call"))?,
             broker_run: request.broker_run,
             org_id: from.org_id,
@@ -153,7 +160,7 @@ impl Control {
             input_price: model.input_price,
             output_price: model.output_price,
             cost: price.map(|price| price.cost(input_tokens, output_tokens)),
-        })
+        }))
     }
 
     async fn try_to_admit(&self, call: ReservationRow) -> Result<Verdict> {

@@ -75,7 +75,7 @@ impl Control {
     ) -> Result<CompactionReceipt> {
         let own_box = self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
         fields::at_most("focus", focus.len(), FOCUS_BYTES)?;
-        let model = self.model_of(&own.caller().member().org_id, own_box.agent()).await?.0;
+        let model = self.model_of(own.caller().member(), own_box.agent()).await?;
         let live = self.lives.get(own.row());
         let mut begun = live.begin().await?;
         if begun.open_turn().await?.is_some() {

@@ -46,12 +46,12 @@ impl Control {
     ) -> Result<MessageReceipt> {
         let own_box = self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
         message.check()?;
-        let model = self.model_of(&own.caller().member().org_id, own_box.agent()).await;
+        let model = self.model_of(own.caller().member(), own_box.agent()).await;
         let live = self.lives.get(own.row());
         loop {
             let mut begun = live.begin().await?;
             match begun.open_turn().await? {
-                None => return self.start_turn(own_box, model?.0, &live, begun, message).await,
+                None => return self.start_turn(own_box, model?, &live, begun, message).await,
                 Some(OpenTurn { id, is_ending: false }) => return steer(own, begun, id, message).await,
                 // A turn that is being cancelled would never answer, so the message starts the next.
                 Some(OpenTurn { id, is_ending: true }) => {

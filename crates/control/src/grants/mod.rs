@@ -11,8 +11,7 @@ use futures::future::join_all;
 use rowhouse_contract::proto::broker_client::BrokerClient;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::{
-    BoxRef, Done, Fault, ForgetGrantsRequest, Grant, GrantedModel, LinkClaim, PermitReply, PermitRequest,
-    grants_server,
+    BoxRef, Done, Fault, ForgetGrantsRequest, Grant, LinkClaim, PermitReply, PermitRequest, grants_server,
 };
 use rowhouse_store::BoxRow;
 use tonic::{Request, Response, Status};
@@ -24,6 +23,7 @@ pub(crate) use standing::Standing;
 
 use crate::approvals::Ask;
 use crate::edges::Change;
+use crate::models::Registry;
 use crate::peers::{ask_broker_through, status};
 use crate::{Control, Error, Result};
 
@@ -51,13 +51,9 @@ impl GrantService {
         let Some(standing) = Standing::of_box(&mut reader, &row).await? else {
             return Ok(Grant::default());
         };
-        let models = match self.0.model_of(&row.org_id, &standing.agent).await {
-            _ if standing.connector.is_some() => Vec::new(),
-            Ok((model, provider)) => {
-                vec![GrantedModel { model: Some(model), provider: Some(provider), ..GrantedModel::default() }]
-            }
-            Err(Error::NoModel) => Vec::new(),
-            Err(error) => return Err(error),
+        let models = match standing.connector {
+            Some(_) => Vec::new(),
+            None => Registry::load(&mut reader, &standing.holder).await?.grant(&standing.agent),
         };
         Ok(Grant {
             models,

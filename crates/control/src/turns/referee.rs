@@ -114,7 +114,7 @@ impl Referee {
             Kind::Assistant(reply) => self.reply(reply),
             Kind::ToolResult(result) => self.tool_result(result),
             Kind::Notice(text) => self.notice(&text),
-            Kind::Fallback(fallback) => self.notice(&fallback.cause),
+            Kind::Fallback(fallback) => self.fall_back(&fallback),
             Kind::End(end) => self.end(end),
             Kind::Compaction(compaction) => self.compaction(compaction),
             Kind::SideCall(call) => self.side_call(call),
@@ -200,6 +200,17 @@ impl Referee {
         let text = guest_words(text);
         self.spend(text.len())?;
         Ok(Ruling::Store(EventBody::Notice { text }))
+    }
+
+    /// A box can only go down the chain that it was granted, and the member is always told.
+    fn fall_back(&mut self, fallback: &proto::Fallback) -> Result<Ruling> {
+        let position = self.model.fallbacks.iter().position(|next| next.id == fallback.model_id);
+        let position = position.ok_or(Error::BoxMisbehaved("fell back to a model that is no fallback"))?;
+        let fallbacks = self.model.fallbacks.split_off(position + 1);
+        let next = Model { fallbacks, ..self.model.fallbacks.swap_remove(position) };
+        let text = format!("Switched from `{}` to `{}`. {}", self.model.name, next.name, fallback.cause);
+        self.model = next;
+        self.notice(&text)
     }
 
     fn end(&self, end: TurnEnd) -> Result<Ruling> {

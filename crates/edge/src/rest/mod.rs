@@ -18,6 +18,7 @@ mod library;
 mod mcp_clients;
 mod members;
 mod memory;
+mod models;
 mod policies;
 mod projects;
 mod providers;
@@ -38,6 +39,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     audit::routes(routes);
     keys::routes(routes);
     providers::routes(routes);
+    models::routes(routes);
     budgets::routes(routes);
     agents::routes(routes);
     boxes::routes(routes);

@@ -1,12 +1,12 @@
-//! Model providers and their models.
+//! Model providers. An owner manages the org's, an admin the team's, and a member their own.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use rowhouse_control::PageRequest;
-use rowhouse_control::models::{DefaultModel, Model, ModelPrice};
 use rowhouse_control::providers::{
-    FoundKey, NewProvider, Provider, ProviderChange, ProviderCheck, ProviderCheckRequest,
+    FoundKey, NewProvider, PRESETS, Provider, ProviderChange, ProviderCheck, ProviderCheckRequest,
+    ProviderPreset,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -23,20 +23,26 @@ pub(super) fn routes(routes: &mut Routes) {
     routes.add(routes!(change_provider, remove_provider));
     routes.add(routes!(check_provider));
     routes.add(routes!(list_found_keys));
-    routes.add(routes!(list_models));
-    routes.add(routes!(set_model_price));
-    routes.add(routes!(set_default_model));
+    routes.add(routes!(list_provider_presets));
+    routes.add(routes!(list_offered_models));
 }
 
 page!(ProviderPage of Provider);
-page!(ModelPage of Model);
+
+#[derive(Serialize, ToSchema)]
+struct ProviderPresets {
+    #[schema(value_type = Vec<ProviderPreset>)]
+    items: &'static [ProviderPreset],
+}
 
 #[derive(Serialize, ToSchema)]
 struct FoundKeys {
     items: Vec<FoundKey>,
 }
 
-/// List providers (admin)
+/// List providers
+///
+/// The caller's own, and for an admin also the org's and the team's.
 #[utoipa::path(
     get, path = "/api/v1/providers",
     params(PageRequest),
@@ -47,12 +53,13 @@ async fn list_providers(
     caller: Who,
     Query(page): Query<PageRequest>,
 ) -> Result<Json<ProviderPage>> {
-    Ok(Json(edge.control.providers(&caller.admin()?, &page).await?.into()))
+    Ok(Json(edge.control.providers(&caller, &page).await?.into()))
 }
 
-/// Add a provider (owner)
+/// Add a provider
 ///
-/// The first model added becomes the org's default. Only the operator's providers may have a private address.
+/// The first model added becomes the org's default. Only the operator's providers may have a private address,
+/// and never a member's own.
 #[utoipa::path(
     post, path = "/api/v1/providers",
     request_body = NewProvider,
@@ -63,10 +70,10 @@ async fn add_provider(
     caller: Who,
     Input(input): Input<NewProvider>,
 ) -> Result<(StatusCode, Json<Provider>)> {
-    Ok((StatusCode::CREATED, Json(edge.control.add_provider(&caller.owner()?, input).await?)))
+    Ok((StatusCode::CREATED, Json(edge.control.add_provider(&caller, input).await?)))
 }
 
-/// Change a provider (owner)
+/// Change a provider
 ///
 /// With a new key or URL from anyone but the operator, it can reach only public addresses.
 #[utoipa::path(
@@ -81,21 +88,23 @@ async fn change_provider(
     Path(provider): Path,
     Input(input): Input<ProviderChange>,
 ) -> Result<Json<Provider>> {
-    Ok(Json(edge.control.change_provider(&caller.owner()?, &provider, input).await?))
+    let provider = edge.control.editable_provider(&caller, &provider).await?;
+    Ok(Json(edge.control.change_provider(&provider, input).await?))
 }
 
-/// Remove a provider whose models no agent names (owner)
+/// Remove a provider whose models no agent names
 #[utoipa::path(
     delete, path = "/api/v1/providers/{provider}",
     params(("provider" = String, Path, description = "A name or an id.")),
     responses((status = NO_CONTENT, description = "Done."))
 )]
 async fn remove_provider(State(edge): Edge, caller: Who, Path(provider): Path) -> Result<StatusCode> {
-    edge.control.remove_provider(&caller.owner()?, &provider).await?;
+    let provider = edge.control.editable_provider(&caller, &provider).await?;
+    edge.control.remove_provider(&provider).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Try a provider, storing nothing (owner)
+/// Try a provider, storing nothing
 #[utoipa::path(
     post, path = "/api/v1/provider-checks",
     request_body = ProviderCheckRequest,
@@ -106,7 +115,7 @@ async fn check_provider(
     caller: Who,
     Input(input): Input<ProviderCheckRequest>,
 ) -> Result<Json<ProviderCheck>> {
-    Ok(Json(edge.control.check_provider(&caller.owner()?, input).await?))
+    Ok(Json(edge.control.check_provider(&caller, input).await?))
 }
 
 /// List the keys found in the server's environment (operator)
@@ -118,47 +127,26 @@ async fn list_found_keys(State(edge): Edge, caller: Who) -> Result<Json<FoundKey
     Ok(Json(FoundKeys { items: edge.control.found_keys(&caller.operator()?).await? }))
 }
 
-/// List models
+/// List the common providers' addresses
 #[utoipa::path(
-    get, path = "/api/v1/models",
-    params(PageRequest),
-    responses((status = OK, description = "One page.", body = ModelPage))
+    get, path = "/api/v1/provider-presets",
+    responses((status = OK, description = "All of them.", body = ProviderPresets))
 )]
-async fn list_models(
-    State(edge): Edge,
-    caller: Who,
-    Query(page): Query<PageRequest>,
-) -> Result<Json<ModelPage>> {
-    Ok(Json(edge.control.models(&caller, &page).await?.into()))
+async fn list_provider_presets(_: Who) -> Json<ProviderPresets> {
+    Json(ProviderPresets { items: PRESETS })
 }
 
-/// Set a model's price (owner)
+/// Ask a provider which models it has
 #[utoipa::path(
-    put, path = "/api/v1/models/{model}/price",
-    params(("model" = String, Path, description = "An id, or a name that only one provider has.")),
-    request_body = ModelPrice,
-    responses((status = OK, description = "The model.", body = Model))
+    get, path = "/api/v1/providers/{provider}/offered-models",
+    params(("provider" = String, Path, description = "A name or an id.")),
+    responses((status = OK, description = "What it lists.", body = ProviderCheck))
 )]
-async fn set_model_price(
+async fn list_offered_models(
     State(edge): Edge,
     caller: Who,
-    Path(model): Path,
-    Input(input): Input<ModelPrice>,
-) -> Result<Json<Model>> {
-    Ok(Json(edge.control.set_model_price(&caller.owner()?, &model, input).await?))
-}
-
-/// Choose the org's default model (owner)
-#[utoipa::path(
-    put, path = "/api/v1/default-model",
-    request_body = DefaultModel,
-    responses((status = NO_CONTENT, description = "Done."))
-)]
-async fn set_default_model(
-    State(edge): Edge,
-    caller: Who,
-    Input(input): Input<DefaultModel>,
-) -> Result<StatusCode> {
-    edge.control.set_default_model(&caller.owner()?, input).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Path(provider): Path,
+) -> Result<Json<ProviderCheck>> {
+    let provider = edge.control.editable_provider(&caller, &provider).await?;
+    Ok(Json(edge.control.offered_models(&provider).await?))
 }

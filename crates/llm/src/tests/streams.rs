@@ -29,7 +29,11 @@ impl Case {
         let after = |mark| text.lines().filter_map(move |line| line.strip_prefix(mark));
         Self {
             title: text.lines().next().unwrap(),
-            wire: if text.starts_with("openai") { Wire::OpenAi } else { Wire::Anthropic },
+            wire: match text.split_once(':').unwrap().0 {
+                "openai" => Wire::OpenAi,
+                "responses" => Wire::Responses,
+                _ => Wire::Anthropic,
+            },
             events: after("< ").map(expand).collect(),
             expected: after("> ").filter(|line| !line.starts_with("sent back")).collect(),
             sent_back: after("> sent back ").next().map(|json| json.parse().unwrap()),
@@ -124,7 +128,8 @@ fn reasoning_is_sent_back_whole_and_only_to_its_own_model() {
         let message = read(case.wire, [case.plain().as_bytes()]).unwrap().message;
         let sent_back = |model_id: &str| {
             let reply = AssistantMessage { model_id: model_id.to_owned(), ..message.clone() };
-            body(&model(case.wire), &log([user("Go."), Kind::Assistant(reply)]))["messages"][1].take()
+            let list = if case.wire == Wire::Responses { "input" } else { "messages" };
+            body(&model(case.wire), &log([user("Go."), Kind::Assistant(reply)]))[list][1].take()
         };
         assert_eq!(sent_back("ours"), *expected, "{}", case.title);
         let to_another = sent_back("theirs").to_string();
@@ -183,10 +188,10 @@ proptest! {
     }
 
     #[test]
-    fn no_mix_of_events_panics(picks: [(Index, Index); 8], anthropic: bool) {
+    fn no_mix_of_events_panics(picks: [(Index, Index); 8], wire: Index) {
         let cases: Vec<_> = Case::all().into_iter().filter(|case| !case.events.is_empty()).collect();
         let events = picks.iter().map(|(case, event)| event.get(&case.get(&cases).events));
-        let mut reader = ReplyReader::new(if anthropic { Wire::Anthropic } else { Wire::OpenAi }, 0);
+        let mut reader = ReplyReader::new(*wire.get(&[Wire::OpenAi, Wire::Anthropic, Wire::Responses]), 0);
         for data in events {
             let _ = reader.push(format!("data: {data}\n\n").as_bytes());
         }

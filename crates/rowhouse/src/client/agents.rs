@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::api::Api;
 use super::input::Confirmation;
+use super::models;
 use super::output::{Printer, remark};
-use super::providers;
 
 const FIELDS: [&str; 14] = [
     "name",
@@ -155,7 +155,7 @@ async fn name_models(agents: &mut [Value], api: &Api, out: Printer) -> Result<()
         let models: Vec<Value> = api.get(&["models"]).list().await?;
         for agent in agents {
             let model = models.iter().find(|model| model["id"] == agent["model"]);
-            agent["model"] = model.map_or_else(|| "default".to_owned(), providers::full_name).into();
+            agent["model"] = model.map_or_else(|| "default".to_owned(), models::full_name).into();
         }
     }
     Ok(())
@@ -169,7 +169,7 @@ impl Settings {
         let model = match self.model.as_deref() {
             None => None,
             Some("default") => Some(Value::Null),
-            Some(name) => Some(providers::model_id(api, name).await?),
+            Some(name) => Some(models::model_id(api, name).await?),
         };
         let tools = self
             .tools

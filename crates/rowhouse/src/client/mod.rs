@@ -21,6 +21,7 @@ mod library;
 mod login;
 mod mcp;
 mod memory;
+mod models;
 mod output;
 mod policies;
 mod projects;
@@ -118,7 +119,7 @@ pub(crate) enum SignedIn {
     Provider(providers::Command),
     /// List models and choose the default one
     #[command(subcommand)]
-    Model(providers::ModelCommand),
+    Model(models::Command),
     /// Invite and manage members
     #[command(subcommand)]
     Member(accounts::MemberCommand),

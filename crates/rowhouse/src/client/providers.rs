@@ -1,12 +1,13 @@
-//! `provider` and `model`.
+//! `provider`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::api::Api;
 use super::budgets::dollars;
 use super::input;
+use super::models::{SCOPES, model_id};
 use super::output::{Printer, remark};
 
 #[derive(Subcommand)]
@@ -15,9 +16,15 @@ pub(crate) enum Command {
     Add(Add),
     /// List the providers
     List,
-    /// Try a provider with one tiny model call
+    /// List the common providers that `add --preset` knows
+    Presets,
+    /// Ask a provider which models it has
+    Models { name: String },
+    /// Show how many calls run at, and wait for, each provider with a cap
+    Queues,
+    /// Try a provider with one tiny model call, and ask for the context windows that are not known
     Check { name: String },
-    /// Change a provider's key, address or models
+    /// Change a provider's key, address, models or cap
     Set(Set),
     /// Say what a model costs, in US dollars for a million tokens
     Price {
@@ -37,11 +44,17 @@ pub(crate) enum Command {
 #[derive(Args)]
 pub(crate) struct Add {
     name: String,
-    /// The wire format that it speaks
-    #[arg(long, value_parser = ["openai", "anthropic"], required_unless_present = "found_key")]
+    /// Take its API, URL and cap from one of `provider presets`, and check it
+    #[arg(long, conflicts_with = "found_key")]
+    preset: Option<String>,
+    /// Whom it is for. The org's rules must allow `team` and `member`
+    #[arg(long, value_parser = SCOPES, default_value = "org")]
+    scope: String,
+    /// The wire format that it speaks. `openai` is chat completions, and `responses` OpenAI's Responses API
+    #[arg(long, value_parser = ["openai", "responses", "anthropic"], required_unless_present_any = ["found_key", "preset"])]
     api: Option<String>,
     /// As that API's own SDK takes it: https://api.openai.com/v1, https://api.anthropic.com
-    #[arg(long, required_unless_present = "found_key")]
+    #[arg(long, required_unless_present_any = ["found_key", "preset"])]
     url: Option<String>,
     /// A model to offer; may be repeated. The first model ever added is the default
     #[arg(long = "model", value_name = "MODEL", required = true)]
@@ -49,7 +62,10 @@ pub(crate) struct Add {
     /// Use the key that `up` found in this variable, such as ANTHROPIC_API_KEY
     #[arg(long, value_name = "VARIABLE")]
     found_key: Option<String>,
-    /// Try it first, and store nothing if that fails
+    /// The most calls that it gets at once. More wait in a queue
+    #[arg(long, value_name = "N")]
+    concurrency: Option<u32>,
+    /// Try it and ask for its models' context windows first, and store nothing if that fails
     #[arg(long)]
     check: bool,
 }
@@ -76,17 +92,9 @@ struct Changes {
     /// The models to offer from now on; may be repeated
     #[arg(long = "model", value_name = "MODEL")]
     models: Vec<String>,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum ModelCommand {
-    /// List the models that agents can use
-    List,
-    /// Choose the model of every agent that names none
-    Default {
-        /// Its name, PROVIDER/NAME or id
-        model: String,
-    },
+    /// The most calls that it gets at once, or 0 for no cap
+    #[arg(long, value_name = "N")]
+    concurrency: Option<u32>,
 }
 
 impl Command {
@@ -95,8 +103,24 @@ impl Command {
             Self::List => {
                 return out.table(
                     api.get(&["providers"]).list().await?,
-                    &["name", "api", "url", "has_key", "models"],
+                    &["name", "scope", "api", "url", "has_key", "concurrency", "models"],
                 );
+            }
+            Self::Presets => {
+                return out.table(
+                    api.get(&["provider-presets"]).list().await?,
+                    &["name", "api", "url", "concurrency"],
+                );
+            }
+            Self::Queues => {
+                let queues = api.get(&["model-queues"]).list().await?;
+                return out.table(queues, &["provider", "scope", "concurrency", "running", "waiting"]);
+            }
+            Self::Models { name } => {
+                let offered: Value =
+                    api.get(&["providers", &name, "offered-models"]).patiently().json().await?;
+                let names = offered["models"].as_array().into_iter().flatten();
+                return out.table(names.map(|name| json!({ "name": name })).collect(), &["name"]);
             }
             Self::Remove { name } => {
                 api.delete(&["providers", &name]).send().await?;
@@ -118,7 +142,7 @@ impl Command {
                 (api.patch(&["providers", &name]).body(json!({"check": true})), format!("{name} works."))
             }
         };
-        let provider = call.json().await?;
+        let provider = call.patiently().json().await?;
         remark(&done);
         out.result(&provider, "")
     }
@@ -127,8 +151,16 @@ impl Command {
 impl Add {
     async fn body(&self, api: &Api) -> Result<Value> {
         let mut body = json!({
-            "name": self.name, "api": self.api, "url": self.url, "models": self.models, "check": self.check,
+            "name": self.name, "scope": self.scope, "api": self.api, "url": self.url, "models": self.models,
+            "concurrency": self.concurrency, "check": self.check || self.preset.is_some(),
         });
+        if let Some(name) = &self.preset {
+            let presets: Vec<Value> = api.get(&["provider-presets"]).list().await?;
+            let preset = presets.iter().find(|preset| preset["name"] == **name);
+            let preset = preset
+                .with_context(|| format!("There is no preset `{name}`. See `rowhouse provider presets`."))?;
+            fill_in(&mut body, preset);
+        }
         let Some(variable) = &self.found_key else {
             body["key"] = read_key()?;
             return Ok(body);
@@ -142,24 +174,32 @@ impl Add {
             )
         })?;
         body["found_key"] = key["variable"].clone();
-        for field in ["api", "url"] {
-            if body[field].is_null() {
-                body[field] = key[field].clone();
-            }
-        }
+        fill_in(&mut body, key);
         Ok(body)
+    }
+}
+
+/// Takes from `known` what no option has given.
+fn fill_in(body: &mut Value, known: &Value) {
+    for field in ["api", "url", "concurrency"] {
+        if body[field].is_null() {
+            body[field] = known[field].clone();
+        }
     }
 }
 
 impl Set {
     fn body(&self) -> Result<Value> {
-        let Changes { new_key, url, models } = &self.changes;
+        let Changes { new_key, url, models, concurrency } = &self.changes;
         let mut body = json!({"check": self.check});
         if *new_key || url.is_some() {
             body["key"] = read_key()?;
         }
         if let Some(url) = url {
             body["url"] = json!(url);
+        }
+        if let Some(calls) = *concurrency {
+            body["concurrency"] = (calls > 0).then_some(calls).into();
         }
         if !models.is_empty() {
             body["models"] = json!(models);
@@ -170,41 +210,4 @@ impl Set {
 
 fn read_key() -> Result<Value> {
     Ok(input::secret("API key (empty for none): ")?.trim().into())
-}
-
-impl ModelCommand {
-    pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
-        match self {
-            Self::List => out.table(
-                api.get(&["models"]).list().await?,
-                &["name", "provider", "default", "input_price", "output_price", "id"],
-            ),
-            Self::Default { model } => {
-                api.put(&["default-model"])
-                    .body(json!({"model": model_id(api, &model).await?}))
-                    .send()
-                    .await?;
-                out.done(&format!("The default model is {model}."))
-            }
-        }
-    }
-}
-
-/// People name a model as its provider does. The API wants its id.
-pub(super) async fn model_id(api: &Api, wanted: &str) -> Result<Value> {
-    let models: Vec<Value> = api.get(&["models"]).list().await?;
-    let is_wanted =
-        |model: &&Value| model["id"] == wanted || model["name"] == wanted || full_name(model) == wanted;
-    match models.iter().filter(is_wanted).collect::<Vec<_>>()[..] {
-        [model] => Ok(model["id"].clone()),
-        [] => bail!("There is no model `{wanted}`. See `rowhouse model list`."),
-        ref several => {
-            let names: Vec<_> = several.iter().map(|model| full_name(model)).collect();
-            bail!("Several providers have `{wanted}`. Name one of {}, or give its id.", names.join(", "))
-        }
-    }
-}
-
-pub(super) fn full_name(model: &Value) -> String {
-    ["provider", "name"].map(|field| model[field].as_str().unwrap_or_default()).join("/")
 }

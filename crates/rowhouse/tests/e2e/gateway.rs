@@ -11,7 +11,7 @@ const ANTHROPIC: &str = "/gateway/v1/messages";
 const KEY: &str = ScriptedModel::KEY;
 
 /// Runs curl in the member's box, and gives the response with its headers.
-async fn curl(member: &Client, arguments: &[&str]) -> String {
+pub(crate) async fn curl(member: &Client, arguments: &[&str]) -> String {
     member.exec(&[&["curl", "--silent", "--include"], arguments].concat()).await.stdout
 }
 
@@ -29,12 +29,12 @@ fn request(more: Value) -> String {
 }
 
 #[track_caller]
-fn assert_answer(response: &str, status: u16, words: &str) {
+pub(crate) fn assert_answer(response: &str, status: u16, words: &str) {
     assert!(response.starts_with(&format!("HTTP/1.1 {status}")) && response.contains(words), "{response}");
 }
 
 /// Waits until so many calls are recorded, and gives their input, output and whether any was estimated.
-async fn usage(member: &Client, calls: u64) -> (u64, u64, bool) {
+pub(crate) async fn usage(member: &Client, calls: u64) -> (u64, u64, bool) {
     eventually("the usage is recorded", async || {
         let usage = member.get("/api/v1/usage").await.ok();
         let days = usage["items"].as_array().unwrap();

@@ -29,6 +29,7 @@ mod limits;
 mod mcp;
 mod memory;
 mod model_streams;
+mod models;
 mod openai_api;
 mod programs;
 mod proxy;

@@ -32,13 +32,13 @@ fn shell(command: &str) -> Value {
     json!({ "command": command })
 }
 
-fn notices(turn: &Turn) -> Vec<&str> {
+pub(crate) fn notices(turn: &Turn) -> Vec<&str> {
     turn.of_type("notice").iter().map(|notice| notice["text"].as_str().unwrap()).collect()
 }
 
 /// The cause of a turn that must have failed, with a remedy.
 #[track_caller]
-fn failure(turn: &Turn) -> &str {
+pub(crate) fn failure(turn: &Turn) -> &str {
     assert_eq!(turn.end()["outcome"], "failed", "{:#?}", turn.events);
     assert_ne!(turn.end()["remedy"].as_str().unwrap(), "");
     turn.end()["cause"].as_str().unwrap()
@@ -183,6 +183,11 @@ async fn the_loop_works_over_openai() {
 #[tokio::test]
 async fn the_loop_works_over_anthropic() {
     the_loop_works(Wire::Anthropic).await;
+}
+
+#[tokio::test]
+async fn the_loop_works_over_responses() {
+    the_loop_works(Wire::Responses).await;
 }
 
 async fn the_loop_works(wire: Wire) {

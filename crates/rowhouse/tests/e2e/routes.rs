@@ -70,7 +70,16 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("list_found_keys", Operator, "", none()),
         ("check_provider", Owner, "", json!({ "api": "openai", "url": model_url, "key": ScriptedModel::KEY })),
         ("add_provider", Owner, "", provider),
-        ("list_providers", Admin, "", none()),
+        ("list_providers", Team, "", none()),
+        ("list_provider_presets", Team, "", none()),
+        ("list_offered_models", Owner, "", none()),
+        ("add_model", Owner, "", json!({ "name": "retired" })),
+        ("change_model", Owner, "", json!({ "takes_pictures": true })),
+        ("inspect_model", Owner, "", none()),
+        ("retire_model", Owner, "", json!({})),
+        ("get_model_rules", Team, "", none()),
+        ("change_model_rules", Owner, "", json!({ "member_choice": true })),
+        ("list_model_queues", Team, "", none()),
         ("change_provider", Owner, "", json!({ "models": ["other"] })),
         ("remove_provider", Owner, "", none()),
         ("list_models", Team, "", none()),
@@ -260,6 +269,7 @@ fn operations(document: &Value) -> Vec<Operation<'_>> {
 async fn every_route_refuses_nobody_and_the_wrong_member() {
     let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
     stack.add_model(&model, Wire::OpenAi).await;
+    model.pose_as(rowhouse_testkit::ServerKind::Hosted(200_000));
     let mut people = vec![("nobody", stack.nobody()), ("operator", stack.operator())];
     people.push(("forger", Client::new(stack.url(), Some("rh_made-up"))));
     for (name, role) in
@@ -326,9 +336,9 @@ async fn every_route_refuses_nobody_and_the_wrong_member() {
             .replace("{attachment}", attachment["id"].as_str().unwrap())
             .replace("{member}", "spare")
             .replace("{client}", mcp_client["id"].as_str().unwrap())
-            .replace("{provider}", "spare")
+            .replace("{provider}", if id == "list_offered_models" { "openai" } else { "spare" })
             .replace("{budget}", budget["id"].as_str().unwrap())
-            .replace("{model}", ScriptedModel::NAME)
+            .replace("{model}", if id == "retire_model" { "retired" } else { ScriptedModel::NAME })
             .replace("{conversation}", &conversation)
             .replace("{project}", project["id"].as_str().unwrap())
             .replace("{memory}", memory["id"].as_str().unwrap())

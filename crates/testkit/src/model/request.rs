@@ -12,7 +12,7 @@ pub struct Request {
     pub body: Value,
 }
 
-/// A piece of the history, in the same form for both wires.
+/// A piece of the history, in the same form for every wire.
 enum Entry<'a> {
     Text { role: &'a str, text: &'a str },
     Call { id: &'a str, name: &'a str },
@@ -20,7 +20,7 @@ enum Entry<'a> {
 }
 
 impl Request {
-    /// The history without the system prompt, the same for both wires: `user: TEXT`, `assistant: TEXT`,
+    /// The history without the system prompt, the same for every wire: `user: TEXT`, `assistant: TEXT`,
     /// `call: TOOL` and `result: OUTPUT`.
     pub fn transcript(&self) -> Vec<String> {
         let line = |entry| match entry {
@@ -83,8 +83,19 @@ impl Request {
 
     fn entries(&self) -> Vec<Entry<'_>> {
         let mut entries = Vec::new();
-        for message in items(&self.body["messages"]) {
-            let role = text(&message["role"]);
+        if let Some(text) = self.body["input"].as_str() {
+            entries.push(Entry::Text { role: "user", text });
+        }
+        for message in items(&self.body["messages"]).chain(items(&self.body["input"])) {
+            let (role, id, output) = (text(&message["role"]), text(&message["call_id"]), &message["output"]);
+            match text(&message["type"]) {
+                "function_call" => entries.push(Entry::Call { id, name: text(&message["name"]) }),
+                "function_call_output" => {
+                    let last_part = items(output).last().map(|part| &part["text"]);
+                    entries.push(Entry::Result { id, output: text(last_part.unwrap_or(output)) });
+                }
+                _ => {}
+            }
             match (role, message["content"].as_str()) {
                 ("system" | "developer", _) => continue,
                 ("tool", output) => entries.push(Entry::Result {
@@ -108,7 +119,7 @@ impl Request {
 
 fn entry_of<'a>(role: &'a str, block: &'a Value) -> Option<Entry<'a>> {
     match text(&block["type"]) {
-        "text" => Some(Entry::Text { role, text: text(&block["text"]) }),
+        "text" | "input_text" | "output_text" => Some(Entry::Text { role, text: text(&block["text"]) }),
         "tool_use" => Some(Entry::Call { id: text(&block["id"]), name: text(&block["name"]) }),
         "tool_result" => {
             Some(Entry::Result { id: text(&block["tool_use_id"]), output: text(&block["content"]) })

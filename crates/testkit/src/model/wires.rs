@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::{ScriptedModel, Wire};
+use super::{ScriptedModel, Wire, responses};
 
 const INPUT: u64 = ScriptedModel::INPUT_TOKENS;
 const OUTPUT: u64 = ScriptedModel::OUTPUT_TOKENS;
@@ -21,6 +21,9 @@ pub(super) struct Call {
 
 impl Answer {
     pub(super) fn opening(&self, wire: Wire) -> Vec<Bytes> {
+        if wire == Wire::Responses {
+            return responses::opening(self);
+        }
         if wire == Wire::OpenAi {
             return vec![chunk(json!({"role": "assistant", "content": ""}), None)];
         }
@@ -38,12 +41,16 @@ impl Answer {
         let piece = |word| match wire {
             Wire::OpenAi => chunk(json!({ "content": word }), None),
             Wire::Anthropic => block_delta(0, json!({"type": "text_delta", "text": word})),
+            Wire::Responses => responses::word(word),
         };
         self.text.split_inclusive(' ').map(piece).collect()
     }
 
     /// The calls, each with its arguments in two pieces, and the end.
     pub(super) fn closing(&self, wire: Wire) -> Vec<Bytes> {
+        if wire == Wire::Responses {
+            return responses::closing(self);
+        }
         let (mut events, reason) = (Vec::new(), self.stop_reason(wire));
         let first_block = usize::from(!self.text.is_empty());
         if wire == Wire::Anthropic && first_block == 1 {
@@ -77,7 +84,7 @@ impl Answer {
                 data(json!({"choices": [], "usage": self.whole(wire)["usage"]})),
                 Bytes::from("data: [DONE]\n\n"),
             ],
-            Wire::Anthropic => vec![
+            _ => vec![
                 event(
                     "message_delta",
                     json!({"delta": {"stop_reason": reason}, "usage": {"output_tokens": OUTPUT}}),
@@ -89,6 +96,9 @@ impl Answer {
     }
 
     pub(super) fn whole(&self, wire: Wire) -> Value {
+        if wire == Wire::Responses {
+            return responses::whole(self);
+        }
         let (model, reason) = (ScriptedModel::NAME, self.stop_reason(wire));
         if wire == Wire::OpenAi {
             let call = |Call { id, name, arguments }: &Call| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
@@ -113,8 +123,8 @@ impl Answer {
         match (wire, self.calls.is_empty()) {
             (Wire::OpenAi, true) => "stop",
             (Wire::OpenAi, false) => "tool_calls",
-            (Wire::Anthropic, true) => "end_turn",
-            (Wire::Anthropic, false) => "tool_use",
+            (_, true) => "end_turn",
+            (_, false) => "tool_use",
         }
     }
 }
@@ -137,7 +147,7 @@ fn block_delta(index: usize, delta: Value) -> Bytes {
     event("content_block_delta", json!({"index": index, "delta": delta}))
 }
 
-fn event(name: &str, mut fields: Value) -> Bytes {
+pub(super) fn event(name: &str, mut fields: Value) -> Bytes {
     fields["type"] = name.into();
     format!("event: {name}\ndata: {fields}\n\n").into()
 }

@@ -55,7 +55,8 @@ test("a new agent on a second provider is chosen, used, counted and stopped", as
   await field(page, "API key").fill(model.key);
   await button(page, "Test connection").click();
   await confirm(page, "Add provider");
-  await field(page, "Default model").selectOption({ label: `${model.name} (anthropic)` });
+  await page.getByRole("link", { name: "Models" }).click();
+  await field(page, "The org’s default").selectOption({ label: `${model.name} (anthropic)` });
   await expect
     .poll(() => api("GET", "/models"))
     .toMatchObject({

@@ -17,7 +17,7 @@ async fn prices_and_caps_show_in_usage_and_stop_a_chat() {
     assert_eq!(set.stderr, "Set a cap of 2.5 usd a month for each member.\n");
     as_bob("chat hello").await.fails_with("price");
     as_operator(&format!("provider price {} --input 1 --output 2", ScriptedModel::NAME)).await.ok();
-    assert!(as_bob("model list").await.ok().contains("yes      1            2 "));
+    assert!(as_bob("model list").await.ok().contains(" 1            2 "));
     as_bob("chat hello").await.ok();
     // 11 tokens at one dollar a million, and 7 at two.
     let is_charged = async || as_bob("usage").await.ok().contains(" 0.000025 ").then_some(());

@@ -10,6 +10,7 @@ mod ledger;
 mod library;
 mod managing;
 mod memory;
+mod models;
 mod screen;
 
 use std::process::{Command, Stdio};

@@ -19,7 +19,8 @@ const price = new Intl.NumberFormat("en", { style: "currency", currency: "USD", 
 
 /** They are `needed` under a cap in dollars. */
 export function Prices({ needed }: { needed: boolean }) {
-  const { data: models } = useQuery(modelsQuery);
+  // No budget counts the calls to a member’s own models.
+  const models = useQuery(modelsQuery).data?.filter(({ scope }) => scope !== "member");
   if (!models?.length) return null;
   return (
     <Section

@@ -3,43 +3,70 @@ import { KeyRound } from "lucide-react";
 import { type ReactNode, useState } from "react";
 
 import { api, bodyOf } from "../api/client";
-import type { Api, FoundKey } from "../api/types";
+import type { Api, FoundKey, ProviderPreset, Scope } from "../api/types";
+import { owners, useProviderScopes } from "../models/scopes";
 import { FieldGroup, SelectField, TextField, verbatim } from "../ui/Field";
 import { type Entries, Form } from "../ui/Form";
-import { type Preset, presets } from "./presets";
 
 export interface Tested {
   name: string;
-  connection: { api: Api; url: string; key?: string; found_key?: string };
+  concurrency: number | null;
+  connection: { scope?: Scope; api: Api; url: string; key?: string; found_key?: string };
   models: string[];
 }
 
-type Source = Preset | FoundKey;
+type Source = ProviderPreset | FoundKey;
+
+const OTHER: ProviderPreset = {
+  name: "custom",
+  label: "Other",
+  api: "openai",
+  url: "",
+  local: false,
+  concurrency: null,
+};
 
 interface ConnectionFormProps {
   found: FoundKey[];
+  presets: ProviderPreset[];
   aside: ReactNode;
   onTested: (tested: Tested) => void;
 }
 
-export function ConnectionForm({ found, aside, onTested }: ConnectionFormProps) {
-  const [source, setSource] = useState<Source>(found[0] ?? presets[0]);
+export function ConnectionForm({ found, presets, aside, onTested }: ConnectionFormProps) {
+  const [source, setSource] = useState<Source>(found[0] ?? presets[0] ?? OTHER);
+  const scopes = useProviderScopes();
+  const [chosenScope, setScope] = useState<Scope>();
+  const scope = chosenScope ?? scopes[0];
+  // A member’s own provider is always on the public internet.
+  const offered = [...presets.filter(({ local }) => !local || scope !== "member"), OTHER];
 
   async function test(entries: Entries) {
     const connection =
       "variable" in source
-        ? { api: source.api, url: source.url, found_key: source.variable }
+        ? { scope, api: source.api, url: source.url, found_key: source.variable }
         : {
+            scope,
             api: (entries.text("api") || source.api) as Api,
             url: entries.text("url"),
             key: entries.text("key") || undefined,
           };
     const { models } = await bodyOf(api.POST("/api/v1/provider-checks", { body: connection }));
-    onTested({ name: "name" in source ? source.name : source.api, connection, models });
+    const { name, concurrency } = "name" in source ? source : { name: source.api, concurrency: null };
+    onTested({ name, concurrency, connection, models });
   }
 
   return (
     <Form submit="Test connection" onSubmit={test} aside={aside}>
+      {scopes.length > 1 && (
+        <SelectField label="For" value={scope} onChange={(event) => setScope(event.target.value as Scope)}>
+          {scopes.map((scope) => (
+            <option key={scope} value={scope}>
+              {owners[scope]}
+            </option>
+          ))}
+        </SelectField>
+      )}
       <FieldGroup label="Provider">
         <div className="grid grid-cols-2 gap-2 sm:grid-cols-3">
           {found.map((key) => (
@@ -51,7 +78,7 @@ export function ConnectionForm({ found, aside, onTested }: ConnectionFormProps) 
               </span>
             </Choice>
           ))}
-          {presets.map((preset) => (
+          {offered.map((preset) => (
             <Choice key={preset.name} checked={source === preset} onChoose={() => setSource(preset)}>
               {preset.label}
             </Choice>
@@ -63,12 +90,13 @@ export function ConnectionForm({ found, aside, onTested }: ConnectionFormProps) 
   );
 }
 
-function PresetFields({ preset }: { preset: Preset }) {
+function PresetFields({ preset }: { preset: ProviderPreset }) {
   return (
     <>
       {!preset.url && (
         <SelectField label="API format" name="api" defaultValue={preset.api}>
           <option value="openai">OpenAI chat completions</option>
+          <option value="responses">OpenAI responses</option>
           <option value="anthropic">Anthropic messages</option>
         </SelectField>
       )}

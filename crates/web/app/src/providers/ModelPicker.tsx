@@ -65,7 +65,7 @@ export function ModelPicker({ offered, initial }: { offered: string[]; initial: 
       </div>
       <p className="text-xs/normal wrap-anywhere text-muted">
         {chosen.length > 0 ? `Chosen: ${chosen.join(", ")}. ` : "Choose models that can call tools. "}
-        Saving makes one tiny call to check the provider.
+        Saving makes one tiny call to check the provider, and asks it for each model’s context window.
       </p>
       {chosen.map((name) => (
         <input key={name} type="hidden" name="models" value={name} />

@@ -87,11 +87,13 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
         onChange={(event) => setModel(event.target.value)}
       >
         <option value="">The default model</option>
-        {models.map(({ id, name, provider }) => (
-          <option key={id} value={id}>
-            {name} ({provider})
-          </option>
-        ))}
+        {models
+          .filter(({ scope }) => scope !== "member")
+          .map(({ id, name, provider }) => (
+            <option key={id} value={id}>
+              {name} ({provider})
+            </option>
+          ))}
       </SelectField>
       <HarnessFields agent={agent} />
       <FieldGroup label="Tools">

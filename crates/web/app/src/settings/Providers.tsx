@@ -1,27 +1,25 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Pencil, Plug, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 
-import { atLeast } from "../account/roles";
-import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
-import { allOf, api } from "../api/client";
-import { modelsQuery } from "../api/queries";
+import { allOf, api, bodyOf } from "../api/client";
 import type { Provider } from "../api/types";
+import { owners, useProviderScopes } from "../models/scopes";
+import { ConcurrencyField } from "../providers/ConcurrencyField";
 import { chosenModels, ModelPicker } from "../providers/ModelPicker";
 import { NewProviderForm } from "../providers/NewProviderForm";
 import { Button } from "../ui/Button";
 import { Confirm, Dialog, FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
-import { FailureNote } from "../ui/FailureNote";
-import { Select, TextField } from "../ui/Field";
+import { TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import { Row, Rows, Section } from "./layout";
 
 export function Providers() {
-  const owner = atLeast(useMe(), "owner");
+  const mayAdd = useProviderScopes().length > 0;
   const providers = useQuery({
     queryKey: ["providers"],
     queryFn: () => allOf((query) => api.GET("/api/v1/providers", { params: { query } })),
@@ -30,48 +28,52 @@ export function Providers() {
   const close = () => setAdding(false);
 
   const empty = (
-    <Empty icon={Plug} title="No provider yet">
-      {owner ? "Add one to give your agents a model." : "Ask an owner to add one."}
+    <Empty icon={Plug} title="No provider of yours yet">
+      {mayAdd
+        ? "Add one to give your agents a model."
+        : "An owner can add one for everybody, or let you add your own."}
     </Empty>
   );
   return (
-    <>
-      <Section
-        title="Providers"
-        lead="Where the models come from. Keys never enter a box."
-        action={
-          owner && (
-            <Button tone="primary" icon={Plus} onClick={() => setAdding(true)}>
-              New provider
-            </Button>
-          )
-        }
-      >
-        <Loaded query={providers}>
-          {(all) => (
-            <Rows empty={empty}>
-              {all.map((provider) => (
-                <ProviderRow key={provider.id} provider={provider} />
-              ))}
-            </Rows>
-          )}
-        </Loaded>
-        {adding && (
-          <Dialog wide title="New provider" onClose={close}>
-            <NewProviderForm aside={<Button onClick={close}>Cancel</Button>} onAdded={close} />
-          </Dialog>
+    <Section
+      title="Providers"
+      lead="Where the models come from. Keys never enter a box."
+      action={
+        mayAdd && (
+          <Button tone="primary" icon={Plus} onClick={() => setAdding(true)}>
+            New provider
+          </Button>
+        )
+      }
+    >
+      <Loaded query={providers}>
+        {(all) => (
+          <Rows empty={empty}>
+            {all.map((provider) => (
+              <ProviderRow key={provider.id} provider={provider} />
+            ))}
+          </Rows>
         )}
-      </Section>
-      <DefaultModel />
-    </>
+      </Loaded>
+      {adding && (
+        <Dialog wide title="New provider" onClose={close}>
+          <NewProviderForm aside={<Button onClick={close}>Cancel</Button>} onAdded={close} />
+        </Dialog>
+      )}
+    </Section>
   );
 }
 
 function ProviderRow({ provider }: { provider: Provider }) {
-  const owner = atLeast(useMe(), "owner");
   const [dialog, setDialog] = useState<"edit" | "delete">();
   const close = () => setDialog(undefined);
   const params = { path: { provider: provider.id } };
+  // A provider that is down can still be edited, so a failure here is not shown.
+  const { data: offered } = useQuery({
+    queryKey: ["offered-models", provider.id],
+    queryFn: () => bodyOf(api.GET("/api/v1/providers/{provider}/offered-models", { params })),
+    enabled: dialog === "edit",
+  });
 
   async function save(entries: Entries) {
     const url = entries.text("url");
@@ -79,6 +81,7 @@ function ProviderRow({ provider }: { provider: Provider }) {
       url: url === provider.url ? undefined : url,
       key: entries.text("key") || undefined,
       models: chosenModels(entries),
+      concurrency: entries.number("concurrency"),
       check: true,
     };
     await api.PATCH("/api/v1/providers/{provider}", { params, body });
@@ -94,13 +97,21 @@ function ProviderRow({ provider }: { provider: Provider }) {
     <>
       <p>
         {provider.url} · {provider.has_key ? "key stored" : "no key"}
+        {provider.concurrency !== null && ` · ${provider.concurrency} at once`}
       </p>
       <p>{provider.models.join(", ")}</p>
     </>
   );
   return (
-    <Row title={provider.name} detail={detail}>
-      {owner && (
+    <Row
+      title={provider.name}
+      badges={[
+        provider.scope !== "org" && { text: owners[provider.scope], tone: "plain" },
+        !provider.allowed && { text: "Turned off by the org", tone: "warning" },
+      ]}
+      detail={detail}
+    >
+      {provider.editable && (
         <Menu
           label={`Actions for ${provider.name}`}
           actions={[
@@ -119,7 +130,11 @@ function ProviderRow({ provider }: { provider: Provider }) {
             autoComplete="off"
             hint={provider.has_key && "Leave it empty to keep the stored key. A new URL needs the key again."}
           />
-          <ModelPicker offered={provider.models} initial={provider.models} />
+          <ModelPicker
+            offered={[...new Set([...provider.models, ...(offered?.models ?? [])])]}
+            initial={provider.models}
+          />
+          <ConcurrencyField initial={provider.concurrency} />
         </FormDialog>
       )}
       {dialog === "delete" && (
@@ -132,36 +147,5 @@ function ProviderRow({ provider }: { provider: Provider }) {
         />
       )}
     </Row>
-  );
-}
-
-function DefaultModel() {
-  const owner = atLeast(useMe(), "owner");
-  const { data: models } = useQuery(modelsQuery);
-  const choosing = useMutation({
-    mutationFn: (model: string) => api.PUT("/api/v1/default-model", { body: { model } }),
-    onSuccess: () => refresh("models"),
-  });
-  if (!models?.length) return null;
-
-  const current = choosing.isPending ? choosing.variables : models.find((model) => model.default)?.id;
-  return (
-    <Section title="Default model" lead="Agents that name no model of their own use this one.">
-      <Select
-        aria-label="Default model"
-        className="max-w-sm"
-        disabled={!owner}
-        value={current ?? ""}
-        onChange={(event) => choosing.mutate(event.target.value)}
-      >
-        {!current && <option value="">Choose a model</option>}
-        {models.map(({ id, name, provider }) => (
-          <option key={id} value={id}>
-            {name} ({provider})
-          </option>
-        ))}
-      </Select>
-      <FailureNote error={choosing.error} />
-    </Section>
   );
 }

@@ -4,6 +4,7 @@ import {
   Box,
   Cable,
   ChartColumn,
+  Cpu,
   Footprints,
   Globe,
   GraduationCap,
@@ -63,6 +64,8 @@ export const groups = [
   {
     label: "What agents may use",
     sections: [
+      section("models", Cpu, "member", () => import("../models/Models")),
+      section("providers", Plug, "member", () => import("./Providers")),
       section("internet", Globe, "member", () => import("../internet/Internet")),
       section("secrets", LockKeyhole, "member", () => import("../secrets/Secrets")),
       section("connectors", Blocks, "member", () => import("../connectors/Connectors")),
@@ -74,7 +77,6 @@ export const groups = [
     label: "Team",
     sections: [
       section("members", Users, "viewer", () => import("./Members")),
-      section("providers", Plug, "admin", () => import("./Providers")),
       section("agents", Bot, "viewer", () => import("./Agents")),
       section("boxes", Box, "member", () => import("./Boxes")),
     ],

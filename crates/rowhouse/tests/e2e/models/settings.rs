@@ -1,0 +1,65 @@
+//! What is known of a model, by its server's word or a person's, and what follows from it.
+
+use rowhouse_testkit::{Reply, ScriptedModel, ServerKind, Stack, Wire};
+use serde_json::{Value, json};
+
+use super::{add, model_of, path};
+use crate::model_streams::notices;
+
+#[tokio::test]
+async fn the_window_is_the_one_that_the_server_really_gives() {
+    let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+    let (operator, url) = (stack.operator(), model.url(Wire::OpenAi));
+    let facts = |model: Value| json!([model["context_tokens"], model["tool_less"], model["takes_pictures"]]);
+    for (name, server, told) in [
+        ("hosted", ServerKind::Hosted(200_000), json!([200_000, false, true])),
+        ("ollama", ServerKind::Ollama(4096), json!([4096, true, false])),
+        ("llama", ServerKind::LlamaCpp(8192), json!([8192, false, true])),
+        ("silent", ServerKind::Silent, json!([null, false, true])),
+    ] {
+        model.pose_as(server);
+        add(&operator, name, &url, json!({"check": true})).await;
+        assert_eq!(facts(model_of(&operator, name).await), told, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn reasoning_effort_is_said_in_each_wire_s_words_until_it_is_taken() {
+    let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+    let member = stack.operator();
+    let budget = json!({"thinking": {"type": "enabled", "budget_tokens": 8192}});
+    let adaptive = json!({"thinking": {"type": "adaptive"}, "output_config": {"effort": "medium"}});
+    let summarised = json!({"reasoning": {"effort": "medium", "summary": "auto"}});
+    let plain = json!({"reasoning": {"effort": "medium"}});
+    let chat = json!({"reasoning_effort": "medium"});
+    for (api, wire, objection, forms) in [
+        (
+            "anthropic",
+            Wire::Anthropic,
+            "adaptive thinking is not supported on this model",
+            [adaptive, budget],
+        ),
+        (
+            "responses",
+            Wire::Responses,
+            "You must be verified to generate reasoning summaries.",
+            [summarised, plain],
+        ),
+        ("openai", Wire::OpenAi, "Unknown parameter: reasoning_effort", [chat, json!({})]),
+    ] {
+        let id = add(&member, api, &model.url(wire), json!({ "api": api })).await;
+        member.patch(&path(&id), json!({"reasoning_effort": "medium"})).await.ok();
+        stack.set_agent(json!({ "model": id })).await;
+        let before = model.requests().len();
+        model.push(Reply::error(400, "invalid_request_error", objection));
+        let turn = member.chat("say: Thought").await;
+        assert_eq!((turn.answer(), notices(&turn).len()), ("Thought", usize::from(wire == Wire::OpenAi)));
+
+        let said = model.requests().split_off(before).into_iter().map(|mut request| {
+            let fields = ["thinking", "output_config", "reasoning", "reasoning_effort"];
+            request.body.as_object_mut().unwrap().retain(|name, _| fields.contains(&name.as_str()));
+            request.body
+        });
+        assert_eq!(said.collect::<Vec<_>>(), forms);
+    }
+}
