@@ -2,9 +2,29 @@
 
 use super::*;
 use crate::connectors::server::Server;
+use crate::library::{skill_file, upload};
 
 fn bytes(request: &Request) -> usize {
     request.body.to_string().len()
+}
+
+/// Gives each feature that has words in the prompt something to say, and makes the project `Garden`.
+async fn turn_everything_on(Bench { ada, model, stack, .. }: &Bench) {
+    let search = json!({"kind": "searxng", "url": model.url(Wire::OpenAi), "check": false});
+    stack.operator().put("/api/v1/web-search", search).await.ok();
+    ada.put("/api/v1/instructions", json!({"text": "Be brief."})).await.ok();
+    ada.post("/api/v1/memories", json!({"title": "Profile", "text": "Ada grows roses."})).await.ok();
+    ada.post("/api/v1/projects", json!({"name": "Garden", "instructions": "Use metric units."})).await.ok();
+    upload(ada, "kind=skill&file_name=SKILL.md", skill_file("pruning", "Use when pruning.")).await.ok();
+    upload(ada, "kind=shared&file_name=soil.txt", "Loam.").await.ok();
+}
+
+/// Gives the conversation.
+async fn hi_in_the_project(ada: &Client) -> String {
+    let conversation = ada.post("/api/v1/conversations", json!({"project": "Garden"})).await.ok();
+    let turn = ada.chat_in(conversation["id"].as_str().unwrap(), "hi").await;
+    turn.answer();
+    turn.conversation
 }
 
 /// A request in the order in which a provider caches it, without the marks that say how far.
@@ -19,9 +39,9 @@ fn as_cached(request: &Request) -> String {
 #[tokio::test]
 async fn each_request_starts_with_the_bytes_of_the_last_across_steps_turns_and_stops() {
     for wire in [Wire::OpenAi, Wire::Anthropic] {
-        let Bench { ada, model, stack, .. } = &Bench::start(wire).await;
-        stack.set_agent(json!({"persona": "Be brief."})).await;
-        let conversation = ada.chat("hi").await.conversation;
+        let bench @ Bench { ada, model, .. } = &Bench::start(wire).await;
+        turn_everything_on(bench).await;
+        let conversation = hi_in_the_project(ada).await;
         let large = json!({"command": "seq 99999"});
         model.push(shell("sleep 0.1; date +%N").and_tool("shell", large.clone()).and_tool("shell", large));
         model.push(Reply::text("Done."));
@@ -43,11 +63,15 @@ async fn each_request_starts_with_the_bytes_of_the_last_across_steps_turns_and_s
 
 #[tokio::test]
 async fn hi_takes_at_most_10_kb_and_fifty_connector_tools_add_at_most_1_kb_until_one_is_needed() {
-    let Bench { ada, model, stack, .. } = &Bench::start(Wire::OpenAi).await;
-    ada.chat("hi").await.answer();
+    let bench @ Bench { ada, model, stack, .. } = &Bench::start(Wire::OpenAi).await;
+    turn_everything_on(bench).await;
+    hi_in_the_project(ada).await;
     let plain = model.last_request();
     println!("The request for \"hi\" has {} bytes, with {:?}.", bytes(&plain), tool_names(&plain));
     assert_eq!(tool_names(&plain), rowhouse_contract::CORE_TOOLS);
+    for words in ["Be brief.", "grows roses", "metric units", "when pruning", "soil"] {
+        assert!(plain.body["messages"][0]["content"].as_str().unwrap().contains(words), "{words}");
+    }
     assert!(bytes(&plain) <= 10_000, "{}", plain.body);
 
     let server = Server::default();
@@ -64,7 +88,7 @@ async fn hi_takes_at_most_10_kb_and_fifty_connector_tools_add_at_most_1_kb_until
         .post("/api/v1/connectors", json!({"name": "crm", "scope": "team", "url": url}))
         .await
         .ok();
-    let conversation = ada.chat("hi").await.conversation;
+    let conversation = hi_in_the_project(ada).await;
     let added = bytes(&model.last_request()) - bytes(&plain);
     println!("50 connector tools add {added} bytes.");
     assert!(
