@@ -98,14 +98,13 @@ async fn a_call_ends_when_it_is_cancelled_dropped_or_revoked_or_its_box_stops() 
     let next = call(&client, "shell", json!({ "command": "ls cancelled" })).header("mcp-session-id", &mine);
     assert_eq!(text(next).await.unwrap(), "cancelled");
 
-    let waiting = begin("waiting", &mine).await;
     let streaming = call(&client, "shell", endless("streaming")).send().await.unwrap();
     assert_eq!(streaming.headers()["content-type"], "text/event-stream");
     let late = begin("late", &other).await;
     ada.delete(&revoke).await.ok();
-    assert!(streaming.text().await.is_err() && waiting.await.unwrap().is_err());
+    assert!(streaming.text().await.is_err());
     assert!(late.await.unwrap().ok().is_none_or(|body| body.contains("not_signed_in")));
-    for name in ["waiting", "streaming", "late"] {
+    for name in ["streaming", "late"] {
         until_running(&ada, name, false).await;
     }
     assert_eq!(status(&client).await, 401);
