@@ -37,7 +37,7 @@ pub use lists::{ConversationFilter, EventOrder};
 pub(crate) use live::{Live, Lives, RunningTurn};
 pub use messages::{MessageReceipt, NewMessage};
 pub(crate) use mirror::{Excerpt, News};
-pub use search::{ConversationMatch, ConversationSearch};
+pub use search::{ConversationMatch, ConversationSearch, FoundIn, Stretch};
 
 use crate::access::{OwnBox, OwnConversation};
 use crate::edges::Change;
