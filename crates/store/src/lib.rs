@@ -75,7 +75,6 @@ pub use policies::PolicyRow;
 pub use postgres::{BadUrl, Postgres};
 pub use projects::ProjectRow;
 pub use providers::ProviderRow;
-pub use providers::{ModelRow, ProviderRow};
 pub use scopes::{ScopeRow, Whose};
 pub use sealed::{SEALED_COLUMNS, SealedColumn};
 pub use search::{Needs, Search, SearchEntry, SearchHit, Stretch, snippet};
