@@ -140,20 +140,20 @@ impl Refusal {
         if self.status == Some(404) || self.mentions_any(&UNKNOWN_MODEL_PHRASES) {
             return (
                 format!("The provider does not know the model `{model}` at this address"),
-                "The operator should check the model's name and the provider's URL, which usually ends in \
+                "Whoever added the provider should check the model's name and its URL, which usually ends in \
                  `/v1` for the OpenAI API and does not for the Anthropic API.",
             );
         }
         let (cause, remedy) = match self.status {
             _ if self.is_out_of_credit() => (
                 "The account at the provider is out of credit",
-                "The operator should add credit or raise its quota.",
+                "Whoever pays for it should add credit or raise its quota.",
             ),
             Some(429) => ("The provider is limiting the rate of calls", "Wait a minute, then try again."),
             Some(503 | 529) => ("The provider is overloaded", "Wait a minute, then try again."),
             Some(400..500) => (
                 "The provider refused the request",
-                "Try a new conversation. If that fails too, the operator should check the provider's settings.",
+                "Try a new conversation. If that fails too, whoever added the provider should check it.",
             ),
             _ => ("The provider reported an error", "Try again. If it goes on, check the provider's status."),
         };

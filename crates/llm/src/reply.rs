@@ -27,7 +27,7 @@ impl ReplyError {
     /// Cause and remedy, for a call to the model called `model`.
     pub fn fault(&self, model: &str) -> Fault {
         const CHECK_PROVIDER: &str =
-            "Try again. If it goes on, the operator should check the provider's URL and API.";
+            "Try again. If it goes on, whoever added the provider should check its URL and API.";
         const SMALLER_STEPS: &str = "Ask for the work in smaller steps.";
         match self {
             Self::Refused(refusal) => refusal.fault(model),

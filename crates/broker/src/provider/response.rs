@@ -31,23 +31,23 @@ impl Response {
         Err(match status.as_u16() {
             401 | 403 if provider.key.expose().is_empty() => CallError::KeyRefused(fault(
                 &format!("needs a key, and none is set (status {})", status.as_u16()),
-                "The operator should enter the provider's key.",
+                "Whoever added the provider should enter its key.",
             )),
             401 => CallError::KeyRefused(fault(
                 "refused the key (status 401)",
-                "The operator should check that the key is valid and for this provider, and enter it again.",
+                "Whoever added the provider should check that the key is valid, and enter it again.",
             )),
             403 => CallError::Forbidden(fault(
                 "refused the key for this call (status 403)",
-                "The operator should check that the key is valid, and may use this model from this region.",
+                "Whoever added the provider should check that the key may use this model from this region.",
             )),
             code @ (..=199 | 300..=399) => CallError::Unusable(fault(
                 &format!("answered with a redirect (status {code}), and a key is never sent after one"),
-                "The operator should set the provider's URL to its final address, which may start with https://.",
+                "Whoever added the provider should set its URL to the final address, perhaps with https://.",
             )),
             _ if encoded => CallError::Unusable(fault(
                 "compressed its response although it was asked not to",
-                "The operator should turn off compression in the provider or in the proxy in front of it.",
+                "Whoever runs the provider should turn off compression in it, or in the proxy in front of it.",
             )),
             _ => return Ok(Self { inner, scrubber: Some(provider.key.scrubber()) }),
         })

@@ -35,7 +35,7 @@ impl Provider {
             Fault::new(
                 "The provider's key cannot be unsealed: it was sealed with another master key, or for another \
                  address.",
-                "The operator should enter the provider's key again.",
+                "Whoever added the provider should enter its key again.",
             )
         })
     }

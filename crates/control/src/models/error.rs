@@ -21,7 +21,7 @@ impl ModelError {
         };
         match self {
             Self::ScopeClosed(scope) => of(Kind::Forbidden, "scope_closed",
-                &format!("The org does not let a {scope} have providers of its own."),
+                &format!("The org does not let {scope}s have providers of their own."),
                 &format!("An owner can allow it under Models in the web app, or with \
                           `rowhouse model rules --{scope}-providers true`.")),
             Self::NoChoice => of(Kind::Forbidden, "no_model_choice",

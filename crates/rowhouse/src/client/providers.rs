@@ -133,7 +133,15 @@ impl Command {
                 return out.done(&format!("Set the price of {model}."));
             }
             Self::Add(add) => {
-                (api.post(&["providers"]).body(add.body(api).await?), format!("Added {}.", add.name))
+                let body = add.body(api).await?;
+                let mut done = format!("Added {}.", add.name);
+                if body["check"] == false {
+                    done += &format!(
+                        " To read its models' context windows: rowhouse provider check {}",
+                        add.name
+                    );
+                }
+                (api.post(&["providers"]).body(body), done)
             }
             Self::Set(set) => {
                 (api.patch(&["providers", &set.name]).body(set.body()?), format!("Changed {}.", set.name))

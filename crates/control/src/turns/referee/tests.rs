@@ -19,6 +19,19 @@ fn judge(referee: &mut Referee, kind: Kind) -> Result<Ruling> {
 }
 
 #[test]
+fn a_box_falls_back_only_down_its_chain_and_is_stamped_so() {
+    let model = |name: &str| Model { id: name.into(), name: name.into(), ..Model::default() };
+    let mut referee = Referee::new(Model { fallbacks: vec![model("b"), model("c")], ..model("a") }, 3);
+    let to = |id: &str| Kind::Fallback(proto::Fallback { model_id: id.into(), cause: "Down.".into() });
+    assert!(judge(&mut referee, to("other")).is_err());
+    let notice = EventBody::Notice { text: "Switched from `a` to `c`. Down.".into() };
+    assert_eq!(judge(&mut referee, to("c")).unwrap(), Ruling::Store(notice));
+    assert!(judge(&mut referee, to("b")).is_err());
+    let Ok(Ruling::Reply(entry)) = judge(&mut referee, reply("Hi", &[])) else { panic!("it is a reply") };
+    assert!(matches!(entry.body, EventBody::Assistant { model, .. } if model == "c"));
+}
+
+#[test]
 fn each_breach_ends_the_turn_at_that_output() {
     let (half, completed) = ("x".repeat(REPLY_BYTES / 2 + 1), || end(TurnOutcome::Completed));
     let many: Vec<String> = (0..=TOOL_CALLS_PER_REPLY).map(|call| call.to_string()).collect();

@@ -46,6 +46,14 @@ async fn a_fallback_takes_over_only_before_the_first_byte_and_pays_its_own_price
     main.push(Reply::raw_stream([overloaded]));
     assert_eq!((member.chat("say: Twin").await.answer(), spare.requests().len()), ("Twin", 3));
 
+    // A smaller window is budgeted for before the request goes to its model, which might cut it unasked.
+    member.patch(&path(&twin), json!({"context_tokens": 8000})).await.ok();
+    main.push(Reply::error(404, "not_found_error", "Gone."));
+    member.chat(&"word ".repeat(12_000)).await.answer();
+    let sizes = [&main, &spare].map(|model| model.last_request().body.to_string().len());
+    assert!(sizes[0] > 60_000 && sizes[1] < 4 * 8000, "{sizes:?}");
+    let calls = spare.requests().len();
+
     let half = "data: {\"choices\": [{\"delta\": {\"content\": \"Half\"}}]}\n\n";
     main.push(Reply::raw_stream([half, overloaded]));
     let retried = member.chat("say: Whole").await;
@@ -56,5 +64,5 @@ async fn a_fallback_takes_over_only_before_the_first_byte_and_pays_its_own_price
     member.put("/api/v1/budgets", nothing).await.ok();
     let stopped = member.chat("Go.").await;
     assert!(failure(&stopped).contains("budget") && notices(&stopped).is_empty(), "{stopped:?}");
-    assert_eq!(spare.requests().len(), 3);
+    assert_eq!(spare.requests().len(), calls);
 }
