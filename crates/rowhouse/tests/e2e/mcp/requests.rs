@@ -74,6 +74,7 @@ async fn a_call_ends_when_it_is_cancelled_dropped_or_revoked_or_its_box_stops() 
     let ada = stack.add_member("ada").await;
     let (client, revoke) = let_in(&ada).await;
     let (mine, other) = (open_session(&client).await, open_session(&client).await);
+    #[expect(clippy::async_yields_async, reason = "the call is to go on until the test ends it")]
     let begin = async |name: &str, session: &str| {
         let request = call(&client, "shell", endless(name)).header("mcp-session-id", session);
         let running = tokio::spawn(request.send().and_then(Response::text));
