@@ -4,6 +4,43 @@
  */
 
 export interface paths {
+    "/.well-known/oauth-authorization-server": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How an MCP client signs in (RFC 8414) */
+        get: operations["get_authorization_server_metadata"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/.well-known/oauth-protected-resource/mcp/{agent}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Where an MCP client signs in for an agent (RFC 9728)
+         * @description The answer is the same whether or not there is such an agent.
+         */
+        get: operations["get_resource_metadata"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/openapi.json": {
         parameters: {
             query?: never;
@@ -244,6 +281,82 @@ export interface paths {
         put?: never;
         /** Approve or deny a request */
         post: operations["decide_approval"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/attachments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the files in your conversations */
+        get: operations["list_attachments"];
+        put?: never;
+        /**
+         * Upload a file of up to 100 MiB, for a message to name
+         * @description It wakes no box. If no message names it within a day, it is deleted.
+         */
+        post: operations["upload_attachment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/attachments/{attachment}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Describe a file of yours */
+        get: operations["get_attachment"];
+        put?: never;
+        post?: never;
+        /** Delete a file from all your conversations */
+        delete: operations["remove_attachment"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/attachments/{attachment}/content": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file of yours */
+        get: operations["download_attachment"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/attachments/{attachment}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show a picture, PDF, page or text of yours in a browser
+         * @description A page runs no script and loads nothing.
+         */
+        get: operations["preview_attachment"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -494,6 +607,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/consents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Allow or deny what an MCP client asks for */
+        post: operations["decide_consent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/consents/lookup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** See what an MCP client asks for */
+        post: operations["look_up_consent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/conversations": {
         parameters: {
             query?: never;
@@ -501,11 +648,31 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List your conversations, the latest activity first */
+        /** List your conversations: the pinned ones, then by the latest activity */
         get: operations["list_conversations"];
         put?: never;
         /** Start a conversation */
         post: operations["create_conversation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Search your conversations, the best match first
+         * @description It looks in your messages, your agents' replies and titles, and in archived conversations too.
+         */
+        get: operations["search_conversations"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -527,8 +694,28 @@ export interface paths {
         delete: operations["remove_conversation"];
         options?: never;
         head?: never;
-        /** Rename a conversation */
+        /** Rename, pin or archive a conversation */
         patch: operations["change_conversation"];
+        trace?: never;
+    };
+    "/api/v1/conversations/{conversation}/branches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Edit or retry a message, in a branch
+         * @description The branch is a new conversation with a copy of all before that message. The original stays as it is.
+         */
+        post: operations["branch_conversation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/api/v1/conversations/{conversation}/cancel": {
@@ -548,6 +735,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/conversations/{conversation}/compact": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Compact a conversation
+         * @description It starts a turn in which the model saves what matters to memory and writes a summary. From then on the model
+         *     is sent that in place of the messages so far. The log keeps them all.
+         */
+        post: operations["compact_conversation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/conversations/{conversation}/events": {
         parameters: {
             query?: never;
@@ -556,10 +764,30 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Read a conversation's log, oldest first
-         * @description It never wakes a box.
+         * Read a conversation's log
+         * @description It never wakes a box. Any `seq` is a cursor: the page starts beyond that event, in the order asked for.
          */
         get: operations["list_events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{conversation}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export a conversation
+         * @description As JSON, it is an object with the `conversation` and all of its `events`.
+         */
+        get: operations["export_conversation"];
         put?: never;
         post?: never;
         delete?: never;
@@ -582,6 +810,26 @@ export interface paths {
          * @description It starts a turn, or steers the running one. The turn goes on whether or not anyone follows it.
          */
         post: operations["send_message"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{conversation}/project": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Move a conversation into a project, or out of one
+         * @description Its next turn works in the new place. No file and no memory moves with it.
+         */
+        put: operations["move_conversation"];
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -638,7 +886,7 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Choose the org's default model (owner) */
+        /** Choose the default model of the org, the team or the caller */
         put: operations["set_default_model"];
         post?: never;
         delete?: never;
@@ -756,6 +1004,44 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/harnesses": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the harnesses that an agent can run */
+        get: operations["list_harnesses"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/instructions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the instructions of each scope that applies to you, the widest first */
+        get: operations["list_instructions"];
+        /**
+         * Set a scope's instructions
+         * @description An agent's are its persona.
+         */
+        put: operations["set_instructions"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/invites/accept": {
         parameters: {
             query?: never;
@@ -810,6 +1096,79 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/library": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the skills and shared folders that apply to you, and your drafts, by name */
+        get: operations["list_bundles"];
+        put?: never;
+        /**
+         * Add a skill or a shared folder, in place of the scope's one of that name
+         * @description The body is a zip, a `SKILL.md`, or one file to share.
+         */
+        post: operations["add_bundle"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/library/{bundle}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show a skill or a shared folder, with its files */
+        get: operations["get_bundle"];
+        put?: never;
+        post?: never;
+        /** Remove a skill or a shared folder, or discard a draft */
+        delete: operations["remove_bundle"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/library/{bundle}/accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Accept a skill that an agent has drafted for you */
+        post: operations["accept_draft"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/library/{bundle}/zip": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a skill or a shared folder as a zip */
+        get: operations["download_bundle"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/login": {
         parameters: {
             query?: never;
@@ -825,6 +1184,41 @@ export interface paths {
          */
         post: operations["login"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/mcp-clients": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the MCP clients that you have let in */
+        get: operations["list_mcp_clients"];
+        put?: never;
+        /** Make a token for an MCP client, which opens one agent's tools and nothing else */
+        post: operations["create_mcp_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/mcp-clients/{client}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke one of your MCP clients, and end its calls */
+        delete: operations["revoke_mcp_client"];
         options?: never;
         head?: never;
         patch?: never;
@@ -938,6 +1332,102 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/memories": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List or search notes and facts
+         * @description With neither `scope` nor `project`: yours, your projects' and the team's. The latest change comes first.
+         *     A list by `query` or `about` has one page.
+         */
+        get: operations["list_memories"];
+        put?: never;
+        /** Add a note or a fact */
+        post: operations["add_memory"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/memories/graph": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get memory as a graph of names
+         * @description It shows what changed last, or what is within two steps of the name that it is `about`.
+         */
+        get: operations["get_memory_graph"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/memories/{memory}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a note or a fact */
+        get: operations["get_memory"];
+        put?: never;
+        post?: never;
+        /** Delete a note or a fact */
+        delete: operations["remove_memory"];
+        options?: never;
+        head?: never;
+        /** Edit a note or a fact, or move it to another scope */
+        patch: operations["change_memory"];
+        trace?: never;
+    };
+    "/api/v1/model-queues": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show how many calls run at, and wait for, each provider that has a cap */
+        get: operations["list_model_queues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/model-rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show what the org leaves to teams and members */
+        get: operations["get_model_rules"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Change what the org leaves to teams and members (owner) */
+        patch: operations["change_model_rules"];
+        trace?: never;
+    };
     "/api/v1/models": {
         parameters: {
             query?: never;
@@ -945,10 +1435,50 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List models */
+        /**
+         * List models
+         * @description The org's, the team's and the caller's own.
+         */
         get: operations["list_models"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/models/{model}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Change a model's settings */
+        patch: operations["change_model"];
+        trace?: never;
+    };
+    "/api/v1/models/{model}/inspection": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ask a model's server about it again
+         * @description What the server tells replaces what is set. A local server may load the model to answer.
+         */
+        post: operations["inspect_model"];
         delete?: never;
         options?: never;
         head?: never;
@@ -963,9 +1493,26 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Set a model's price (owner) */
+        /** Set a model's price */
         put: operations["set_model_price"];
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/models/{model}/retirement": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Retire a model */
+        post: operations["retire_model"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1007,6 +1554,49 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List your projects, by name */
+        get: operations["list_projects"];
+        put?: never;
+        /**
+         * Make a project
+         * @description It neither wakes nor restarts a box. The first turn in it makes its folder.
+         */
+        post: operations["add_project"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a project */
+        get: operations["get_project"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete a project, with its instructions and memory
+         * @description Its folder and its conversations stay.
+         */
+        delete: operations["remove_project"];
+        options?: never;
+        head?: never;
+        /** Change a project's name, folder or instructions */
+        patch: operations["change_project"];
+        trace?: never;
+    };
     "/api/v1/provider-checks": {
         parameters: {
             query?: never;
@@ -1016,8 +1606,25 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Try a provider, storing nothing (owner) */
+        /** Try a provider, storing nothing */
         post: operations["check_provider"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/provider-presets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the common providers' addresses */
+        get: operations["list_provider_presets"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1031,12 +1638,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List providers (admin) */
+        /**
+         * List providers
+         * @description The caller's own, and for an admin also the org's and the team's.
+         */
         get: operations["list_providers"];
         put?: never;
         /**
-         * Add a provider (owner)
-         * @description The first model added becomes the org's default. Only the operator's providers may have a private address.
+         * Add a provider
+         * @description The first model added becomes the org's default. Only the operator's providers may have a private address,
+         *     and never a member's own.
          */
         post: operations["add_provider"];
         delete?: never;
@@ -1055,15 +1666,52 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Remove a provider whose models no agent names (owner) */
+        /** Remove a provider whose models no agent names */
         delete: operations["remove_provider"];
         options?: never;
         head?: never;
         /**
-         * Change a provider (owner)
+         * Change a provider
          * @description With a new key or URL from anyone but the operator, it can reach only public addresses.
          */
         patch: operations["change_provider"];
+        trace?: never;
+    };
+    "/api/v1/providers/{provider}/models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Add a model to a provider
+         * @description The provider is asked for the model's context window, and whether it takes tools and pictures.
+         */
+        post: operations["add_model"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/providers/{provider}/offered-models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Ask a provider which models it has */
+        get: operations["list_offered_models"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/api/v1/secrets": {
@@ -1175,6 +1823,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/web-search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show the org's search service */
+        get: operations["get_web_search"];
+        /** Set the org's search service (owners) */
+        put: operations["set_web_search"];
+        post?: never;
+        /** Remove the org's search service and its key (owners) */
+        delete: operations["remove_web_search"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/healthz": {
         parameters: {
             query?: never;
@@ -1186,6 +1853,81 @@ export interface paths {
         get: operations["get_health"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/mcp/{agent}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Use your box's tools over MCP (Streamable HTTP)
+         * @description It starts the box if need be. It takes an API token, or an MCP client's token for this agent, and never the
+         *     cookie.
+         */
+        post: operations["post_mcp"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/oauth/register": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Register an MCP client (RFC 7591)
+         * @description Nothing is stored: the id holds the name and the redirect URIs.
+         */
+        post: operations["register_oauth_client"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/oauth/revoke": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** End an MCP client's access, with one of its tokens (RFC 7009) */
+        post: operations["revoke_oauth_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/oauth/token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Exchange a code or a refresh token for tokens */
+        post: operations["create_oauth_tokens"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1281,6 +2023,10 @@ export interface components {
             cpus: number;
             created_at: components["schemas"]["Timestamp"];
             description: string;
+            harness: components["schemas"]["HarnessName"];
+            harness_changed_at: components["schemas"]["Timestamp"] | null;
+            /** @description The program and arguments of a `custom` harness. */
+            harness_command: string[];
             id: string;
             /**
              * Format: int32
@@ -1316,6 +2062,9 @@ export interface components {
             /** Format: double */
             cpus?: number;
             description?: string;
+            harness?: components["schemas"]["HarnessName"];
+            /** @description A program in the box that speaks ACP, and its arguments. It makes the harness `custom`. */
+            harness_command?: string[];
             /**
              * Format: int32
              * @description Null keeps boxes on.
@@ -1346,7 +2095,7 @@ export interface components {
          * @description The wire format that a provider speaks.
          * @enum {string}
          */
-        Api: "openai" | "anthropic";
+        Api: "anthropic" | "responses" | "openai";
         Approval: {
             agent: string;
             approver: components["schemas"]["Approver"];
@@ -1437,6 +2186,22 @@ export interface components {
             command: string[];
             terminal?: components["schemas"]["Terminal"] | null;
         };
+        Attachment: {
+            id: string;
+            /** @description As Rowhouse judges it: that of a picture, a PDF, SVG or HTML, `text/plain`, or `application/octet-stream`. */
+            media_type: string;
+            /** @description One step of a path, with nothing invisible in it. */
+            name: string;
+            /** @description Where the agent has it in the box. */
+            path: string;
+            /** Format: int64 */
+            size: number;
+        };
+        AttachmentPage: {
+            items: components["schemas"]["Attachment"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
         AuditEvent: {
             /** @description Such as `token.create`. */
             action: string;
@@ -1476,6 +2241,21 @@ export interface components {
         AuthorizationLink: {
             /** @description Where to send the browser. */
             url: string;
+        };
+        AuthorizationServerMetadata: {
+            authorization_endpoint: string;
+            authorization_response_iss_parameter_supported: boolean;
+            client_id_metadata_document_supported: boolean;
+            code_challenge_methods_supported: string[];
+            grant_types_supported: string[];
+            issuer: string;
+            registration_endpoint: string;
+            response_modes_supported: string[];
+            response_types_supported: string[];
+            revocation_endpoint: string;
+            revocation_endpoint_auth_methods_supported: string[];
+            token_endpoint: string;
+            token_endpoint_auth_methods_supported: string[];
         };
         BoxInfo: {
             agent: string;
@@ -1533,6 +2313,54 @@ export interface components {
         BudgetScope: "org" | "team" | "member";
         /** @enum {string} */
         BudgetUnit: "tokens" | "usd";
+        /** @description A skill, or a folder of shared files. */
+        Bundle: {
+            agent: string | null;
+            created_at: components["schemas"]["Timestamp"];
+            /** @description The member's name at the time, or that of the agent that drafted it. */
+            created_by: string;
+            /** @description Empty for shared files. */
+            description: string;
+            /** @description An agent wrote it. It is in no prompt and no box until you accept it. */
+            draft: boolean;
+            editable: boolean;
+            file_count: number;
+            /** @description Another whenever the files are. */
+            id: string;
+            kind: components["schemas"]["BundleKind"];
+            name: string;
+            /** @description The scopes whose bundles of this name take its place for you. An agent's does so only with that agent. */
+            overridden_by: components["schemas"]["Scope"][];
+            /** @description The scopes whose bundles of this name it takes the place of, or would if it were accepted. */
+            overrides: components["schemas"]["Scope"][];
+            /** @description Where a box has it. */
+            path: string;
+            scope: components["schemas"]["Scope"];
+            /** @description Of its files, in bytes. */
+            size: number;
+        };
+        BundleContents: {
+            bundle: components["schemas"]["Bundle"];
+            /** @description By path, after a `SKILL.md`. */
+            files: components["schemas"]["BundleFile"][];
+        };
+        BundleFile: {
+            executable: boolean;
+            path: string;
+            size: number;
+            /** @description Null if it is not UTF-8, or would take the texts past 512 KiB. A draft's is never null. */
+            text: string | null;
+        };
+        /**
+         * @description A skill, or a folder of shared files.
+         * @enum {string}
+         */
+        BundleKind: "skill" | "shared";
+        BundlePage: {
+            items: components["schemas"]["Bundle"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
         ChatChoice: {
             finish_reason: components["schemas"]["FinishReason"];
             /** Format: int32 */
@@ -1566,12 +2394,23 @@ export interface components {
             usage?: components["schemas"]["ChatUsage"] | null;
         };
         ChatContent: string | components["schemas"]["ChatPart"][];
+        ChatFile: {
+            /** @description A `data:` URL in base64. */
+            file_data: string;
+            filename?: string | null;
+        };
+        ChatImage: {
+            /** @description A `data:` URL in base64. */
+            url: string;
+        };
         ChatMessage: {
             content?: components["schemas"]["ChatContent"] | null;
             role: components["schemas"]["ChatRole"];
         };
-        /** @description Only parts of the type `text` are taken. */
+        /** @description A part of the type `text`, or in a user's message `image_url` or `file`. */
         ChatPart: {
+            file?: components["schemas"]["ChatFile"] | null;
+            image_url?: components["schemas"]["ChatImage"] | null;
             text?: string | null;
             type: string;
         };
@@ -1604,6 +2443,35 @@ export interface components {
             /** Format: int64 */
             total_tokens: number;
         };
+        /** @description Fields that are not listed are ignored. */
+        ClientMetadata: {
+            client_name?: string | null;
+            /** @description Only those on HTTPS or on the loopback are kept. */
+            redirect_uris: string[];
+        };
+        /** @description From here on, the model is sent the summary in place of the events before `keep_from`. The log keeps them. */
+        Compaction: {
+            /** Format: int64 */
+            keep_from: number;
+            learned_window: components["schemas"]["LearnedWindow"] | null;
+            /** @description The message that was being answered, if it stands before `keep_from`. The model gets it word for word. */
+            request: string;
+            summary: string;
+            /** @description The to-do list, if it was last written before `keep_from`. */
+            todo: string;
+            trigger: components["schemas"]["CompactionTrigger"];
+        };
+        /** @description The turn that compacts has started. */
+        CompactionReceipt: {
+            /**
+             * Format: int64
+             * @description Of the turn's first event.
+             */
+            seq: number;
+            turn: string;
+        };
+        /** @enum {string} */
+        CompactionTrigger: "automatic" | "manual" | "overflow";
         /** @description It never holds a token or a client secret. */
         Connector: {
             /** @description Null for every agent. */
@@ -1689,21 +2557,81 @@ export interface components {
             /** @description Why tools are left out. */
             notices: string[];
         };
+        /** @description What a member is asked to agree to. */
+        Consent: {
+            agent: string;
+            /** @description What the client calls itself. Nothing vouches for it. */
+            client: string;
+            /** @description That host is the member's own machine. */
+            is_local: boolean;
+            /** @description The host that publishes the client's description, if one does. */
+            publisher: string | null;
+            /** @description Whoever has this host gets the access. */
+            redirect_host: string;
+        };
+        ConsentDecision: {
+            allow: boolean;
+            /** @description The query with which the client opened `/oauth/authorize`. */
+            query: string;
+        };
+        ConsentOutcome: {
+            /** @description Where the browser goes next: on HTTPS, or on the loopback. */
+            redirect_to: string;
+        };
+        ConsentQuery: {
+            /** @description The query with which the client opened `/oauth/authorize`. */
+            query: string;
+        };
         Conversation: {
             /** @description The agent's name. */
             agent: string;
+            archived: boolean;
+            /**
+             * Format: int64
+             * @description For a branch, the `seq` of its first event that is no copy.
+             */
+            branched_at: number | null;
+            /** @description For a branch, the id of its original, unless that has been deleted. */
+            branched_from: string | null;
             created_at: components["schemas"]["Timestamp"];
             id: string;
             /** Format: int64 */
             last_seq: number;
+            pinned: boolean;
+            /** @description The id of the project that it is in. */
+            project: string | null;
             /** @description A turn is running. */
             running: boolean;
-            /** @description From the first message, unless it was renamed. */
+            /** @description The start of the first message, until the model or the member gives it another. */
             title: string;
             updated_at: components["schemas"]["Timestamp"];
         };
         ConversationChange: {
-            title: string;
+            /** @description A new turn takes a conversation out of the archive. */
+            archived?: boolean | null;
+            pinned?: boolean | null;
+            title?: string | null;
+        };
+        ConversationMatch: {
+            at: components["schemas"]["Timestamp"];
+            conversation: components["schemas"]["Conversation"];
+            found_in: components["schemas"]["FoundIn"];
+            /**
+             * Format: int64
+             * @description Of the message. Null for a title.
+             */
+            seq: number | null;
+            /** @description One line of plain text, in pieces. */
+            snippet: components["schemas"]["Stretch"][];
+        };
+        ConversationMatchPage: {
+            items: components["schemas"]["ConversationMatch"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        ConversationMove: {
+            /** @description The id or name of a project with the same agent. Null takes it out of its project. */
+            project: string | null;
         };
         ConversationPage: {
             items: components["schemas"]["Conversation"][];
@@ -1721,13 +2649,14 @@ export interface components {
             decision: components["schemas"]["Decision"];
         };
         DefaultModel: {
-            /** @description A model's id. */
-            model: string;
+            /** @description A model's id. Null takes the scope's choice back. */
+            model: string | null;
+            scope?: components["schemas"]["Scope"] | null;
         };
         /**
          * @description A piece of a reply or of a tool's output, to be appended to the draft of its kind and call. It is not stored.
          *
-         *     An `assistant`, `notice` or `turn_ended` event clears the text and reasoning; a `tool_result` clears that call's.
+         *     An `assistant`, `compaction`, `notice` or `turn_ended` event clears the text and reasoning; a `tool_result` clears that call's.
          */
         Delta: {
             /** @description Set for tool output. */
@@ -1790,6 +2719,7 @@ export interface components {
         };
         /** @description Every turn ends with one `turn_ended`, and every tool call has one `tool_result` before that. */
         EventBody: {
+            attachments?: components["schemas"]["Attachment"][];
             author: string;
             text: string;
             /** @enum {string} */
@@ -1806,11 +2736,32 @@ export interface components {
             type: "assistant";
             usage: components["schemas"]["TokenUsage"];
         } | {
+            /** @description A picture or PDF that the tool showed the model. */
+            attachments?: components["schemas"]["Attachment"][];
             call_id: string;
             is_error: boolean;
             output: string;
             /** @enum {string} */
             type: "tool_result";
+        } | {
+            file: components["schemas"]["Attachment"];
+            /** @enum {string} */
+            type: "shared";
+        } | (components["schemas"]["Compaction"] & {
+            /** @enum {string} */
+            type: "compaction";
+        }) | {
+            call: components["schemas"]["ToolCall"];
+            /** @description The id of the `subagent` call that made it. Null for one that saves to memory before a compaction. */
+            parent: string | null;
+            /** @enum {string} */
+            type: "side_call";
+        } | {
+            call_id: string;
+            is_error: boolean;
+            output: string;
+            /** @enum {string} */
+            type: "side_result";
         } | {
             text: string;
             /** @enum {string} */
@@ -1851,6 +2802,15 @@ export interface components {
             /** @description Only the first 1 MiB of stdout or stderr is here. */
             truncated: boolean;
         };
+        /** @description Two names, and how the first stands to the second. */
+        Fact: {
+            /** @example Acme */
+            object: string;
+            /** @example works at */
+            relation: string;
+            /** @example Ada */
+            subject: string;
+        };
         /** Format: binary */
         FileBytes: string;
         FileEntry: {
@@ -1879,6 +2839,8 @@ export interface components {
             /** @description Absolute. */
             path: string;
         };
+        /** @enum {string} */
+        FoundIn: "title" | "user" | "assistant";
         /** @description A key that `rowhouse up` found in its environment. */
         FoundKey: {
             api: components["schemas"]["Api"];
@@ -1895,11 +2857,52 @@ export interface components {
             email: string;
             name: string;
         };
+        GraphEdge: {
+            /** @description An index into `nodes`, as `to` is. */
+            from: number;
+            /** @description The id of the fact, or of the note that links. */
+            memory: string;
+            /** @description Null for a link. */
+            relation: string | null;
+            to: number;
+        };
+        GraphNode: {
+            name: string;
+            /** @description The id of the note that has this title. */
+            note: string | null;
+        };
+        Harness: {
+            /** @description The one API that its model must be on. Null if any will do. */
+            api: string | null;
+            name: components["schemas"]["HarnessName"];
+            /** @description What a box installs from npm at its first turn, each as NAME@VERSION. */
+            packages: string[];
+            title: string;
+        };
+        /** @enum {string} */
+        HarnessName: "rowhouse" | "claude-code" | "codex" | "pi" | "opencode" | "custom";
+        HarnessPage: {
+            items: components["schemas"]["Harness"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
         ImportedConnector: {
             imported: boolean;
             name: string;
             /** @description Why it was not imported, or what was done and is left to do. */
             note: string | null;
+        };
+        Instructions: {
+            agent: string | null;
+            editable: boolean;
+            scope: components["schemas"]["Scope"];
+            /** @description Empty if there are none. */
+            text: string;
+        };
+        InstructionsPage: {
+            items: components["schemas"]["Instructions"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
         };
         Invitation: {
             expires_at: components["schemas"]["Timestamp"];
@@ -1918,6 +2921,18 @@ export interface components {
             /** @description What follows `#` in the link. */
             token: string;
         };
+        /** @description What an MCP client can show its user. It has no `id`, as the edge has not read the request. */
+        JsonRpcError: {
+            error: components["schemas"]["JsonRpcFault"];
+            jsonrpc: string;
+        };
+        JsonRpcFault: {
+            /** Format: int32 */
+            code: number;
+            data: components["schemas"]["Problem"];
+            /** @description The cause and the remedy. */
+            message: string;
+        };
         KeyRotation: {
             /** Format: int64 */
             resealed: number;
@@ -1927,6 +2942,12 @@ export interface components {
              */
             unreadable: number;
         };
+        /** @description A context window that a provider's refusal gave away. It holds for this conversation. */
+        LearnedWindow: {
+            model_id: string;
+            /** Format: int32 */
+            tokens: number;
+        };
         Login: {
             /** @description Names the new token in the list of tokens. */
             label?: string | null;
@@ -1935,6 +2956,33 @@ export interface components {
             org?: string | null;
             /** Format: password */
             password: string;
+        };
+        McpClient: {
+            /** @description The one agent whose tools it may call. */
+            agent: string;
+            created_at: components["schemas"]["Timestamp"];
+            /** @description Where OAuth sent you back to. Null for a token that you made. */
+            host: string | null;
+            id: string;
+            /** @description Yours for a token, or else the name that the client gave itself. */
+            label: string;
+            last_used_at: components["schemas"]["Timestamp"] | null;
+        };
+        McpClientPage: {
+            items: components["schemas"]["McpClient"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        McpToken: {
+            agent: string;
+            id: string;
+            /** @description Shown this once. It opens `/mcp/{agent}` and nothing else, until it is revoked. */
+            token: string;
+        };
+        McpTokenRequest: {
+            /** @description By default, the team's oldest. */
+            agent?: string | null;
+            label?: string | null;
         };
         Me: {
             /** @description To be sent as `X-CSRF-Token` along with the cookie. Null for a caller with an API token. */
@@ -1965,6 +3013,67 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        /** @description A note or a fact. */
+        Memory: {
+            /** @description The agent that made the last change. Null if a person did. */
+            agent: string | null;
+            /** @description The member whose it is, or who shared it. Null once they are removed. */
+            author: string | null;
+            created_at: components["schemas"]["Timestamp"];
+            /** @description You may edit and delete it. */
+            editable: boolean;
+            fact: components["schemas"]["Fact"] | null;
+            id: string;
+            /** @description You may move it to another scope. */
+            movable: boolean;
+            /** @description The project's name. */
+            project: string | null;
+            /**
+             * Format: int64
+             * @description Counts its changes.
+             */
+            revision: number;
+            scope: components["schemas"]["MemoryScope"];
+            source: components["schemas"]["MemorySource"] | null;
+            /** @description Markdown, in which `[[name]]` is a link. Empty for a fact. */
+            text: string;
+            /** @description Of a fact, its three parts in a row. */
+            title: string;
+            updated_at: components["schemas"]["Timestamp"];
+        };
+        MemoryChange: {
+            fact?: components["schemas"]["Fact"] | null;
+            /** @description Moves it to the project with this id or name. */
+            project?: string | null;
+            /**
+             * Format: int64
+             * @description The `revision` that you have seen. The change is refused if there is a later one.
+             */
+            revision?: number | null;
+            scope?: components["schemas"]["MemoryScope"] | null;
+            text?: string | null;
+            title?: string | null;
+        };
+        MemoryGraph: {
+            edges: components["schemas"]["GraphEdge"][];
+            nodes: components["schemas"]["GraphNode"][];
+            /** @description There is more than fits. Ask for the graph `about` one name. */
+            truncated: boolean;
+        };
+        MemoryPage: {
+            items: components["schemas"]["Memory"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /**
+         * @description Who a note or fact is for. Only `team` is shared.
+         * @enum {string}
+         */
+        MemoryScope: "team" | "project" | "member";
+        MemorySource: {
+            conversation: string;
+            title: string;
+        };
         /** @description The message is on disk. */
         MessageReceipt: {
             /** Format: int64 */
@@ -1974,8 +3083,18 @@ export interface components {
             turn: string;
         };
         Model: {
-            /** @description Agents that name no model use this one. */
+            /**
+             * Format: int32
+             * @description The context window. Null if it is not known.
+             */
+            context_tokens: number | null;
+            /** @description The caller gets this one from agents that name no model. */
             default: boolean;
+            /** @description The scopes that have chosen it. */
+            default_of: components["schemas"]["Scope"][];
+            editable: boolean;
+            /** @description The ids of the models that are tried, in order, if it fails. */
+            fallbacks: string[];
             id: string;
             /**
              * Format: double
@@ -1987,6 +3106,10 @@ export interface components {
             output_price: number | null;
             /** @description The provider's name. */
             provider: string;
+            reasoning_effort: components["schemas"]["ReasoningEffort"] | null;
+            scope: components["schemas"]["Scope"];
+            takes_pictures: boolean;
+            tool_less: boolean;
         };
         ModelPage: {
             items: components["schemas"]["Model"][];
@@ -2000,6 +3123,60 @@ export interface components {
             /** Format: double */
             output_price: number | null;
         };
+        ModelQueue: {
+            /**
+             * Format: int32
+             * @description Its cap, which each broker keeps by itself.
+             */
+            concurrency: number;
+            /** @description The provider's name. */
+            provider: string;
+            /** Format: int32 */
+            running: number;
+            scope: components["schemas"]["Scope"];
+            /** Format: int32 */
+            waiting: number;
+        };
+        ModelQueues: {
+            items: components["schemas"]["ModelQueue"][];
+        };
+        ModelRules: {
+            /** @description Members may choose among the org's and the team's models. */
+            member_choice: boolean;
+            /** @description Members may add providers for themselves. */
+            member_providers: boolean;
+            /** @description Admins may add providers for their team. */
+            team_providers: boolean;
+        };
+        /** @description An absent field keeps its value. */
+        ModelRulesChange: {
+            member_choice?: boolean | null;
+            member_providers?: boolean | null;
+            team_providers?: boolean | null;
+        };
+        /** @description An absent field keeps its value. */
+        ModelSettings: {
+            /**
+             * Format: int32
+             * @description The context window. Null if it is not known.
+             */
+            context_tokens?: number | null;
+            /** @description The ids of the models to try, in order, if it fails before the first byte of a reply. */
+            fallbacks?: string[] | null;
+            reasoning_effort?: components["schemas"]["ReasoningEffort"] | null;
+            takes_pictures?: boolean | null;
+            /** @description It cannot call tools, and is offered none. */
+            tool_less?: boolean | null;
+        };
+        NewBranch: {
+            /**
+             * Format: int64
+             * @description Of the `user` event that the branch replaces.
+             */
+            seq: number;
+            /** @description What to say there. By default, the same again. Its attachments are sent again either way. */
+            text?: string | null;
+        };
         NewBudget: {
             /**
              * Format: double
@@ -2011,6 +3188,10 @@ export interface components {
             period: components["schemas"]["BudgetPeriod"];
             scope: components["schemas"]["BudgetScope"];
             unit: components["schemas"]["BudgetUnit"];
+        };
+        NewCompaction: {
+            /** @description What the summary should dwell on. At most 1 KiB. */
+            focus?: string;
         };
         /** @description A remote one has a `url`, and a local one a `command`. */
         NewConnector: {
@@ -2040,6 +3221,8 @@ export interface components {
         NewConversation: {
             /** @description By default, the team's oldest agent. */
             agent?: string | null;
+            /** @description The id or name of a project to start it in. It is then with that project's agent. */
+            project?: string | null;
         };
         NewEgressRule: {
             /** @description With the scope `agent`, its name. */
@@ -2056,13 +3239,39 @@ export interface components {
             /** Format: int32 */
             uses?: number | null;
         };
+        NewInstructions: {
+            /** @description With the scope `agent`, its name. */
+            agent?: string | null;
+            scope?: components["schemas"]["Scope"] | null;
+            /** @description Empty to have none. */
+            text: string;
+        };
         NewMember: {
             name: string;
             role?: components["schemas"]["Role"] | null;
         };
+        /** @description A note, with a `title`, or a `fact`. */
+        NewMemory: {
+            fact?: components["schemas"]["Fact"] | null;
+            /** @description Its id or name. */
+            project?: string | null;
+            scope?: components["schemas"]["MemoryScope"] | null;
+            /** @description At most 16 KiB. */
+            text?: string | null;
+            /** @description The note `Profile` in your own scope is part of every prompt. */
+            title?: string | null;
+        };
         NewMessage: {
-            /** @description At most 256 KiB. */
+            /** @description The ids of at most 20 files that you have uploaded. */
+            attachments?: string[];
+            /** @description At most 256 KiB. It may be empty if there are attachments. */
             text: string;
+        };
+        NewModel: {
+            /** @description As its provider calls it. */
+            name: string;
+            /** @description They win over what its server tells. */
+            settings?: components["schemas"]["ModelSettings"];
         };
         NewOpening: {
             /** @description Opens it to this agent's boxes alone. */
@@ -2087,24 +3296,69 @@ export interface components {
             /** Format: int32 */
             uses?: number | null;
         };
+        NewProject: {
+            /** @description By default, the team's oldest agent. */
+            agent?: string | null;
+            /** @description In the home, and may exist already. By default it is in `projects/`, and named after the project. */
+            folder?: string | null;
+            /** @description At most 16 KiB. */
+            instructions?: string | null;
+            name: string;
+        };
         NewProvider: {
             api: components["schemas"]["Api"];
-            /** @description Whether to make one tiny call to the first model before anything is stored. */
+            /** @description Whether to make one tiny call to the first model, and to ask about all, before anything is stored. */
             check?: boolean | null;
+            /**
+             * Format: int32
+             * @description The most calls that it gets at once. More wait in a queue.
+             */
+            concurrency?: number | null;
             /** @description The `variable` of a found key, in place of `key`. For the operator. */
             found_key?: string | null;
             /** Format: password */
             key?: string | null;
             models: string[];
             name: string;
+            scope?: components["schemas"]["Scope"] | null;
             /** @description As that API's own SDK takes it. */
             url: string;
+        };
+        NewSearchService: {
+            /** @description Unless it is false, one search is made first, and a service that fails is not stored. */
+            check?: boolean | null;
+            /**
+             * Format: password
+             * @description Needed for Brave and Tavily. SearXNG is sent it as a bearer token, for a proxy in front of it.
+             */
+            key?: string | null;
+            kind: components["schemas"]["SearchServiceKind"];
+            /** @description Needed for SearXNG. Only the operator's may be private, or use plain HTTP with a key. */
+            url?: string | null;
         };
         NewToken: {
             id: string;
             label: string;
             /** @description Shown this once. */
             token: string;
+        };
+        /** @description An error in OAuth's shape. */
+        OAuthRefusal: {
+            error: string;
+            /** @description The cause and the remedy. */
+            error_description: string;
+        };
+        OAuthTokens: {
+            /** @description It opens `/mcp/{agent}` for one agent, and nothing else. */
+            access_token: string;
+            /**
+             * Format: int64
+             * @description In seconds.
+             */
+            expires_in: number;
+            /** @description Good once. Using one that has been replaced ends the client's access. */
+            refresh_token: string;
+            token_type: string;
         };
         OpenAiError: {
             error: components["schemas"]["OpenAiErrorDetail"];
@@ -2196,19 +3450,76 @@ export interface components {
             title: string;
             type: string;
         };
-        Provider: {
-            api: components["schemas"]["Api"];
+        Project: {
+            /** @description The agent in whose box its folder is. */
+            agent: string;
+            /**
+             * Format: int64
+             * @description How many conversations are in it.
+             */
+            conversations: number;
             created_at: components["schemas"]["Timestamp"];
+            /** @description Relative to the box's home. */
+            folder: string;
+            id: string;
+            instructions: string;
+            /**
+             * Format: int64
+             * @description How many notes and facts are in it.
+             */
+            memories: number;
+            name: string;
+        };
+        ProjectChange: {
+            /** @description Later turns work there. No file is moved. */
+            folder?: string | null;
+            instructions?: string | null;
+            name?: string | null;
+        };
+        ProjectPage: {
+            items: components["schemas"]["Project"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description What became of a deleted project's parts. */
+        ProjectRemoval: {
+            /** Format: int64 */
+            deleted_memories: number;
+            /**
+             * Format: int64
+             * @description They are now in no project.
+             */
+            kept_conversations: number;
+            /** @description It stays in the box, with its files. */
+            kept_folder: string;
+        };
+        Provider: {
+            /** @description False while the org's rules let its scope have no providers. */
+            allowed: boolean;
+            api: components["schemas"]["Api"];
+            /**
+             * Format: int32
+             * @description The most calls that it gets at once. Null for no cap.
+             */
+            concurrency: number | null;
+            created_at: components["schemas"]["Timestamp"];
+            editable: boolean;
             has_key: boolean;
             id: string;
             /** @description The operator chose the URL, so it may lead to an address that is not public. */
             may_be_private: boolean;
             models: string[];
             name: string;
+            scope: components["schemas"]["Scope"];
             url: string;
         };
         ProviderChange: {
             check?: boolean | null;
+            /**
+             * Format: int32
+             * @description Null for no cap.
+             */
+            concurrency?: number | null;
             found_key?: string | null;
             /** Format: password */
             key?: string | null;
@@ -2227,12 +3538,53 @@ export interface components {
             key?: string | null;
             /** @description With it, one tiny real call is made. Without it, the provider is only asked for its models. */
             model?: string | null;
+            scope?: components["schemas"]["Scope"] | null;
             url: string;
         };
         ProviderPage: {
             items: components["schemas"]["Provider"][];
             /** @description Null on the last page. */
             next_cursor: string | null;
+        };
+        ProviderPreset: {
+            api: components["schemas"]["Api"];
+            /**
+             * Format: int32
+             * @description The cap that suits it as it comes.
+             */
+            concurrency: number | null;
+            label: string;
+            /** @description It runs on a machine of your own, and needs no key unless it was given one. */
+            local: boolean;
+            name: string;
+            url: string;
+        };
+        ProviderPresets: {
+            items: components["schemas"]["ProviderPreset"][];
+        };
+        /**
+         * @description How long a model thinks. Which of these it takes is up to its provider.
+         * @enum {string}
+         */
+        ReasoningEffort: "max" | "xhigh" | "high" | "medium" | "low" | "minimal" | "none";
+        /** @description Every client is a public one: it has no secret, and proves itself with PKCE. */
+        Registration: {
+            client_id: string;
+            client_name: string;
+            grant_types: string[];
+            redirect_uris: string[];
+            response_types: string[];
+            token_endpoint_auth_method: string;
+        };
+        ResourceMetadata: {
+            authorization_servers: string[];
+            bearer_methods_supported: string[];
+            resource: string;
+            resource_name: string;
+        };
+        Retirement: {
+            /** @description The id of the model that takes its place in agents, defaults and fallbacks. Needed if an agent names it. */
+            replacement?: string | null;
         };
         /**
          * @description Each role may do all that those before it may. `owner` is a role in the org, the others in a team.
@@ -2263,6 +3615,13 @@ export interface components {
             mode: components["schemas"]["EgressMode"] | null;
             scope: components["schemas"]["Scope"];
         };
+        SearchService: {
+            has_key: boolean;
+            kind: components["schemas"]["SearchServiceKind"];
+            url: string;
+        };
+        /** @enum {string} */
+        SearchServiceKind: "searxng" | "brave" | "tavily";
         /** @description All that is ever shown of a secret. */
         Secret: {
             /** @description Null for every agent. */
@@ -2321,6 +3680,10 @@ export interface components {
             org?: string | null;
             /** Format: password */
             password: string;
+        };
+        Stretch: {
+            is_match: boolean;
+            text: string;
         };
         Terminal: {
             /** Format: int32 */
@@ -2415,6 +3778,9 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        WebSearchSettings: {
+            service: components["schemas"]["SearchService"] | null;
+        };
     };
     responses: never;
     parameters: never;
@@ -2424,6 +3790,67 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    get_authorization_server_metadata: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The metadata. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AuthorizationServerMetadata"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_resource_metadata: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name or id. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The metadata. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResourceMetadata"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_openapi: {
         parameters: {
             query?: never;
@@ -3032,6 +4459,202 @@ export interface operations {
             };
         };
     };
+    list_attachments: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AttachmentPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    upload_attachment: {
+        parameters: {
+            query: {
+                /** @description Only its last step is kept. */
+                name: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["FileBytes"];
+            };
+        };
+        responses: {
+            /** @description It is on disk. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Attachment"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_attachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                attachment: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Attachment"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_attachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                attachment: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. A copy in your box stays. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_attachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                attachment: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its bytes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_attachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                attachment: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description For an `img` or an `iframe`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_audit_events: {
         parameters: {
             query?: {
@@ -3609,9 +5232,79 @@ export interface operations {
             };
         };
     };
+    decide_consent: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConsentDecision"];
+            };
+        };
+        responses: {
+            /** @description The answer, for the browser to carry. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConsentOutcome"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    look_up_consent: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConsentQuery"];
+            };
+        };
+        responses: {
+            /** @description What you would agree to. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Consent"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_conversations: {
         parameters: {
             query?: {
+                /** @description List the archived conversations, which are otherwise left out. */
+                archived?: boolean;
+                /** @description Only those in the project with this id. */
+                project?: string;
                 /** @description The most items to return: 50 by default, and never more than 200. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -3663,6 +5356,44 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    search_conversations: {
+        parameters: {
+            query: {
+                /** @description Words, all of which must be in one message or title. Nothing in it is an operator. */
+                q: string;
+                /** @description Only conversations with the agent of this name. */
+                agent?: string;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConversationMatchPage"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -3774,6 +5505,42 @@ export interface operations {
             };
         };
     };
+    branch_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                conversation: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewBranch"];
+            };
+        };
+        responses: {
+            /** @description The branch, in which a turn has started. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     cancel_turn: {
         parameters: {
             query?: never;
@@ -3804,9 +5571,47 @@ export interface operations {
             };
         };
     };
+    compact_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                conversation: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCompaction"];
+            };
+        };
+        responses: {
+            /** @description The turn has started. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CompactionReceipt"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_events: {
         parameters: {
             query?: {
+                /** @description Which events come first. */
+                order?: "oldest" | "newest";
                 /** @description The most items to return: 50 by default, and never more than 200. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -3828,6 +5633,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EventPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_conversation: {
+        parameters: {
+            query?: {
+                format?: "markdown" | "json";
+            };
+            header?: never;
+            path: {
+                /** @description Its id. */
+                conversation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/markdown": string;
+                    "application/json": Record<string, never>;
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -3864,6 +5704,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["MessageReceipt"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    move_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                conversation: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConversationMove"];
+            };
+        };
+        responses: {
+            /** @description The conversation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -4265,6 +6141,107 @@ export interface operations {
             };
         };
     };
+    list_harnesses: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HarnessPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_instructions: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InstructionsPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_instructions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewInstructions"];
+            };
+        };
+        responses: {
+            /** @description The instructions. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instructions"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     accept_invite: {
         parameters: {
             query?: never;
@@ -4360,6 +6337,211 @@ export interface operations {
             };
         };
     };
+    list_bundles: {
+        parameters: {
+            query?: {
+                /** @description Both by default. */
+                kind?: "skill" | "shared";
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BundlePage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_bundle: {
+        parameters: {
+            query: {
+                kind: "skill" | "shared";
+                /** @description `member` by default. */
+                scope?: "org" | "team" | "agent" | "member";
+                /** @description With the scope `agent`, its name. */
+                agent?: string;
+                /** @description The name of the file that is sent. Shared files need it, and are unpacked only if it ends in `.zip`. */
+                file_name?: string;
+                /** @description The name of a shared folder. By default, that of the zip's top folder, or of the file. */
+                name?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["FileBytes"];
+            };
+        };
+        responses: {
+            /** @description What was added. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Bundle"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_bundle: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                bundle: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It and its files. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BundleContents"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_bundle: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                bundle: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    accept_draft: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The draft's id. */
+                bundle: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The skill. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Bundle"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_bundle: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                bundle: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     login: {
         parameters: {
             query?: never;
@@ -4381,6 +6563,103 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["NewToken"];
                 };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_mcp_clients: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["McpClientPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_mcp_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["McpTokenRequest"];
+            };
+        };
+        responses: {
+            /** @description The token. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["McpToken"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_mcp_client: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                client: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -4680,6 +6959,304 @@ export interface operations {
             };
         };
     };
+    list_memories: {
+        parameters: {
+            query?: {
+                scope?: "team" | "project" | "member";
+                /** @description The id or name of one of your projects. */
+                project?: string;
+                /** @description A name: only its note, the notes that link to it, and the facts about it. */
+                about?: string;
+                /** @description Words, any of which may match. The best match comes first. */
+                query?: string;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMemory"];
+            };
+        };
+        responses: {
+            /** @description The note or fact. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Memory"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_memory_graph: {
+        parameters: {
+            query?: {
+                scope?: "team" | "project" | "member";
+                /** @description The id or name of one of your projects. */
+                project?: string;
+                /** @description A name: only its note, the notes that link to it, and the facts about it. */
+                about?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description At most 80 nodes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryGraph"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                memory: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The note or fact. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Memory"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                memory: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                memory: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryChange"];
+            };
+        };
+        responses: {
+            /** @description The note or fact. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Memory"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_model_queues: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelQueues"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_model_rules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The rules. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelRules"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_model_rules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ModelRulesChange"];
+            };
+        };
+        responses: {
+            /** @description The rules. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelRules"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_models: {
         parameters: {
             query?: {
@@ -4701,6 +7278,74 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ModelPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_model: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a name that only one provider has. */
+                model: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ModelSettings"];
+            };
+        };
+        responses: {
+            /** @description The model. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Model"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    inspect_model: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a name that only one provider has. */
+                model: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The model. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Model"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -4738,6 +7383,40 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Model"];
                 };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retire_model: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a name that only one provider has. */
+                model: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Retirement"];
+            };
+        };
+        responses: {
+            /** @description It is gone. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -4847,6 +7526,173 @@ export interface operations {
             };
         };
     };
+    list_projects: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewProject"];
+            };
+        };
+        responses: {
+            /** @description The project. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The project. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What was kept, and what was deleted. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectRemoval"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectChange"];
+            };
+        };
+        responses: {
+            /** @description The project. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     check_provider: {
         parameters: {
             query?: never;
@@ -4867,6 +7713,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ProviderCheck"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_provider_presets: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProviderPresets"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -5000,6 +7875,74 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Provider"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_model: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                provider: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewModel"];
+            };
+        };
+        responses: {
+            /** @description The model. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Model"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_offered_models: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                provider: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What it lists. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProviderCheck"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -5343,6 +8286,95 @@ export interface operations {
             };
         };
     };
+    get_web_search: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Without its key. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebSearchSettings"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_web_search: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSearchService"];
+            };
+        };
+        responses: {
+            /** @description It holds from the next turn. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebSearchSettings"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_web_search: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_health: {
         parameters: {
             query?: never;
@@ -5368,6 +8400,150 @@ export interface operations {
                 };
                 content: {
                     "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    post_mcp: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name or id. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        /** @description One JSON-RPC message. */
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description The reply. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                    "text/event-stream": string;
+                };
+            };
+            /** @description The message was a notification. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JsonRpcError"];
+                };
+            };
+        };
+    };
+    register_oauth_client: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ClientMetadata"];
+            };
+        };
+        responses: {
+            /** @description The client as it is registered. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Registration"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OAuthRefusal"];
+                };
+            };
+        };
+    };
+    revoke_oauth_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description `token`. */
+        requestBody: {
+            content: {
+                "application/x-www-form-urlencoded": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description The token opens nothing, whether or not it did before. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OAuthRefusal"];
+                };
+            };
+        };
+    };
+    create_oauth_tokens: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description `grant_type=authorization_code` with `code`, `code_verifier` and `client_id`, or `grant_type=refresh_token` with `refresh_token`. */
+        requestBody: {
+            content: {
+                "application/x-www-form-urlencoded": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description The tokens. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OAuthTokens"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OAuthRefusal"];
                 };
             };
         };
