@@ -157,3 +157,15 @@ impl Writer {
         Ok(Some(seq))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_ends_with_the_event_that_fills_it_and_so_is_never_empty() {
+        let sizes = || [9, 8, 7].map(|seq| EventSize { seq, size: 10 }).into();
+        assert_eq!([1, 10, 11, 99].map(|max_bytes| reach(sizes(), max_bytes)), [9, 9, 8, 7].map(Some));
+        assert_eq!(reach(Vec::new(), 10), None);
+    }
+}

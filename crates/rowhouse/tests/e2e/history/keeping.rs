@@ -51,7 +51,7 @@ async fn a_model_writes_a_title_once_and_never_over_a_members_own() {
 
 #[tokio::test]
 async fn conversations_are_pinned_archived_paged_backwards_and_exported() {
-    let (_stack, model, ada) = start().await;
+    let (_stack, _model, ada) = start().await;
     let mut ids = Vec::new();
     for text in ["a", "b", "c", "d"] {
         ids.push(ada.chat(text).await.conversation);
@@ -90,13 +90,4 @@ async fn conversations_are_pinned_archived_paged_backwards_and_exported() {
     {
         assert!(markdown.contains(part), "{part} is not in {markdown}");
     }
-
-    // A page of large events is short, and no event is lost between two of them.
-    for _ in 0..4 {
-        model.push(Reply::text("x".repeat(1_500_000)));
-        ada.chat_in(&ids[0], "More.").await;
-    }
-    let newest = format!("{}/events?order=newest", path(&ids[0]));
-    let page = ada.get(&newest).await.ok();
-    assert_eq!((page["items"].as_array().unwrap().len(), &page["next_cursor"]), (8, &json!("8")));
 }
