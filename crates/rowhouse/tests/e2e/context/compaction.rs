@@ -63,17 +63,17 @@ async fn five_hundred_turns_fit_a_window_of_8000_tokens_and_early_facts_are_foun
 #[tokio::test]
 async fn a_long_turn_is_compacted_between_its_steps_and_keeps_its_request_and_its_list() {
     let bench = Bench::small(Wire::Anthropic).await;
-    let Bench { ada, model, .. } = &bench;
+    let Bench { ada, model, stack, .. } = &bench;
     model.push(Reply::tool("todo", json!({"list": "[x] Start\n[>] Count the sheep"})));
     model.push(Reply::tool("todo", json!({"list": "no mark"})));
-    for step in 0..12 {
+    for step in 0..20 {
         let command = format!("echo {step} >> ran; seq {step} 600");
         model.push(shell(&command).and_tool("shell", json!({"command": "echo beside"})));
     }
     model.push(Reply::text("Done."));
     let turn = ada.chat("Count to the very end.").await;
     assert_eq!((turn.answer(), outputs(&turn)[0], bench.refused()), ("Done.", "1 of 2 done.", 0));
-    assert_eq!(ada.sh("wc -l < ran").await, "12");
+    assert_eq!(ada.sh("wc -l < ran").await, "20");
 
     let compactions = turn.of_type("compaction");
     assert!(
@@ -87,10 +87,14 @@ async fn a_long_turn_is_compacted_between_its_steps_and_keeps_its_request_and_it
     assert_eq!(sent[1], "call: shell");
 
     // The next turn is sent from the log what this one had in memory.
+    stack.change_model(json!({"context_tokens": 2 * WINDOW})).await;
     ada.stop_box().await;
-    let next = ada.chat_in(&turn.conversation, "say: ok").await;
-    let first_request = &model.requests()[model.requests().len() - 1 - next.of_type("compaction").len()];
-    assert!(is_for_summary(first_request) || first_request.transcript().starts_with(&sent));
+    model.answer_by(|_| None);
+    ada.chat_in(&turn.conversation, "say: ok").await.answer();
+    assert_eq!(
+        model.last_request().transcript(),
+        [sent, vec!["assistant: Done.".into(), "user: say: ok".into()]].concat()
+    );
 }
 
 #[tokio::test]
