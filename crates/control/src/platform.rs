@@ -14,6 +14,9 @@ use crate::approvals::Ask;
 use crate::peers::status;
 use crate::{Control, Error, Result, agents};
 
+/// Those that `run_tool` runs. The guest does not ask about them, or a person would be asked twice.
+pub(crate) const PLATFORM_TOOLS: [&str; 5] = ["web_search", "share", "memory", "history", "skill"];
+
 pub struct PlatformService(pub Arc<Control>);
 
 #[tonic::async_trait]

@@ -5,14 +5,15 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use rowhouse_contract::CORE_TOOLS;
 use rowhouse_contract::hosts::{HostPattern, Hosts};
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{BoxSettings, HostPort};
-use rowhouse_contract::{CORE_TOOLS, PLATFORM_TOOLS};
 use rowhouse_store::Reader;
 
 use super::Standing;
 use crate::access::OwnBox;
+use crate::platform::PLATFORM_TOOLS;
 use crate::policies::{PolicyEffect, PolicyKind};
 use crate::{Control, Result, lock, secrets};
 

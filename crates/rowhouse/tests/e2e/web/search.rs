@@ -10,6 +10,7 @@ use rowhouse_testkit::PLANTED;
 use serde_json::{Value, json};
 
 use crate::cli::{run, run_with_input};
+use crate::grants::{attend, decide, held_approval};
 use crate::tools::Agent;
 
 pub(crate) const SETTINGS: &str = "/api/v1/web-search";
@@ -95,10 +96,14 @@ async fn each_service_is_asked_in_its_own_way_and_its_key_stays_in_the_broker() 
     }
     assert!(!agent.stack.stored().contains(&key));
 
-    let policy = json!({"kind": "tool", "subject": "web_search", "effect": "deny"});
+    let policy = json!({"kind": "tool", "subject": "web_search", "effect": "ask"});
     agent.member.post("/api/v1/policies", policy).await.ok();
-    agent.call("web_search", json!({"query": "tea"})).await.unwrap_err();
-    assert!(service.take().is_empty());
+    let _attending = attend(&agent.member).await;
+    for (decision, searches) in [("once", 1), ("deny", 0)] {
+        let answer = async { decide(&agent.member, &held_approval(&agent.member, 1).await, decision).await };
+        let (found, _) = tokio::join!(agent.call("web_search", json!({"query": "tea"})), answer);
+        assert_eq!((usize::from(found.is_ok()), service.take().len()), (searches, searches));
+    }
     run(agent.stack.command(), "web-search remove").await.ok();
     assert!(!is_offered(&agent).await);
 }
