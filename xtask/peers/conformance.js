@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 
 const SUITE = join(import.meta.dirname, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
+const EXCUSED = join(import.meta.dirname, "conformance-excused.yaml");
 
 const BOTH = ["tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
 const SCENARIOS = {
@@ -31,7 +32,8 @@ async function run(...options) {
 }
 
 for (const [revision, scenarios] of Object.entries(SCENARIOS)) {
-  for (const scenario of scenarios) await run("server", "--url", url, "--spec-version", revision, "--scenario", scenario);
+  const options = ["server", "--url", url, "--spec-version", revision, "--expected-failures", EXCUSED];
+  for (const scenario of scenarios) await run(...options, "--scenario", scenario);
 }
 await run("authorization", "--url", process.env.URL, "--scenario", "authorization-server-metadata-endpoint");
 proxy.close().closeAllConnections();

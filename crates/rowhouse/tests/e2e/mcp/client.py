@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from urllib.parse import urlsplit
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -26,9 +25,11 @@ async def use(way, server, mode):
 
 
 async def agree(address):
-    """What the member does on the consent page."""
-    outcome = await MEMBER.post("/consents", json={"query": urlsplit(address).query, "allow": True})
-    async with httpx2.AsyncClient() as browser:
+    """What the member's browser does, which the client sends to the consent page by way of a page of its own."""
+    async with httpx2.AsyncClient(follow_redirects=True, timeout=60) as browser:
+        page = (await browser.get(address)).raise_for_status().url
+        assert str(page).startswith(f"{URL}/oauth/authorize?")
+        outcome = await MEMBER.post("/consents", json={"query": page.query.decode(), "allow": True})
         await browser.get(outcome.raise_for_status().json()["redirect_to"])
 
 

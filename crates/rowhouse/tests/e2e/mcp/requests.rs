@@ -75,7 +75,6 @@ async fn a_call_ends_when_it_is_cancelled_dropped_or_revoked_or_its_box_stops() 
     let (client, revoke) = let_in(&ada).await;
     let (mine, other) = (open_session(&client).await, open_session(&client).await);
     #[expect(clippy::async_yields_async, reason = "the call is to go on until the test ends it")]
-    #[expect(clippy::async_yields_async, reason = "the call runs on, and is awaited later")]
     let begin = async |name: &str, session: &str| {
         let request = call(&client, "shell", endless(name)).header("mcp-session-id", session);
         let running = tokio::spawn(request.send().and_then(Response::text));
