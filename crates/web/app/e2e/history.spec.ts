@@ -1,6 +1,8 @@
 import { readFile } from "node:fs/promises";
 
-import { expect, test } from "./support/fixtures";
+import { expect } from "@playwright/test";
+
+import { test } from "./support/fixtures";
 import { answers, button, chooseFromMenu, field, send, transcript, turnEnded } from "./support/steps";
 
 test("a search leads to its message in a long conversation, which opens a page at a time", async ({
