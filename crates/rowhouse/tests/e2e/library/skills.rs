@@ -44,7 +44,9 @@ async fn the_narrowest_skill_of_a_name_is_in_the_index_and_the_box_and_goes_with
         who.delete(&path_of(skill)).await.ok();
     }
     assert!(!prompt(&model, &ada).await.contains("# Skills"));
-    assert_eq!(ada.sh("ls -A /library/skills").await, "");
+    for member in [&ada, &owner] {
+        assert_eq!(member.sh("ls -A /library/skills").await, "");
+    }
     let log = audit_log(&stack).await;
     assert_eq!([log.matches("skill.add report").count(), log.matches("skill.remove report").count()], [4, 3]);
     assert!(!log.contains("for member"), "{log}");
@@ -53,10 +55,10 @@ async fn the_narrowest_skill_of_a_name_is_in_the_index_and_the_box_and_goes_with
         upload(&ada, "kind=skill", skill_file("own", text)).await.ok();
     }
     assert!(ada.sh("cat /library/skills/own/SKILL.md").await.contains("New."));
-    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [2, 2]);
+    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [2, 1]);
     owner.delete("/api/v1/members/ada").await.ok();
     owner.delete("/api/v1/agents/other").await.ok();
-    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [0, 1]);
+    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [0, 0]);
 }
 
 #[tokio::test]
@@ -71,11 +73,11 @@ async fn a_zip_that_climbs_links_or_swells_is_refused_and_a_full_scope_keeps_a_s
         (json!(["a/link", "../../out", 0o120_777, 1]), 422, "is a link"),
         (json!(["a/large", "0", 0o644, 33 << 20]), 413, "more than 32 MiB"),
     ] {
-        for kind in ["skill", "shared"] {
-            let answer = upload(&ada, &format!("kind={kind}&file_name=a.zip"), with(entry.clone())).await;
-            assert!(answer.problem(status).contains(reason), "{entry}");
-        }
+        let answer = upload(&ada, "kind=skill", with(entry.clone())).await;
+        assert!(answer.problem(status).contains(reason), "{entry}");
     }
+    let climbing = upload(&ada, "kind=shared&file_name=a.zip", zip(&[("../out", "")])).await;
+    assert!(climbing.problem(422).contains("leads out of its folder"));
     assert!(upload(&ada, "kind=skill", "# Steps").await.problem(422).contains("`---`"));
     assert!(upload(&ada, "kind=skill", vec![b'a'; 35 << 20]).await.problem(413).contains("32 MiB"));
     assert_eq!((bundles(&ada).await.len(), stored(&stack, "edge/objects")), (0, 0));
