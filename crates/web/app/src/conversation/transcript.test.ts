@@ -68,6 +68,7 @@ function outline({ entries, draft, running }: Transcript): string {
   const lines = entries.map((entry) => {
     if (entry.type === "tool") return card(entry);
     if (entry.type === "compaction") return entry.summary;
+    if (entry.type === "shared") return entry.file.name;
     return entry.type === "turn_ended" ? "end" : entry.text;
   });
   return [...lines, draft.text && `draft:${draft.text}`, running && "running"].filter(Boolean).join(" | ");
