@@ -83,14 +83,11 @@ async fn post_mcp(
 fn passed(headers: &HeaderMap) -> Result<HashMap<String, String>> {
     let mut passed = HashMap::new();
     for name in PASSED_HEADERS.into_iter().filter(|name| headers.contains_key(*name)) {
-        let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let value = values.collect::<Vec<_>>().join(", ");
-        if value.len() > HEADER_BYTES {
-            return Err(Problem::malformed(
-                StatusCode::BAD_REQUEST,
-                &format!("The header `{name}` is too long"),
-            ));
-        }
+        let values: Option<Vec<_>> = headers.get_all(name).iter().map(|value| value.to_str().ok()).collect();
+        let Some(value) = values.map(|all| all.join(", ")).filter(|value| value.len() <= HEADER_BYTES) else {
+            let why = format!("The header `{name}` is not ASCII of at most {HEADER_BYTES} bytes");
+            return Err(Problem::malformed(StatusCode::BAD_REQUEST, &why));
+        };
         passed.insert(name.to_owned(), value);
     }
     Ok(passed)

@@ -139,6 +139,9 @@ async fn an_mcp_token_opens_one_box_and_nothing_else_and_no_page_can_call() {
     for origin in ["null", "https://other.example", "http://127.0.0.1:1"] {
         assert_eq!(Answer::to(ping().header("origin", origin)).await.status, 403, "{origin}");
     }
+    for name in ["é".to_owned(), "x".repeat(2000)] {
+        assert_eq!(Answer::to(ping().header("mcp-name", name.as_bytes())).await.status, 400);
+    }
     let rebound = ping().header("origin", "http://other.example").header("host", "other.example");
     assert_eq!(Answer::to(rebound).await.status, 403);
     assert_eq!(Answer::to(client.request(Method::GET, ADDRESS)).await.status, 405);
