@@ -43,7 +43,7 @@ test("a client sends a member to sign in and agree, and is then revoked", async 
   expect(site.received).toEqual([]);
 
   await page.goto(link(back));
-  await expect(page.getByRole("heading")).toHaveText("Let this client use your assistant box?");
+  await expect(page.getByRole("heading")).toHaveText("Let this client use your box with assistant?");
   await expect(page.getByRole("definition")).toHaveText(["<b>Editor</b>", /this device/, "ada"]);
   await button(page, "Deny").click();
   await page.waitForURL(`${back}?*`);

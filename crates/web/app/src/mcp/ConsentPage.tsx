@@ -48,8 +48,8 @@ function Question({ consent, query }: { consent: Consent; query: string }) {
 
   return (
     <Doorway
-      title={`Let this client use your ${agent} box?`}
-      lead={`It can do all that ${agent} can do for you: run commands, read and change your files, and use its memory, connectors and secrets. You can revoke it in Settings, under MCP.`}
+      title={`Let this client use your box with ${agent}?`}
+      lead={`It can do all that this agent can do for you: run commands, read and change your files, and use its memory, connectors and secrets. You can revoke it in Settings, under MCP.`}
     >
       <div className="flex flex-col gap-5">
         <dl className="divide-y rounded-xl border text-sm">

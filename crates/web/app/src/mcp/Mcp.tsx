@@ -38,7 +38,7 @@ export function Mcp() {
       >
         <Loaded query={agents}>{(all) => <Connect agents={all.map(({ name }) => name)} />}</Loaded>
       </Section>
-      <Section title="Your clients" lead="Each can use one agent’s box, and nothing else of yours.">
+      <Section title="Your clients" lead="Each can do what one agent can do for you, and no more.">
         <Loaded query={clients}>
           {(all) => (
             <Rows empty={empty}>
@@ -124,7 +124,7 @@ function ClientRow({ client: { id, label, agent, host, created_at, last_used_at 
     await refresh("mcp-clients");
   }
   const facts = [
-    `${host ? `Signed in from ${host}` : "Token made"} ${formatDate(created_at)}`,
+    `${host ? `Signed in from ${host}` : "Token made"} on ${formatDate(created_at)}`,
     last_used_at ? `last used ${formatAgo(last_used_at)}` : "never used",
   ];
   return (
