@@ -170,8 +170,8 @@ impl Control {
         scope: Option<MemoryScope>,
         project: Option<&str>,
     ) -> Result<Space> {
-        caller.role().require_work()?;
-        self.named_space(caller, scope, project).await
+        let space = self.named_space(caller, scope, project).await?;
+        caller.role().require_work().map(|()| space)
     }
 
     async fn named_space(
