@@ -50,7 +50,7 @@ function Picture({ graph: { nodes, edges, truncated }, about }: { graph: MemoryG
   const pairs = edges.map(({ from, to }) => `${Math.min(from, to)} ${Math.max(from, to)}`);
   return (
     <figure className="flex flex-col gap-2">
-      <div className="overflow-x-auto rounded-xl border bg-sunken p-3">
+      <div ref={scrollToMiddle} className="overflow-x-auto rounded-xl border bg-sunken p-3">
         <svg
           role="group"
           aria-label="Graph"
@@ -106,6 +106,10 @@ function Picture({ graph: { nodes, edges, truncated }, about }: { graph: MemoryG
       </figcaption>
     </figure>
   );
+}
+
+function scrollToMiddle(frame: HTMLElement | null) {
+  frame?.scrollTo({ left: (frame.scrollWidth - frame.clientWidth) / 2 });
 }
 
 function between(from: Point, to: Point) {

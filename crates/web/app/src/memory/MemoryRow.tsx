@@ -6,6 +6,7 @@ import { api } from "../api/client";
 import { Confirm } from "../ui/Dialog";
 import { facts, formatAgo } from "../ui/format";
 import { Menu } from "../ui/Menu";
+import { withoutBrackets } from "./links";
 import { EditDialog, MoveDialog } from "./MemoryDialogs";
 import { NameLink, NoteText } from "./NoteText";
 import { isProfile, type Memory, placeName, refreshMemory } from "./queries";
@@ -37,7 +38,7 @@ export function MemoryRow({ memory, whole }: { memory: Memory; whole?: boolean }
       {whole ? (
         <NoteText text={text} />
       ) : (
-        text && <p className="line-clamp-2 pr-8 text-sm/normal wrap-anywhere">{text}</p>
+        text && <p className="line-clamp-2 pr-8 text-sm/normal wrap-anywhere">{withoutBrackets(text)}</p>
       )}
       <p className="text-xs/normal wrap-anywhere text-muted">
         {facts(

@@ -16,7 +16,7 @@ export const NODE = { width: 130, height: 52 };
 
 const ROUNDS = 250;
 const EDGE_LENGTH = 90;
-const GRAVITY = 0.25;
+const GRAVITY = 0.4;
 const GOLDEN_ANGLE = 2.4;
 
 /** The centres of the nodes, all of which fit in a picture of that width and height. */

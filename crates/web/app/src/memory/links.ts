@@ -24,6 +24,11 @@ export function splitLinks(text: string): Node[] {
   return [...nodes, { type: "text", value: text.slice(end) }];
 }
 
+/** For a preview, in which a link is only its words. */
+export function withoutBrackets(text: string) {
+  return text.replace(LINK, (_, target: string, label?: string) => label ?? target);
+}
+
 /** The name that an address from `splitLinks` leads to. */
 export function linkedName(url = "") {
   return url.startsWith(PREFIX) ? new URLSearchParams(url.slice(PREFIX.length)).get("name") : null;

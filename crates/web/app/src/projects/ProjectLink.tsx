@@ -1,5 +1,5 @@
 import { Link } from "@tanstack/react-router";
-import { Folder } from "lucide-react";
+import { FolderKanban } from "lucide-react";
 
 import type { Project } from "./queries";
 
@@ -12,8 +12,8 @@ export function ProjectLink({ project: { id, name } }: { project: Project }) {
       aria-label={`Project ${name}`}
       className="flex h-8 max-w-[30%] shrink-0 items-center gap-1.5 rounded-lg px-2 text-sm text-muted hover:bg-wash hover:text-ink"
     >
-      <Folder />
-      <span className="truncate">{name}</span>
+      <FolderKanban />
+      <span className="truncate max-sm:hidden">{name}</span>
     </Link>
   );
 }

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
-import { Folder, Plus } from "lucide-react";
+import { FolderKanban, Plus } from "lucide-react";
 import { useState } from "react";
 
 import { atLeast } from "../account/roles";
@@ -19,7 +19,7 @@ export function ProjectsPage() {
   const projects = useQuery({ ...projectsQuery, staleTime: 0 });
   const [adding, setAdding] = useState(false);
   const empty = (
-    <Empty icon={Folder} title="No projects yet">
+    <Empty icon={FolderKanban} title="No projects yet">
       Make one for work that takes more than one conversation.
     </Empty>
   );
@@ -46,7 +46,7 @@ export function ProjectsPage() {
                     params={{ project: id }}
                     className="flex items-center gap-3 px-4 py-3 wrap-anywhere hover:bg-wash"
                   >
-                    <Folder className="text-muted" />
+                    <FolderKanban className="text-muted" />
                     <span className="min-w-0">
                       <span className="block text-sm font-medium">{name}</span>
                       <span className="text-[0.8125rem]/normal text-muted">

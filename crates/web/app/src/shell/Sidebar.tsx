@@ -1,5 +1,5 @@
 import { Link } from "@tanstack/react-router";
-import { Brain, Folder, Search, Settings, ShieldCheck, SquarePen } from "lucide-react";
+import { Brain, FolderKanban, Search, Settings, ShieldCheck, SquarePen } from "lucide-react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
@@ -11,7 +11,7 @@ const linkStyle = "flex shrink-0 items-center gap-2.5 rounded-lg px-2.5 text-sm 
 
 const pages = [
   { to: "/search", label: "Search", icon: Search },
-  { to: "/projects", label: "Projects", icon: Folder },
+  { to: "/projects", label: "Projects", icon: FolderKanban },
   { to: "/memory", label: "Memory", icon: Brain },
 ] as const;
 
