@@ -43,7 +43,7 @@ export function Placed({
       <div
         ref={reveal}
         aria-current={reveal && "location"}
-        className="group -mx-3 flex scroll-mt-16 flex-col rounded-xl px-3 aria-[current]:bg-accent-wash"
+        className="group -mx-3 flex scroll-mt-16 flex-col rounded-xl px-3 aria-[current]:bg-accent-wash aria-[current]:py-2"
       >
         {children}
         {entry.type === "user" && <MessageActions conversation={id} seq={entry.seq} text={entry.text} />}
