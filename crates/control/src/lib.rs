@@ -166,6 +166,7 @@ impl Control {
         control.spawn_until_shutdown(async move { told.grants_changed().await });
         control.spawn_until_shutdown(control.clone().tend_boxes());
         control.spawn_until_shutdown(control.clone().tend_objects());
+        control.spawn_until_shutdown(control.clone().tend_search_index());
         control.spawn_until_shutdown(control.clone().keep_up());
         Ok(control)
     }

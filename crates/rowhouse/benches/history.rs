@@ -47,6 +47,8 @@ async fn main() -> ExitCode {
 async fn measure(database: &str, stack: Stack) -> bool {
     let model = ScriptedModel::start().await;
     stack.add_model(&model, Wire::OpenAi).await;
+    // So that nothing is compacted on the way.
+    stack.change_model(json!({ "context_tokens": 2_000_000 })).await;
     let (few, many) = (stack.add_member("few").await, stack.add_member("many").await);
     let mut words = Words(1);
     fill(&few, FEW, &mut words).await;

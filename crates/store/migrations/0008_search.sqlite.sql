@@ -1,7 +1,5 @@
 -- The terms come ready made, so FTS5 only splits them at spaces. It keeps neither text nor positions.
 CREATE VIRTUAL TABLE search_index USING fts5 (terms, content = '', columnsize = 0, detail = none, tokenize = 'ascii');
--- Or the words of what was deleted would stay in the file until the index is next merged.
-INSERT INTO search_index (search_index, rank) VALUES ('secure-delete', 1);
 
 -- An entry is never updated.
 CREATE TRIGGER search_entry_added AFTER INSERT ON search_entries BEGIN

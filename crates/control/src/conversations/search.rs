@@ -1,6 +1,8 @@
 //! Full-text search of a member's conversations: what they and their agents wrote, and titles.
 
 use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
 
 use rowhouse_contract::ids::{AgentId, ConversationId, MemberId};
 use rowhouse_contract::text::head;
@@ -22,6 +24,10 @@ pub(super) const TITLE: u64 = 0;
 const SEARCHED_BYTES: usize = 256 << 10;
 
 const SNIPPET_BYTES: usize = 240;
+
+/// When the words of what was deleted are erased from the index: soon after a start, and then at intervals.
+const FIRST_PURGE: Duration = Duration::from_mins(10);
+const PURGE_INTERVAL: Duration = Duration::from_hours(1);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -94,6 +100,16 @@ impl Control {
         }
         let left = hits.rest.len();
         Ok(Page { items, next_cursor: (left > 0).then(|| (all - left).to_string()) })
+    }
+
+    pub(crate) async fn tend_search_index(self: Arc<Self>) {
+        tokio::time::sleep(FIRST_PURGE).await;
+        loop {
+            if let Err(error) = self.store.purge_search_index().await {
+                Error::from(error).log();
+            }
+            tokio::time::sleep(PURGE_INTERVAL).await;
+        }
     }
 
     pub(super) async fn hits<'a>(

@@ -3,6 +3,7 @@
 //! The databases only say which entries have a term; `terms` and `ranking` do the rest alike for both. In the
 //! index each term starts with a tag for its owner, so a search reads nothing of other owners' entries.
 
+mod purge;
 mod ranking;
 mod snippet;
 mod terms;

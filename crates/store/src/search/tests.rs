@@ -92,7 +92,7 @@ async fn rank_depends_on_the_searched_owners_entries_alone() {
 }
 
 #[tokio::test]
-async fn the_words_of_what_was_removed_are_gone_from_the_file() {
+async fn the_words_of_what_was_removed_are_purged_from_the_file() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path(), None).await.unwrap();
     put(&store, "ada", &["zanzibar"]).await;
@@ -100,6 +100,7 @@ async fn the_words_of_what_was_removed_are_gone_from_the_file() {
     let mut writer = store.write().await.unwrap();
     writer.remove_search_owner("ada").await.unwrap();
     writer.commit().await.unwrap();
+    store.purge_search_index().await.unwrap();
     store.erase_old_versions().await.unwrap();
     let file =
         String::from_utf8_lossy(&std::fs::read(folder.path().join("rowhouse.db")).unwrap()).into_owned();
