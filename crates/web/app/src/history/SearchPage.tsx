@@ -103,7 +103,12 @@ function Match({ match: { conversation, found_in, seq, at, snippet } }: { match:
         <span className="truncate text-sm font-medium">{seq === null ? marked : titleOf(conversation)}</span>
         {seq !== null && <span className="text-sm/relaxed wrap-anywhere text-muted">{marked}</span>}
         <span className="text-xs text-muted">
-          {facts(who, formatAgo(at), conversation.branched_at !== null && "Branch", conversation.archived && "Archived")}
+          {facts(
+            who,
+            formatAgo(at),
+            conversation.branched_at !== null && "Branch",
+            conversation.archived && "Archived",
+          )}
         </span>
       </Link>
     </li>
