@@ -34,6 +34,12 @@ async fn every_scopes_instructions_and_agents_md_reach_the_prompt_and_a_members_
         prompt(&model, &ada).await,
         format!("{adas}\n\n# From AGENTS.md in the working folder\nHé\n!")
     );
+    let project = ada.post("/api/v1/projects", json!({ "name": "Shed" })).await.ok();
+    ada.sh("mkdir -p projects/shed; echo Use oak. > projects/shed/AGENTS.md").await;
+    let inside = ada.post("/api/v1/conversations", json!({ "project": project["id"] })).await.ok();
+    ada.chat_in(inside["id"].as_str().unwrap(), "Hello.").await.answer();
+    assert!(last_prompt(&model).ends_with("working folder\nUse oak.") && !last_prompt(&model).contains("Hé"));
+
     for (script, notice, longest) in [
         ("yes 取 | head -c 40000 > AGENTS.md", "only the first 32 KiB", 33 << 10),
         (r"printf 'caf\351' > AGENTS.md", "not UTF-8", 0),

@@ -6,6 +6,7 @@ import {
   FileText,
   FileUp,
   Globe,
+  GraduationCap,
   type LucideIcon,
   Search,
   SquareTerminal,
@@ -62,6 +63,9 @@ export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
   if (name === "memory" && given.action) {
     const fact = [given.subject, given.relation, given.object].filter(Boolean).join(" ");
     return { icon: Brain, label: "Memory", subject: `${given.action} ${given.title || given.query || fact}` };
+  }
+  if (name === "skill" && given.action) {
+    return { icon: GraduationCap, label: "Skill", subject: `${given.action} ${path ?? given.text ?? ""}` };
   }
   return { icon: Wrench, label: name, subject: json };
 }

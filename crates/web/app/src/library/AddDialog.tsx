@@ -54,7 +54,7 @@ export function AddDialog({ kind, onClose }: { kind: Kind; onClose: () => void }
 
   return (
     <FormDialog {...words[kind]} submit="Add" onSubmit={addAll} onClose={onClose}>
-      <div className="grid grid-cols-2 gap-2">
+      <div className="grid gap-2 sm:grid-cols-2">
         <Button icon={FolderOpen} onClick={() => folderInput.current?.click()}>
           Choose a folder
         </Button>

@@ -49,7 +49,7 @@ export function BundleDialog({ bundle, onClose }: { bundle: Bundle; onClose: () 
               {list}
               {bundle.overrides.length > 0 && (
                 <Note tone="warning">
-                  It would take the place of {owners(bundle.overrides)} of this name.
+                  A skill of this name exists. This one would take the place of {owners(bundle.overrides)}.
                 </Note>
               )}
             </Form>

@@ -31,7 +31,7 @@ const sections = {
   },
   shared: {
     title: "Shared files",
-    lead: "Handbooks, templates and data that boxes can read and cannot change.",
+    lead: "Handbooks, templates and data, which are read-only in boxes.",
     action: "Share files",
     empty: (
       <Empty icon={FolderLock} title="No shared files yet">
