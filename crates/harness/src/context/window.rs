@@ -55,7 +55,7 @@ impl Window {
         }
     }
 
-    /// Zero if no refusal has taught it.
+    /// Zero if no refusal has named it.
     pub(crate) fn learned_tokens(&self) -> u32 {
         self.known.filter(|_| self.is_learned).and_then(|tokens| tokens.try_into().ok()).unwrap_or_default()
     }
@@ -86,7 +86,8 @@ impl Window {
     pub(crate) fn overflowed(&mut self, named: Option<u32>, estimate: usize) {
         match (named.map(|tokens| (tokens as usize).max(LEAST_TOKENS)), self.known) {
             (Some(named), known) if known.is_none_or(|known| named < known) => self.learn(named),
-            (_, None) => self.learn((estimate * self.scale / 100).min(ASSUMED_TOKENS)),
+            // A guess holds for this turn alone: what was refused may have been a picture, by a proxy.
+            (_, None) => self.known = Some((estimate * self.scale / 100).clamp(LEAST_TOKENS, ASSUMED_TOKENS)),
             // The window is as we thought, so the estimate was too low. The next request is a quarter smaller.
             _ => self.raise_scale((self.tokens() - self.reply()) * 100 / (estimate * 3 / 4).max(1)),
         }
@@ -143,10 +144,10 @@ mod tests {
         known.overflowed(Some(8000), 4000);
         assert_eq!((known.input(), known.learned_tokens()), (3000, 0));
 
-        for (named, learned) in [(Some(4096), 4096), (None, 20_000), (Some(1), 2048)] {
+        for (named, expected) in [(Some(4096), (3072, 4096)), (None, (15_000, 0)), (Some(1), (1536, 2048))] {
             let mut unknown = window(0, 0);
             unknown.overflowed(named, 20_000);
-            assert_eq!(unknown.learned_tokens(), learned);
+            assert_eq!((unknown.input(), unknown.learned_tokens()), expected);
         }
     }
 }
