@@ -30,7 +30,7 @@ const RARE_MESSAGES: usize = 10;
 const QUERIES: [(&str, &str); 4] = [
     ("a rare word", RARE_WORD),
     ("a word's start", "zanz"),
-    ("two words", "w30 w200"),
+    ("two words", "w10 w50"),
     ("the commonest word", "w1"),
 ];
 
@@ -125,10 +125,9 @@ async fn conversation_of(member: &Client, events: usize, words: &mut Words) -> S
     let turns = events.div_ceil(3);
     let imported = turns.min(1000) - 1;
     let id = import(member, (0..2 * imported).map(|_| words.message()).collect()).await;
-    let mut socket = member
-        .socket(&format!("/api/v1/conversations/{id}/socket?after={}", 3 * imported + 3))
-        .await
-        .expect("a socket");
+    let path = format!("/api/v1/conversations/{id}");
+    let after = member.get(&path).await.ok()["last_seq"].take();
+    let mut socket = member.socket(&format!("{path}/socket?after={after}")).await.expect("a socket");
     for _ in imported + 1..turns {
         member.send(&id, &words.message()).await;
         while let Some(Ok(frame)) = socket.next().await
