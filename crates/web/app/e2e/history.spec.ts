@@ -38,7 +38,7 @@ test("a search leads to its message in a long conversation, which opens a page a
   await words.fill("cafe zanz");
   const match = page.getByRole("list", { name: "Matches" }).getByRole("link");
   await expect(match).toContainText("Meet at the <b>Café</b> Zanzibar");
-  await expect(match.getByRole("mark")).toHaveText(["Café", "Zanzibar"]);
+  await expect(match.locator("mark")).toHaveText(["Café", "Zanzibar"]);
   await match.click();
   const found = transcript(page).locator("[aria-current=location]");
   await expect(found).toContainText("Zanzibar");
