@@ -1,6 +1,7 @@
 //! OpenCode, which speaks ACP itself.
 
 use rowhouse_contract::proto::Api;
+use rowhouse_contract::sockets::LINK_PORT;
 use serde_json::json;
 
 use super::{KEY, Launch, Leave, PROVIDER, Place, known, text};
@@ -62,6 +63,9 @@ pub(super) fn configure(place: &Place<'_>, launch: &mut Launch) {
     });
     launch.set("OPENCODE_CONFIG_CONTENT", config);
     SWITCHES.into_iter().for_each(|name| launch.set(name, 1));
+    // No switch stops it from fetching a library for plugins at each start, which would ask its member for an
+    // approval each time. The link has no such route, and says so at once.
+    launch.set("npm_config_@opencode-ai:registry", format!("http://127.0.0.1:{LINK_PORT}/no-registry/"));
     launch.write(instructions, &place.start.system_prompt);
     launch.has_instructions = true;
     // It picks the binary that suits the box's processor and C library.
