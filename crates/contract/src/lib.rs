@@ -79,9 +79,6 @@ pub const CORE_TOOLS: [&str; 14] = [
     "skill",
 ];
 
-/// Those of them that the edge runs, and so holds to their policies itself.
-pub const PLATFORM_TOOLS: [&str; 3] = ["memory", "history", "skill"];
-
 /// Those of [`CORE_TOOLS`] that mean something only inside a turn of our own harness.
 pub const HARNESS_TOOLS: [&str; 2] = ["todo", "subagent"];
 
