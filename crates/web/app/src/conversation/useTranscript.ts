@@ -81,7 +81,7 @@ export function useTranscript(id: string, opening: Opening) {
     live,
     lost,
     addOlder: (older: Event[]) => extend({ older }),
-    addNewer({ events: updates, reachesEnd }: Opening) {
+    addNewer: ({ events: updates, reachesEnd }: Opening) => {
       extend({ updates });
       if (reachesEnd) setLiveAfter(updates.at(-1)?.seq ?? transcript.seq);
     },
