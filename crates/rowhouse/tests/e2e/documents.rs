@@ -1,4 +1,4 @@
-//! What `docs/architecture.md` and `docs/security.md` say of the code is so.
+//! What `docs/architecture.md` and `docs/security.md` say of the code is so, and the docs' links lead somewhere.
 
 use std::path::Path;
 use std::process::Command;
@@ -55,4 +55,36 @@ fn every_test_that_the_security_page_names_exists() {
     for name in names {
         assert!(functions.contains(&format!("fn {name}(")), "{name}");
     }
+}
+
+/// What GitHub makes of a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let headings = page.lines().filter(|line| line.starts_with('#')).filter_map(|line| line.split_once(' '));
+    let is_kept = |letter: &char| letter.is_alphanumeric() || "-_".contains(*letter);
+    headings
+        .map(|(_, text)| text.to_lowercase().replace(' ', "-").chars().filter(is_kept).collect())
+        .collect()
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let files = ["", "docs"].into_iter().flat_map(|folder| std::fs::read_dir(root.join(folder)).unwrap());
+    let pages = files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("md".as_ref()));
+    let (mut checked, mut broken) = (0, Vec::new());
+    for page in pages {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_anchor =
+                || anchors(&std::fs::read_to_string(&target).unwrap()).contains(&anchor.to_owned());
+            if !(target.exists() && (anchor.is_empty() || has_anchor())) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked > 100 && broken.is_empty(), "of {checked} links, these lead nowhere: {broken:#?}");
 }
