@@ -70,7 +70,7 @@ impl Dialogue<'_> {
         if self.parent.is_none() {
             self.stage.outbox.send(Output::Compaction(compaction.clone())).await;
         }
-        self.context.replace_start(oldest.end, compaction, 0);
+        self.context.replace_start(oldest.end, compaction);
         Ok(())
     }
 

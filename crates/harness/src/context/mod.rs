@@ -24,6 +24,8 @@ const KEPT_UNANSWERED: usize = 8;
 
 pub(crate) struct Context {
     last_compaction: Option<Compaction>,
+    /// The place in the log of the compaction that the turn started from, or zero.
+    compacted_at: u64,
     /// In the order in which the model meets them. After a compaction, the first is its summary as a message.
     events: Vec<HistoryEvent>,
     /// The highest `seq` that is known to be in the log.
@@ -32,12 +34,15 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new(history: Vec<HistoryEvent>) -> Self {
-        let mut context = Self { last_compaction: None, events: Vec::new(), newest_seq: 0 };
+        let mut context = Self { last_compaction: None, compacted_at: 0, events: Vec::new(), newest_seq: 0 };
         // A steering message is logged when it arrives, which may be before a reply that was written without it.
         let (mut waiting, mut follows_reply) = (Vec::<HistoryEvent>::new(), false);
         for event in history {
             match event.kind {
-                Some(Kind::Compaction(compaction)) => context.replace_start(0, compaction, event.seq),
+                Some(Kind::Compaction(compaction)) => {
+                    context.compacted_at = event.seq;
+                    context.replace_start(0, compaction);
+                }
                 Some(Kind::User(_)) => waiting.push(event),
                 Some(Kind::Assistant(AssistantMessage { seen_through, .. })) => {
                     let seen = waiting.extract_if(.., |it| seen_through == 0 || it.seq <= seen_through);
@@ -80,9 +85,8 @@ impl Context {
 
     /// The newest reply, and the events before it, if no compaction has changed those since it was written.
     pub(crate) fn last_reply(&self) -> Option<(&AssistantMessage, &[HistoryEvent])> {
-        let compacted_at = self.events.first().filter(|_| self.last_compaction.is_some()).map(|it| it.seq);
         self.events.iter().enumerate().rev().find_map(|(at, event)| match &event.kind {
-            Some(Kind::Assistant(reply)) if Some(event.seq) > compacted_at => {
+            Some(Kind::Assistant(reply)) if event.seq > self.compacted_at => {
                 Some((reply, &self.events[..at]))
             }
             _ => None,
@@ -124,9 +128,10 @@ impl Context {
         known.min().unwrap_or(self.newest_seq + 1)
     }
 
-    /// `seq` is the compaction's place in the log, or zero if that is not known.
-    pub(crate) fn replace_start(&mut self, cut: usize, compaction: Compaction, seq: u64) {
-        self.events.splice(..cut, [HistoryEvent { seq, ..message(transcript::opening(&compaction)) }]);
+    /// The summary gets no `seq`. With its compaction's, it would pass for a message that the kept replies had not
+    /// seen, and be sent after them.
+    pub(crate) fn replace_start(&mut self, cut: usize, compaction: Compaction) {
+        self.events.splice(..cut, [message(transcript::opening(&compaction))]);
         self.last_compaction = Some(compaction);
     }
 

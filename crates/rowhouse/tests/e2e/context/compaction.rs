@@ -54,6 +54,10 @@ async fn five_hundred_turns_fit_a_window_of_8000_tokens_and_early_facts_are_foun
 
     assert_eq!(bench.refused(), 0);
     assert!(!model.last_request().transcript()[0].contains("Marzipan"));
+    for request in model.requests().iter().filter(|request| !is_for_summary(request)) {
+        let place = request.transcript().iter().position(|line| line.contains("THE-SUMMARY"));
+        assert!(matches!(place, None | Some(0)), "the summary comes before what was kept");
+    }
     let events = ada.events(&conversation).await;
     let count = |kind: &str| events.iter().filter(|event| event["type"] == kind).count();
     assert_eq!((count("user"), count("side_call"), count("side_result")), (500, 1, 1));
