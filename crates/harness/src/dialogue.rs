@@ -201,7 +201,15 @@ impl<'a> Dialogue<'a> {
             self.choose_tools();
         }
 
-        // What no compaction can shorten is a message that has yet to be answered.
+        // What no compaction can shorten is a message that has yet to be answered, and its files.
+        let hidden = self.context.hide_files(self.room());
+        if hidden > 0 && self.parent.is_none() {
+            let notice = format!(
+                "The context window has no room for {hidden} of the pictures and PDFs, so the model gets only \
+                 their paths. Send fewer at a time."
+            );
+            self.stage.outbox.notice(notice).await;
+        }
         let (room, used) = (self.room(), tokens::of_events(self.context.events()));
         if used > room {
             let texts = self.context.unanswered();

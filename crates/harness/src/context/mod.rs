@@ -103,6 +103,24 @@ impl Context {
         texts.collect()
     }
 
+    /// Leaves only the names of the oldest pictures and PDFs, until the context fits `room` or the others take no
+    /// more than half of it. Gives their number.
+    pub(crate) fn hide_files(&mut self, room: usize) -> usize {
+        let excess = tokens::of_events(&self.events).saturating_sub(room).div_ceil(tokens::SHOWN_FILE);
+        let lists = self.events.iter_mut().filter_map(|event| match &mut event.kind {
+            Some(Kind::User(user)) => Some(&mut user.attachments),
+            Some(Kind::ToolResult(result)) => Some(&mut result.attachments),
+            _ => None,
+        });
+        let files = lists.flat_map(|list| list.iter_mut().rev());
+        let shown: Vec<_> = files.filter(|file| !file.data.is_empty()).collect();
+        let hidden = excess.min(shown.len().saturating_sub(room / 2 / tokens::SHOWN_FILE));
+        for file in shown.into_iter().take(hidden) {
+            file.data.clear();
+        }
+        hidden
+    }
+
     /// The events to summarise so that `keep` tokens stay whole, besides the unanswered messages. Results that the
     /// model has yet to see stay too, if they and their calls are within `keep_unseen`. A call and its result are
     /// never parted.

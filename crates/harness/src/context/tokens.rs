@@ -9,7 +9,7 @@ use rowhouse_llm::ToolSpec;
 const FRAME: usize = 12;
 
 /// A picture or a short PDF that the model is shown.
-const SHOWN_FILE: usize = 1500;
+pub(super) const SHOWN_FILE: usize = 1500;
 
 /// Seven ASCII characters are two tokens, which lies between prose and JSON. Any other character is one.
 pub(crate) fn of_text(text: &str) -> usize {

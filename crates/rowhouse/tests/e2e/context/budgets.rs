@@ -1,6 +1,7 @@
 //! Texts that are too long for the window go to files.
 
 use super::*;
+use crate::attachments::{PNG, upload};
 
 fn parked_path(text: &str) -> &str {
     text.split_once("The whole text is in ").and_then(|(_, rest)| rest.split_once(". ")).expect(text).0
@@ -65,4 +66,25 @@ async fn a_message_or_instructions_larger_than_the_window_go_to_a_file_too() {
         ["user", "assistant", "turn_ended"]
     );
     assert_eq!(bench.refused(), 0);
+}
+
+#[tokio::test]
+async fn pictures_that_the_window_has_no_room_for_are_only_named() {
+    let bench = Bench::small(Wire::OpenAi).await;
+    let Bench { ada, model, stack, .. } = &bench;
+    stack.change_model(json!({"takes_pictures": true})).await;
+    let mut ids = Vec::new();
+    for number in 0..8 {
+        ids.push(upload(ada, &format!("{number}.png"), PNG).await["id"].clone());
+    }
+    let (conversation, message) =
+        (ada.new_conversation().await, json!({"text": "Look.", "attachments": ids}));
+    let receipt = ada.post(&format!("/api/v1/conversations/{conversation}/messages"), message).await.ok();
+    let turn = ada.finish(&conversation, &receipt).await;
+    turn.answer();
+    assert!(turn.of_type("notice")[0]["text"].as_str().unwrap().contains("no room for"));
+
+    let sent = model.last_request().body.to_string();
+    let (shown, named) = (sent.matches(";base64,").count(), sent.matches("It is not shown to you").count());
+    assert!((1..=3).contains(&shown) && shown + named == 8, "{shown} shown and {named} named");
 }
