@@ -31,13 +31,24 @@ pub(crate) async fn fit(text: String, most: usize, tools: &dyn Tools) -> String 
         format!("Lines {first} to {last} are")
     };
     let remedy = match tools.park(text.clone()).await {
-        Ok(path) => format!(
-            "The whole text is in {path}. Search it, or read at most {} lines at a time.",
-            (text.lines().count() * most / whole * 3 / 4).max(1),
-        ),
+        Ok(path) => format!("The whole text is in {path}. {}", how_to_read(&text, most)),
         Err(fault) => format!("It could not be saved. {}", fault.cause),
     };
     format!("{head}\n[{lines} {LEFT_OUT}. {remedy}]\n{earlier_note}{tail}")
+}
+
+/// In pieces that are not parked in their turn. `read` and `search` give whole lines.
+fn how_to_read(text: &str, most: usize) -> String {
+    let whole = tokens::of_text(text);
+    let fitting = |count: usize| count * most / whole * 3 / 4;
+    if text.lines().all(|line| tokens::of_text(line) <= most) {
+        format!("Search it, or read at most {} lines at a time.", fitting(text.lines().count()).max(1))
+    } else {
+        format!(
+            "A line is too long for `read`: use `grep -o`, or `cut -b 1-{}` and so on.",
+            fitting(text.len())
+        )
+    }
 }
 
 pub(super) fn note_in(text: &str) -> Option<&str> {

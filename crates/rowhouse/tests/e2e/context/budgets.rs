@@ -28,6 +28,7 @@ async fn results_that_fit_alone_and_not_together_go_to_files_that_the_model_is_t
             && results[0].ends_with("取取")
             && results[0].contains("Part of line 1")
     );
+    assert!(results[0].contains("`cut -b 1-") && results[1].contains("lines at a time"));
     assert_eq!(ada.sh(&format!("wc -c < {}", parked_path(results[0]))).await, "15000");
     for (at, result) in (2..10).zip(&results[1..]) {
         assert!(
