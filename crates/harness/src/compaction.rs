@@ -115,17 +115,22 @@ impl Dialogue<'_> {
     ) -> Result<String, NoReply> {
         let asked = || Context::new(vec![message(question.to_owned())]);
         let (memory, mut context) = (self.memory(), asked());
+        // A model may write the summary beside its calls, and answer their results with "Saved."
+        let mut longest = String::new();
         for step in 0..if memory.all().is_empty() { 0 } else { SAVING_STEPS } {
             let reply = match self.ask_aside(&[TASK, SAVE].concat(), memory.all(), context.events()).await {
                 // What it has saved has filled the window. The question alone did fit.
                 Err(NoReply::TooLong { .. }) if step > 0 => break,
                 reply => reply?,
             };
+            if reply.message.text.len() > longest.len() {
+                longest.clone_from(&reply.message.text);
+            }
             if reply.message.tool_calls.is_empty() {
                 if reply.message.text.trim().is_empty() {
                     break;
                 }
-                return Ok(reply.message.text);
+                return Ok(longest);
             }
             let calls = Calls { dialogue: self, toolbox: &memory, side_of: Some(""), cancel };
             let results = calls.run(&reply, self.summary_tokens() / 2).await;

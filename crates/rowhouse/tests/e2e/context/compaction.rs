@@ -185,3 +185,16 @@ async fn a_member_compacts_and_a_message_that_comes_meanwhile_is_answered() {
     let sent = model.last_request().transcript();
     assert!(sent.len() == 2 && sent[0].ends_with("It was 42."), "{sent:?}");
 }
+
+#[tokio::test]
+async fn a_summary_that_is_written_beside_a_call_of_memory_is_kept() {
+    let bench = Bench::start(Wire::OpenAi).await;
+    let Bench { ada, model, .. } = &bench;
+    let conversation = ada.chat("My cat is called Marzipan.").await.conversation;
+    let (summary, fact) =
+        ("Ada has named her cat.", json!({"action": "save", "title": "Cat", "text": "Marzipan"}));
+    model.push(Reply::text(summary).and_tool("memory", fact));
+    model.push(Reply::text("Saved."));
+    let receipt = bench.compact(&conversation, json!({})).await.ok();
+    assert_eq!(ada.finish(&conversation, &receipt).await.of_type("compaction")[0]["summary"], summary);
+}
