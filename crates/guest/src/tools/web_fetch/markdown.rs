@@ -3,8 +3,9 @@
 
 use std::time::{Duration, Instant};
 
-use htmd::HtmlToMarkdown;
+use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::options::{BulletListMarker, Options};
+use htmd::{Element, HtmlToMarkdown};
 use html5ever::tendril::TendrilSink;
 use markup5ever_rcdom::{Handle, NodeData, RcDom};
 use reqwest::Url;
@@ -20,6 +21,9 @@ const PARSE_STEP_BYTES: usize = 1024;
 
 /// Deeper than this, only the text is kept.
 const CONVERTED_DEPTH: usize = 80;
+
+/// A longer row of a table lays out a page, and is not put on one line.
+const ROW_BYTES: usize = 4096;
 
 /// What is no part of a page's own text.
 const LEFT_OUT: [&str; 10] =
@@ -47,11 +51,40 @@ pub(super) fn convert(html: &str, url: &Url) -> Converted {
     };
     let body = HtmlToMarkdown::builder()
         .options(options)
+        // The converter's own tables lose each `th` that heads a row, and pad every cell to its column's widest.
+        .add_handler(vec!["table", "thead", "tbody", "tfoot"], rows)
+        .add_handler(vec!["tr"], row)
         .build()
         .tree_to_markdown(content.as_ref().unwrap_or(&document));
     let text =
         if title.is_empty() || body.trim().is_empty() { body } else { format!("Title: {title}\n\n{body}") };
     Converted { text, is_cut: parsed_bytes < html.len() }
+}
+
+fn rows(handlers: &dyn Handlers, element: Element<'_>) -> Option<HandlerResult> {
+    let rows = handlers.walk_children(element.node).content;
+    Some(if element.tag == "table" { format!("\n\n{}\n\n", rows.trim()) } else { rows }.into())
+}
+
+fn row(handlers: &dyn Handlers, element: Element<'_>) -> Option<HandlerResult> {
+    let (mut cells, mut is_heading) = (Vec::new(), true);
+    for child in element.node.children.borrow().iter() {
+        let text = handlers.handle(child)?.content.trim().to_owned();
+        if !text.is_empty() || matches!(name(child), "td" | "th") {
+            is_heading &= text.is_empty() || name(child) == "th";
+            cells.push(text);
+        }
+    }
+    let bytes: usize = cells.iter().map(String::len).sum();
+    if bytes == 0 {
+        return None;
+    }
+    if bytes > ROW_BYTES || descendants(element.node).any(|node| matches!(name(&node), "table" | "pre")) {
+        return Some(format!("\n\n{}\n\n", cells.join("\n\n").trim()).into());
+    }
+    let flat = |cell: &String| cell.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|");
+    let rule = if is_heading { format!("|{}\n", " --- |".repeat(cells.len())) } else { String::new() };
+    Some(format!("| {} |\n{rule}", cells.iter().map(flat).collect::<Vec<_>>().join(" | ")).into())
 }
 
 /// The document, and how much of `html` is in it.
@@ -151,6 +184,20 @@ mod tests {
             converted(html).text,
             "Title: Tea & cake\n\n# Tea\n\nSee [green](https://example.com/docs/green)\n\n- one\n- two"
         );
+    }
+
+    #[test]
+    fn a_table_keeps_every_cell_and_pads_none() {
+        for (html, expected) in [
+            (
+                "<table><thead><tr><td><th>Price</thead>\n<tr> <th>Green tea</th> <td>3|4<tr><th>Rum<td><p>a<p>b</table>",
+                "|  | Price |\n| --- | --- |\n| Green tea | 3\\|4 |\n| Rum | a b |",
+            ),
+            ("<table><tr><th>Born<td>1815</table>", "| Born | 1815 |"),
+            ("<table><tr><td><h1>Tea</h1><td><table><tr><td>a<td>b</table></table>", "# Tea\n\n| a | b |"),
+        ] {
+            assert_eq!(converted(html).text, expected);
+        }
     }
 
     #[test]
