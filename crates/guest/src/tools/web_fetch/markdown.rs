@@ -19,6 +19,9 @@ const PARSE_TIME: Duration = Duration::from_secs(15);
 const PARSE_DEPTH: usize = 512;
 const PARSE_STEP_BYTES: usize = 1024;
 
+/// Of all attributes together. A long `base` is repeated in each address, and an open link in each paragraph.
+const ATTRIBUTE_BYTES: usize = 4 * HTML_BYTES;
+
 /// Deeper than this, only the text is kept.
 const CONVERTED_DEPTH: usize = 80;
 
@@ -107,19 +110,22 @@ fn parse(html: &str) -> (Handle, usize) {
 
 /// Drops what is not content, makes addresses whole, and flattens what is too deep.
 fn tidy(document: &Handle, base: &Url) {
-    let mut waiting = vec![(document.clone(), 0)];
+    let (mut waiting, mut bytes) = (vec![(document.clone(), 0)], 0);
     while let Some((node, depth)) = waiting.pop() {
         if let NodeData::Element { attrs, .. } = &node.data {
-            // A `data:` picture can be most of a page's bytes, and tells a model nothing.
-            attrs.borrow_mut().retain_mut(|attribute| match &*attribute.name.local {
-                "href" | "src" => {
-                    let url = base
-                        .join(&attribute.value)
-                        .ok()
-                        .filter(|url| !matches!(url.scheme(), "data" | "javascript"));
-                    url.map(|url| attribute.value = url.as_str().into()).is_some()
+            attrs.borrow_mut().retain_mut(|attribute| {
+                if bytes > ATTRIBUTE_BYTES {
+                    return false;
                 }
-                _ => true,
+                bytes += attribute.value.len();
+                if !matches!(&*attribute.name.local, "href" | "src") {
+                    return true;
+                }
+                bytes += base.as_str().len();
+                // A `data:` picture can be most of a page's bytes, and tells a model nothing.
+                let url = base.join(&attribute.value).ok();
+                let url = url.filter(|url| !matches!(url.scheme(), "data" | "javascript"));
+                url.map(|url| attribute.value = url.as_str().into()).is_some()
             });
         }
         node.children.borrow_mut().retain(|child| !LEFT_OUT.contains(&name(child)));
@@ -198,6 +204,13 @@ mod tests {
         ] {
             assert_eq!(converted(html).text, expected);
         }
+    }
+
+    #[test]
+    fn addresses_cannot_swell_a_page_without_bound() {
+        let html = format!("<base href=/{}/>{}", "a".repeat(100_000), "<a href=b>link</a> ".repeat(500));
+        let text = converted(&html).text;
+        assert!(text.len() < ATTRIBUTE_BYTES + html.len() && text.matches("link").count() == 500);
     }
 
     #[test]
