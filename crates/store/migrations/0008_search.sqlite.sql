@@ -1,7 +1,7 @@
 -- The terms come ready made, so FTS5 only splits them at spaces. It keeps neither text nor positions.
 CREATE VIRTUAL TABLE search_index USING fts5 (terms, content = '', columnsize = 0, detail = none, tokenize = 'ascii');
 
--- An entry is never updated.
+-- An entry's number, tag and terms are never updated.
 CREATE TRIGGER search_entry_added AFTER INSERT ON search_entries BEGIN
     INSERT INTO search_index (rowid, terms) VALUES (new.number, new.tag || replace(new.terms, ' ', ' ' || new.tag));
 END;

@@ -171,6 +171,7 @@ impl Writer {
     }
 
     pub async fn remove_conversation(&mut self, id: &ConversationId) -> Result<()> {
+        self.bequeath_search_entries(id).await?;
         self.run("DELETE FROM conversations WHERE id = $1", &[id]).await
     }
 }

@@ -1,6 +1,5 @@
 //! Full-text search of a member's conversations: what they and their agents wrote, and titles.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -70,8 +69,6 @@ pub(super) struct Hits<'a> {
     control: &'a Control,
     query: &'a str,
     rest: std::vec::IntoIter<SearchHit>,
-    /// By turn and `seq`, which a branch's copy of a message shares with the original.
-    shown: HashSet<(String, u64)>,
 }
 
 impl Control {
@@ -123,7 +120,7 @@ impl Control {
         let owners: Vec<&str> = owners.iter().map(String::as_str).collect();
         let search = Search { owners: &owners, kinds: &[KIND], query, needs, limit: usize::MAX };
         let rest = self.store.read().search(search).await?.into_iter();
-        Ok(Hits { control: self, query, rest, shown: HashSet::new() })
+        Ok(Hits { control: self, query, rest })
     }
 }
 
@@ -137,8 +134,8 @@ impl Hits<'_> {
         Ok(None)
     }
 
-    /// `None` for what has been shown already, or deleted since the search.
-    async fn open(&mut self, hit: SearchHit) -> Result<Option<ConversationMatch>> {
+    /// `None` for what has been deleted since the search.
+    async fn open(&self, hit: SearchHit) -> Result<Option<ConversationMatch>> {
         let mut reader = self.control.store.read();
         let Ok(id) = hit.id.parse::<ConversationId>() else { return Ok(None) };
         let Some(row) = reader.conversation(&id).await? else { return Ok(None) };
@@ -146,9 +143,7 @@ impl Hits<'_> {
             (FoundIn::Title, None, Timestamp(row.updated_at), row.title.clone())
         } else {
             let event = log::page(&mut reader, &id, hit.part..=hit.part, 1).await?.pop();
-            let Some(event) = event.filter(|event| self.shown.insert((event.turn.clone(), event.seq))) else {
-                return Ok(None);
-            };
+            let Some(event) = event else { return Ok(None) };
             let Some((found_in, text)) = said(&event.body) else { return Ok(None) };
             (found_in, Some(event.seq), event.at, head(text, SEARCHED_BYTES).to_owned())
         };

@@ -45,11 +45,17 @@ async fn a_branch_has_all_before_its_message_and_leaves_the_original_whole() {
     assert_eq!(all(&ada, &format!("{CONVERSATIONS}?")).await.len(), 4);
 
     // A message is found once however many copies it has, and for as long as one is left.
-    assert_eq!(matches(&ada, "echo").await.len(), 1);
+    let found_in = async |words: &str| -> Vec<Value> {
+        matches(&ada, words).await.iter().map(|it| it["conversation"]["id"].clone()).collect()
+    };
+    assert_eq!(found_in("first").await, [original.as_str(); 2]);
     ada.delete(&path(&original)).await.ok();
-    ada.delete(&path(retried.trim())).await.ok();
-    assert_eq!(matches(&ada, "echo").await[0]["conversation"]["id"], branch);
+    assert_eq!(found_in("first").await, [branch; 2]);
+    assert_eq!(found_in("second").await, [retried.trim(); 2]);
     assert_eq!(ada.get(&path(branch)).await.ok()["branched_from"], Value::Null);
+    ada.delete(&path(branch)).await.ok();
+    assert_eq!(found_in("first").await, [retried.trim(); 2]);
+    assert!(found_in("edited").await.is_empty());
 
     // A branch at a message that steered a turn, while a call of that turn is still open.
     let running = ada.new_conversation().await;
