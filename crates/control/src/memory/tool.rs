@@ -216,11 +216,13 @@ async fn read(reader: &mut Reader, reach: &Reach, name: &str) -> Result<String> 
     for row in find(reader, reach, &key).await? {
         _ = write!(text, "{}\n{}\n\n", heading(&row), row.body);
     }
-    for row in reader.memories_about(reach.sight(), &key, RELATED).await? {
-        if row.name_key != key {
-            let role = if row.relation.is_some() { "" } else { "Linked from: " };
-            _ = writeln!(text, "{role}{}", heading(&row));
-        }
+    let about = reader.memories_about(reach.sight(), &key, RELATED + 1).await?;
+    for row in about.iter().take(RELATED).filter(|row| row.name_key != key) {
+        let role = if row.relation.is_some() { "" } else { "Linked from: " };
+        _ = writeln!(text, "{role}{}", heading(row));
+    }
+    if about.len() > RELATED {
+        text.push_str("[Only the latest. `search` for the name and a further word finds others.]");
     }
     if text.is_empty() { Err(MemoryError::Unknown.into()) } else { Ok(text.trim_end().to_owned()) }
 }

@@ -57,6 +57,21 @@ async fn what_an_agent_saves_is_found_in_another_conversation_and_names_its_sour
 }
 
 #[tokio::test]
+async fn reading_a_name_says_when_it_leaves_facts_out() {
+    let (_stack, _model, ada) = start().await;
+    let talk = Talk::new(&ada, None).await;
+    for number in 1..=31 {
+        let fact = json!({"subject": "Grace", "relation": "owns", "object": format!("Hen {number}")});
+        ada.post(MEMORIES, json!({ "fact": fact })).await.ok();
+        if number >= 30 {
+            let read = talk.memory(json!({"action": "read", "title": "Grace"})).await.unwrap();
+            assert_eq!(read.matches("Fact:").count(), 30);
+            assert_eq!(read.contains("Only the latest"), number > 30, "{read}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_profile_alone_is_in_every_prompt_and_stays_short() {
     let (stack, model, ada) = start().await;
     let talk = Talk::new(&ada, None).await;
