@@ -1,4 +1,4 @@
-//! Events as Markdown. Replies are Markdown already; all else is made to stay text.
+//! Events as Markdown. Messages and replies stay as they were written; all else is made to stay text.
 
 use super::{Conversation, Event, EventBody, Outcome, ToolCall};
 
@@ -19,8 +19,8 @@ pub(super) fn event(event: &Event, agent: &str) -> String {
             speaker(author) + &quoted(text) + &files.collect::<String>()
         }
         EventBody::Assistant { text, tool_calls, .. } => {
-            let said = if text.trim().is_empty() { String::new() } else { speaker(agent) + &closed(text) };
-            said + &tool_calls.iter().map(call).collect::<String>()
+            let said = if text.trim().is_empty() { String::new() } else { closed(text) };
+            speaker(agent) + &said + &tool_calls.iter().map(call).collect::<String>()
         }
         EventBody::SideCall { call: made, .. } => call(made),
         EventBody::ToolResult { output, is_error, .. } | EventBody::SideResult { output, is_error, .. } => {

@@ -85,9 +85,13 @@ async fn conversations_are_pinned_archived_paged_backwards_and_exported() {
     assert!(file.headers["content-disposition"].to_str().unwrap().ends_with("''Caf%C3%A9-i.md"));
     let markdown = run(&ada, &["export", id]).await;
     assert_eq!(file.body, markdown);
-    for part in
-        ["# ../\"Café\" \\<i\\>\n", "\n> c\n", "\nYou said: c\n", "Called shell:", "\n`````\n````\n`````\n"]
-    {
+    for part in [
+        "# ../\"Café\" \\<i\\>\n",
+        "\n> c\n",
+        "\nYou said: c\n",
+        " UTC\n\nCalled shell:",
+        "\n`````\n````\n`````\n",
+    ] {
         assert!(markdown.contains(part), "{part} is not in {markdown}");
     }
 }
