@@ -31,11 +31,12 @@ enum Change {
     NoCacheMark,
     NoCacheKey,
     JoinUserMessages,
+    ReplyAfterResults,
     NoEncryptedReasoning,
 }
 
 /// If a refusal has all of a row's phrases, its change is tried. The first that changes anything wins.
-const QUIRKS: [(&[&str], Change); 14] = [
+const QUIRKS: [(&[&str], Change); 16] = [
     (&["maximum allowed number of output tokens"], Change::LimitAfter(" > ")),
     (&["completion tokens", "supports at most"], Change::LimitAfter("supports at most ")),
     (&["max_completion_tokens", "not supported"], Change::RenameLimit),
@@ -50,6 +51,8 @@ const QUIRKS: [(&[&str], Change); 14] = [
     (&["cache_control"], Change::NoCacheMark),
     (&["prompt_cache_key"], Change::NoCacheKey),
     (&["roles must alternate"], Change::JoinUserMessages),
+    (&["roles must alternate"], Change::ReplyAfterResults),
+    (&["role 'user' after role 'tool'"], Change::ReplyAfterResults),
 ];
 
 /// How to phrase requests to one model.
@@ -63,6 +66,8 @@ pub struct Dialect {
     pub(crate) cache_mark: bool,
     pub(crate) cache_key: bool,
     pub(crate) join_user_messages: bool,
+    /// Whether a reply is made up between a call's result and a user's message.
+    pub(crate) reply_after_results: bool,
     pub(crate) sight: Sight,
     pub(crate) effort: Phrasing,
     /// Whether the Responses API is asked for reasoning in the form that can be sent back.
@@ -101,6 +106,7 @@ impl Dialect {
             // Only to OpenAI's own models, as many other servers refuse a field that they do not know.
             cache_key: wire != Wire::Anthropic && by_name.is_some_and(|&(_, is_openai)| is_openai),
             join_user_messages: false,
+            reply_after_results: false,
             sight: if model.takes_pictures { Sight::PicturesAndPdfs } else { Sight::Nothing },
             effort: if model.reasoning_effort.is_empty() { Phrasing::Unsaid } else { Phrasing::Newest },
             encrypted_reasoning: wire == Wire::Responses,
@@ -159,6 +165,7 @@ impl Dialect {
             Change::NoCacheMark => self.cache_mark = false,
             Change::NoCacheKey => self.cache_key = false,
             Change::JoinUserMessages => self.join_user_messages = true,
+            Change::ReplyAfterResults => self.reply_after_results = true,
         }
     }
 

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::history::{Answer, Exchange, Message, is_blank};
 use crate::{Dialect, Prompt, ToolSpec, attachments};
 
+const NO_REPLY: &str = "(No reply yet.)";
+
 pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Dialect) -> Value {
     let mut messages: Vec<Value> = Vec::new();
     if !is_blank(prompt.system) {
@@ -20,6 +22,13 @@ pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Diale
             (Message::Assistant(answer), _) => {
                 messages.push(assistant(answer));
                 messages.extend(answer.calls.iter().map(result));
+            }
+        }
+    }
+    if dialect.reply_after_results {
+        for at in (1..messages.len()).rev() {
+            if messages[at - 1]["role"] == "tool" && messages[at]["role"] == "user" {
+                messages.insert(at, json!({"role": "assistant", "content": NO_REPLY}));
             }
         }
     }

@@ -92,3 +92,20 @@ fn refused_replay_data_is_stripped_and_later_data_kept() {
     let body = later.body(&dialect).to_string();
     assert!(!body.contains("stale") && body.contains("fresh"), "{body}");
 }
+
+/// The messages that are sent after `objection`, of a turn in which another model made a call.
+fn messages_after(objection: &str) -> Value {
+    let history = log([user("1"), assistant("", &["toolu_01"], 1), result("toolu_01", "A"), user("2")]);
+    let model = model(Wire::OpenAi);
+    let (prompt, mut dialect) = (prompt(&model, &history), Dialect::new(&model).unwrap());
+    assert_eq!(dialect.adapt(&refusal(400, objection), &prompt), Some(Adaptation::Rephrased));
+    assert_eq!(dialect.adapt(&refusal(400, objection), &prompt), None);
+    prompt.body(&dialect)["messages"].take()
+}
+
+#[test]
+fn mistral_gets_a_reply_between_a_result_and_a_message() {
+    let messages = messages_after("Unexpected role 'user' after role 'tool'");
+    let roles: Vec<_> = messages.as_array().unwrap().iter().map(|it| it["role"].as_str().unwrap()).collect();
+    assert_eq!(roles, ["user", "assistant", "tool", "assistant", "user"]);
+}
