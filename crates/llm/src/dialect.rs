@@ -32,11 +32,14 @@ enum Change {
     NoCacheKey,
     JoinUserMessages,
     ReplyAfterResults,
+    NumberCalls,
+    StandInSignatures,
+    StandInReasoning,
     NoEncryptedReasoning,
 }
 
 /// If a refusal has all of a row's phrases, its change is tried. The first that changes anything wins.
-const QUIRKS: [(&[&str], Change); 16] = [
+const QUIRKS: [(&[&str], Change); 20] = [
     (&["maximum allowed number of output tokens"], Change::LimitAfter(" > ")),
     (&["completion tokens", "supports at most"], Change::LimitAfter("supports at most ")),
     (&["max_completion_tokens", "not supported"], Change::RenameLimit),
@@ -53,6 +56,10 @@ const QUIRKS: [(&[&str], Change); 16] = [
     (&["roles must alternate"], Change::JoinUserMessages),
     (&["roles must alternate"], Change::ReplyAfterResults),
     (&["role 'user' after role 'tool'"], Change::ReplyAfterResults),
+    (&["tool call id", "length of 9"], Change::NumberCalls),
+    (&["missing a thought_signature"], Change::StandInSignatures),
+    (&["reasoning_content", "must be passed back"], Change::StandInReasoning),
+    (&["reasoning_content", "missing"], Change::StandInReasoning),
 ];
 
 /// How to phrase requests to one model.
@@ -68,6 +75,11 @@ pub struct Dialect {
     pub(crate) join_user_messages: bool,
     /// Whether a reply is made up between a call's result and a user's message.
     pub(crate) reply_after_results: bool,
+    /// For servers that want of another model's calls what only their own have: Mistral its form of id, Gemini
+    /// a signature, and DeepSeek reasoning.
+    pub(crate) number_calls: bool,
+    pub(crate) stand_in_signatures: bool,
+    pub(crate) stand_in_reasoning: bool,
     pub(crate) sight: Sight,
     pub(crate) effort: Phrasing,
     /// Whether the Responses API is asked for reasoning in the form that can be sent back.
@@ -107,6 +119,9 @@ impl Dialect {
             cache_key: wire != Wire::Anthropic && by_name.is_some_and(|&(_, is_openai)| is_openai),
             join_user_messages: false,
             reply_after_results: false,
+            number_calls: false,
+            stand_in_signatures: false,
+            stand_in_reasoning: false,
             sight: if model.takes_pictures { Sight::PicturesAndPdfs } else { Sight::Nothing },
             effort: if model.reasoning_effort.is_empty() { Phrasing::Unsaid } else { Phrasing::Newest },
             encrypted_reasoning: wire == Wire::Responses,
@@ -166,6 +181,9 @@ impl Dialect {
             Change::NoCacheKey => self.cache_key = false,
             Change::JoinUserMessages => self.join_user_messages = true,
             Change::ReplyAfterResults => self.reply_after_results = true,
+            Change::NumberCalls => self.number_calls = true,
+            Change::StandInSignatures => self.stand_in_signatures = true,
+            Change::StandInReasoning => self.stand_in_reasoning = true,
         }
     }
 

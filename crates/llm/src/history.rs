@@ -115,6 +115,17 @@ pub fn assign_call_ids(reply: &mut AssistantMessage, log: &[HistoryEvent], wire:
     }
 }
 
+/// Gives every call a made-up id, in the place of the one that its model gave it.
+pub(crate) fn number_calls(messages: &mut [Message<'_>]) {
+    let calls = messages.iter_mut().filter_map(|message| match message {
+        Message::Assistant(answer) => Some(&mut answer.calls),
+        _ => None,
+    });
+    for (number, call) in calls.flatten().enumerate() {
+        call.id = made_up_id(number);
+    }
+}
+
 /// Finds each call's result among the events that follow it, up to the next reply.
 fn pair<'a>(calls: &[ToolCall], later: &'a [HistoryEvent], ids: &mut CallIds) -> Vec<Exchange<'a>> {
     let mut results: Vec<&ToolResult> = Vec::new();

@@ -49,6 +49,9 @@ impl Prompt<'_> {
     fn on_wire(&self, dialect: &Dialect) -> Value {
         let mut messages = history::repair(self.history, dialect.wire, &self.model.id, dialect.replay_from);
         dialect.sight.choose(&mut messages);
+        if dialect.number_calls {
+            history::number_calls(&mut messages);
+        }
         let mut body = match dialect.wire {
             Wire::OpenAi => openai::body(self, &messages, dialect),
             Wire::Anthropic => anthropic::body(self, &messages, dialect),

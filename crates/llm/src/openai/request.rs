@@ -7,6 +7,12 @@ use crate::{Dialect, Prompt, ToolSpec, attachments};
 
 const NO_REPLY: &str = "(No reply yet.)";
 
+/// What Gemini takes as the signature of a call that it did not make.
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+
+/// Not empty, which DeepSeek may refuse too.
+const NO_REASONING: &str = " ";
+
 pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Dialect) -> Value {
     let mut messages: Vec<Value> = Vec::new();
     if !is_blank(prompt.system) {
@@ -20,7 +26,7 @@ pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Diale
             (Message::User(text), _) => messages.push(json!({"role": "user", "content": text})),
             (Message::Files(files), _) => attachments::add_to_openai(&mut messages, files),
             (Message::Assistant(answer), _) => {
-                messages.push(assistant(answer));
+                messages.push(assistant(answer, dialect));
                 messages.extend(answer.calls.iter().map(result));
             }
         }
@@ -49,7 +55,7 @@ pub(crate) fn body(prompt: &Prompt<'_>, history: &[Message<'_>], dialect: &Diale
     body
 }
 
-fn assistant(answer: &Answer<'_>) -> Value {
+fn assistant(answer: &Answer<'_>, dialect: &Dialect) -> Value {
     let mut message = Value::Object(answer.replay["message"].as_object().cloned().unwrap_or_default());
     message["role"] = "assistant".into();
     message["content"] = (!is_blank(answer.text)).then_some(answer.text).into();
@@ -57,6 +63,14 @@ fn assistant(answer: &Answer<'_>) -> Value {
         let calls = answer.calls.iter().enumerate();
         message["tool_calls"] =
             calls.map(|(at, exchange)| call(exchange, &answer.replay["calls"][at])).collect();
+        // Of calls made together, only the first is signed.
+        let first = &mut message["tool_calls"][0];
+        if dialect.stand_in_signatures && first["extra_content"].is_null() {
+            first["extra_content"] = json!({"google": {"thought_signature": NO_SIGNATURE}});
+        }
+    }
+    if dialect.stand_in_reasoning && message["reasoning_content"].is_null() {
+        message["reasoning_content"] = NO_REASONING.into();
     }
     message
 }

@@ -109,3 +109,15 @@ fn mistral_gets_a_reply_between_a_result_and_a_message() {
     let roles: Vec<_> = messages.as_array().unwrap().iter().map(|it| it["role"].as_str().unwrap()).collect();
     assert_eq!(roles, ["user", "assistant", "tool", "assistant", "user"]);
 }
+
+#[test]
+fn another_model_s_calls_get_what_a_server_wants_of_its_own() {
+    let mistral = messages_after("Tool call id was toolu_01 but must be a-z, A-Z, 0-9, with a length of 9.");
+    assert_eq!(mistral[1]["tool_calls"][0]["id"], "call00000");
+    assert_eq!(mistral[2]["tool_call_id"], "call00000");
+    let gemini = messages_after("Function call is missing a thought_signature in functionCall parts.");
+    assert!(gemini[1]["tool_calls"][0]["extra_content"]["google"]["thought_signature"].is_string());
+    let deepseek =
+        messages_after("The `reasoning_content` in the thinking mode must be passed back to the API.");
+    assert!(deepseek[1]["reasoning_content"].is_string());
+}
