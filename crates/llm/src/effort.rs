@@ -12,7 +12,7 @@ const BUDGETS: [(&str, u32); 4] =
     [("minimal", LEAST_BUDGET), ("low", 2048), ("medium", 8192), ("high", 16_384)];
 
 /// What servers say when they object to it. A bare "thinking" or "reasoning" could also mean what is replayed.
-const OBJECTIONS: [&str; 8] = [
+const OBJECTIONS: [&str; 10] = [
     "effort",
     "adaptive",
     "output_config",
@@ -21,6 +21,8 @@ const OBJECTIONS: [&str; 8] = [
     "reasoning summaries",
     "'reasoning'",
     "support thinking",
+    "invalid reasoning value",
+    "invalid think value",
 ];
 
 /// The forms that are tried, in order.

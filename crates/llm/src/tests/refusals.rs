@@ -121,3 +121,13 @@ fn another_model_s_calls_get_what_a_server_wants_of_its_own() {
         messages_after("The `reasoning_content` in the thinking mode must be passed back to the API.");
     assert!(deepseek[1]["reasoning_content"].is_string());
 }
+
+#[test]
+fn an_effort_that_ollama_does_not_know_is_dropped() {
+    let model = Model { reasoning_effort: "minimal".to_owned(), ..model(Wire::OpenAi) };
+    for objection in ["invalid reasoning value: 'minimal' (must be ...)", "invalid think value: \"minimal\""]
+    {
+        let adapted = Dialect::new(&model).unwrap().adapt(&refusal(400, objection), &prompt(&model, &[]));
+        assert_eq!(adapted, Some(Adaptation::EffortDropped), "{objection}");
+    }
+}
