@@ -78,16 +78,14 @@ struct Server<'a> {
 
 impl Server<'_> {
     /// `None` if it is not Ollama. Its window depends on its settings and its memory, and shows only while the
-    /// model is loaded. A request with no prompt loads it.
+    /// model is loaded. A request with no prompt loads it as our calls would, whatever window another program gave it.
     async fn ollama(&self, name: &str, facts: &mut ModelFacts) -> Option<()> {
-        let mut loaded = self.ask("/api/ps", None).await.filter(|ps| ps["models"].is_array())?;
+        self.ask("/api/ps", None).await.filter(|ps| ps["models"].is_array())?;
         let shown = self.ask("/api/show", Some(json!({ "model": name }))).await.unwrap_or_default();
         facts.takes_tools = lists(&shown["capabilities"], "tools");
         facts.takes_pictures = lists(&shown["capabilities"], "vision");
-        if loaded_window(&loaded, name).is_none() {
-            self.ask("/api/generate", Some(json!({"model": name, "stream": false}))).await;
-            loaded = self.ask("/api/ps", None).await.unwrap_or_default();
-        }
+        self.ask("/api/generate", Some(json!({"model": name, "stream": false}))).await;
+        let loaded = self.ask("/api/ps", None).await.unwrap_or_default();
         facts.context_tokens = loaded_window(&loaded, name).or_else(|| configured_window(&shown));
         Some(())
     }

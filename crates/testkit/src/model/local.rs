@@ -18,7 +18,7 @@ pub enum ServerKind {
     Silent,
     /// In its list of models.
     Hosted(u32),
-    /// Only once the model is loaded. Its model takes neither tools nor pictures.
+    /// Only once the model is loaded anew, as another program has it with a larger one. Its model takes neither tools nor pictures.
     Ollama(u32),
     LlamaCpp(u32),
 }
@@ -52,8 +52,9 @@ pub(super) fn routes() -> Router<Shared> {
 async fn loaded(State(script): State<Shared>) -> Answer {
     let script = script.lock();
     let ServerKind::Ollama(window) = script.server else { return Err(StatusCode::NOT_FOUND) };
+    let window = if script.is_loaded { window } else { TRAINED_TOKENS };
     let model = json!({"name": format!("{}:latest", ScriptedModel::NAME), "context_length": window});
-    Ok(Json(json!({"models": Vec::from_iter(script.is_loaded.then_some(model))})))
+    Ok(Json(json!({ "models": [model] })))
 }
 
 async fn show() -> Json<Value> {
