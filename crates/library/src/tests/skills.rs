@@ -50,6 +50,15 @@ fn front_matter_is_read_as_it_was_meant() {
 }
 
 #[test]
+fn a_name_keeps_the_marks_of_its_letters() {
+    for (given, name) in
+        [("U\u{308}bersicht", "\u{fc}bersicht"), ("हिन्दी", "हिन्दी"), ("\u{2764}\u{fe0f} Notes", "notes")]
+    {
+        assert_eq!(crate::name(given).unwrap(), name);
+    }
+}
+
+#[test]
 fn what_cannot_load_says_why() {
     for (saved, reason) in [
         (&b"# Steps"[..], "does not start with a line `---`"),
