@@ -265,8 +265,7 @@ impl AgentSettings {
         }
         set!(name, |name| fields::name(&name)?);
         set!(description, |description| fields::line("description", &description, DESCRIPTION_CHARS)?);
-        set!(persona, |persona| fields::at_most("persona", persona.len(), PERSONA_BYTES)
-            .map(|()| persona)?);
+        set!(persona, |persona| crate::instructions::checked("persona", &persona)?);
         set!(tools, |tools| checked_tools(&tools)?);
         set!(step_limit, |step_limit| within("step_limit", step_limit, STEP_LIMIT)?);
         set!(max_output_tokens, |max_output_tokens| {

@@ -55,11 +55,7 @@ impl Control {
 
     pub async fn set_instructions(&self, caller: &Caller, request: NewInstructions) -> Result<Instructions> {
         let target = self.editable_scope(caller, request.scope, request.agent.as_deref()).await?;
-        let text = rowhouse_library::text::tidy(&request.text).trim().to_owned();
-        fields::at_most("text", text.len(), PERSONA_BYTES)?;
-        if text.contains('\0') {
-            return Err(Error::invalid("text", "must not hold a NUL character, so save it as UTF-8"));
-        }
+        let text = checked("text", &request.text)?;
         let mut writer = self.store.write().await?;
         if target.scope() == Scope::Agent {
             let agent = writer.agent(&target.holder().team_id, target.id()).await?;
@@ -90,6 +86,16 @@ impl Control {
         });
         Ok(parts.collect::<Vec<_>>().join("\n\n"))
     }
+}
+
+/// Instructions as they are stored, however an editor saved them.
+pub(crate) fn checked(field: &'static str, text: &str) -> Result<String> {
+    let text = rowhouse_library::text::tidy(text).trim().to_owned();
+    fields::at_most(field, text.len(), PERSONA_BYTES)?;
+    if text.contains('\0') {
+        return Err(Error::invalid(field, "must not hold a NUL character, so save it as UTF-8"));
+    }
+    Ok(text)
 }
 
 fn text_of(rows: &[InstructionsRow], scope: Scope) -> &str {

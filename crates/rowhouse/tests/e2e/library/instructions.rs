@@ -15,6 +15,10 @@ async fn every_scopes_instructions_and_agents_md_reach_the_prompt_and_a_members_
         who.put("/api/v1/instructions", instructions).await.ok();
     }
     assert_eq!(ada.get("/api/v1/agents/assistant").await.ok()["persona"], "You are Pip.");
+    let persona =
+        async |text: &str| owner.patch("/api/v1/agents/assistant", json!({ "persona": text })).await;
+    assert_eq!(persona("\u{feff}You are Pip.\r\n").await.ok()["persona"], "You are Pip.");
+    persona("Y\0o\0u\0").await.problem(422);
     let shared =
         "You are Pip.\n\n# From the organisation\nCite sources.\n\n# From the team\nUse metres.\nAnd grams.";
     let adas = prompt(&model, &ada).await;
