@@ -11,9 +11,14 @@ use tokio::time::timeout;
 use tonic::transport::Channel;
 
 use crate::caller::Caller;
+use crate::gateway::count_values;
 use crate::grants::PERMIT_TIME;
 use crate::reply::{JSON, Response, full, respond};
 use crate::router::read_json;
+
+/// The values in a call's arguments, which the edge parses and holds at up to a hundred times their size. The
+/// draft of a skill needs one for each of its files.
+const VALUES: usize = 2000;
 
 pub(crate) struct Platform(PlatformClient<Channel>);
 
@@ -42,6 +47,12 @@ impl Platform {
     async fn call(&self, caller: &Caller, request: Request<Incoming>) -> Result<PlatformReply, Fault> {
         let _room = caller.tool_calls.acquire().await;
         let Call { name, arguments, conversation } = read_json(request).await?;
+        if count_values(arguments.get().as_bytes()) > VALUES {
+            return Err(Fault::new(
+                format!("The call's arguments hold more than {VALUES} values."),
+                "Give only those that the tool takes.",
+            ));
+        }
         let call = PlatformCall {
             box_id: caller.id.to_string(),
             name,

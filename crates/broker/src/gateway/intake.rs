@@ -144,7 +144,7 @@ fn rewrite(wire: Wire, mut bytes: Vec<u8>, granted: &[String]) -> Result<Inferen
 }
 
 /// Counts without parsing. Every value but the outermost follows a bracket, a brace or a comma.
-fn count_values(json: &[u8]) -> usize {
+pub(crate) fn count_values(json: &[u8]) -> usize {
     let (mut count, mut in_string, mut escaped) = (1, false, false);
     for byte in json {
         match byte {

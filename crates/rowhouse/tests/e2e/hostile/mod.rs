@@ -3,6 +3,7 @@
 
 mod files;
 mod kernel;
+mod platform;
 mod secrets;
 mod services;
 
