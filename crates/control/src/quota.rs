@@ -15,6 +15,7 @@ pub(crate) struct Quota {
 
 pub(crate) const TURNS: Quota = Quota { what: "running turns", limit: 16 };
 pub(crate) const BOX_CALLS: Quota = Quota { what: "commands, terminals and file transfers", limit: 128 };
+pub(crate) const PLATFORM_CALLS: Quota = Quota { what: "tool calls running outside your boxes", limit: 32 };
 pub(crate) const MCP_REQUESTS: Quota = Quota { what: "open MCP requests", limit: 32 };
 pub(crate) const LIBRARY_TRANSFERS: Quota = Quota { what: "transfers of skills and shared files", limit: 4 };
 pub(crate) const LOCAL_CONNECTORS: Quota = Quota { what: "running local connectors", limit: 32 };
