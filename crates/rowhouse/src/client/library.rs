@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::api::Api;
 use super::input::Confirmation;
-use super::output::{Printer, cell, harmless, one_line, remark, write};
+use super::output::{Printer, cell, one_line, remark, revealed, write};
 use super::scope::{self, Scope, StatedScope};
 
 /// The start of a description that a table shows.
@@ -236,9 +236,8 @@ fn in_full(contents: &Value) -> String {
         .map(|field| format!("{field}: {}", cell(bundle, field)))
         .join("\n");
     for file in contents["files"].as_array().into_iter().flatten() {
-        text +=
-            &format!("\n\n{} ({} bytes)", one_line(file["path"].as_str().unwrap_or_default()), file["size"]);
-        let lines = harmless(file["text"].as_str().unwrap_or_default());
+        let [path, lines] = ["path", "text"].map(|field| revealed(file[field].as_str().unwrap_or_default()));
+        text += &format!("\n\n{} ({} bytes)", one_line(&path), file["size"]);
         text.extend(lines.lines().flat_map(|line| ["\n  | ", line]));
     }
     text

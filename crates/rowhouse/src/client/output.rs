@@ -97,6 +97,33 @@ pub(super) fn one_line(text: &str) -> String {
     harmless(text).replace('\n', "↵").replace('\t', " ")
 }
 
+/// For text that a person is to read before agreeing to it. A model also reads what a terminal does not draw,
+/// so that is spelled out. Line ends, tabs and accents stay.
+pub(super) fn revealed(text: &str) -> String {
+    let mut shown = String::new();
+    for character in text.replace("\r\n", "\n").chars() {
+        if is_undrawn(character) {
+            shown.extend(character.escape_unicode());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+fn is_undrawn(character: char) -> bool {
+    match character {
+        '\n' | '\t' | ' '..='~' => false,
+        // Variation selectors, and other marks that are drawn as nothing.
+        '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' | '\u{180b}'..='\u{180f}' => true,
+        '\u{34f}' | '\u{17b4}' | '\u{17b5}' => true,
+        // Blank letters.
+        '\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}' => true,
+        // After a letter, only what cannot be printed is escaped, and no accent.
+        _ => format!("a{character}").escape_debug().count() > 2,
+    }
+}
+
 /// The control characters that JSON lets through, and those that reorder text.
 fn is_hidden(character: char) -> bool {
     matches!(character, '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -168,6 +195,14 @@ mod tests {
     #[test]
     fn an_escape_sequence_is_shown_and_not_obeyed() {
         assert_eq!(harmless("a\x1b]52;c;eA==\x07\r\n\u{9b}2J\t取"), "a␛]52;c;eA==␇\n\u{fffd}2J\t取");
+    }
+
+    #[test]
+    fn what_only_a_model_would_read_is_spelled_out() {
+        let hidden = "a\u{e0041}\u{200b}\u{fe01}\u{3164}\rb\r\n";
+        assert_eq!(revealed(hidden), "a\\u{e0041}\\u{200b}\\u{fe01}\\u{3164}\\u{d}b\n");
+        let plain = "\t\"u\u{308}\" \\ 取 😀\n";
+        assert_eq!(revealed(plain), plain);
     }
 
     proptest! {
