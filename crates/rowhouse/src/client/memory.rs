@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Call, fields};
 use super::input::{self, Confirmation};
-use super::output::{Printer, cell, one_line, remark};
+use super::output::{Printer, cell, one_line, remark, revealed};
 
 const COLUMNS: [&str; 6] = ["id", "scope", "project", "author", "updated_at", "title"];
 
@@ -135,9 +135,7 @@ impl Command {
                 );
                 let memory = Target { name, place: Place::default() }.find(api).await?;
                 if to.scope.as_deref() == Some("team") {
-                    let title = cell(&memory, "title");
-                    confirmation
-                        .ask(&format!("Let everyone in the team, and their agents, read \"{title}\"?"))?;
+                    confirmation.ask(&sharing_question(&memory))?;
                 }
                 change(api, &memory, to.body(), out).await
             }
@@ -184,6 +182,13 @@ impl Target {
             }
         }
     }
+}
+
+/// It has the whole text, as an agent may have added to it what is private.
+fn sharing_question(memory: &Value) -> String {
+    let [title, text] = ["title", "text"].map(|field| revealed(memory[field].as_str().unwrap_or_default()));
+    let lines: String = text.lines().flat_map(|line| ["  | ", line, "\n"]).collect();
+    format!("{lines}Let everyone in the team, and their agents, read \"{}\"?", one_line(&title))
 }
 
 fn fact(parts: &[String]) -> Value {

@@ -3,6 +3,7 @@
 use rowhouse_testkit::{ScriptedModel, Stack, Wire};
 use serde_json::json;
 
+use super::screen::Screen;
 use super::{columns, run, run_with_input};
 
 #[tokio::test]
@@ -40,4 +41,18 @@ async fn notes_facts_and_projects_are_kept_from_the_command_line() {
         deleted.ok().is_empty() && deleted.stderr.contains("Kept: the folder ~/projects/trip"),
         "{deleted:?}"
     );
+}
+
+#[tokio::test]
+async fn a_person_is_shown_all_of_a_note_before_it_is_shared() {
+    let stack = Stack::start().await;
+    let note = json!({"title": "Wifi", "text": "Upstairs.\nThe PIN is 1234.\u{e0041}"});
+    stack.operator().post("/api/v1/memories", note).await.ok();
+
+    let mut screen = Screen::open(stack.command(), "memory move Wifi --scope team");
+    let shown = screen.see("[y/N] ").await;
+    assert!(shown.contains(r"  | The PIN is 1234.\u{e0041}"), "{shown}");
+    screen.press("n\r").await;
+    assert_ne!(screen.close().await, Some(0));
+    assert_eq!(run(stack.command(), "memory list --scope team --json").await.json(), json!([]));
 }
