@@ -33,8 +33,13 @@ impl Control {
         let Some(Event { body: EventBody::User { text, attachments, .. }, turn, .. }) = replaced else {
             return Err(Error::invalid("seq", "must be that of one of your messages in this conversation"));
         };
-        let attachments = attachments.into_iter().map(|file| file.id).collect();
-        let message = NewMessage { text: new.text.unwrap_or(text), attachments };
+        let mut kept = Vec::new();
+        for file in attachments {
+            if self.store.read().attachment(&own.row().member_id, &file.id, now()).await?.is_some() {
+                kept.push(file.id);
+            }
+        }
+        let message = NewMessage { text: new.text.unwrap_or(text), attachments: kept };
         message.check()?;
 
         let branch = self.copy_start(own, new.seq, &turn).await?;

@@ -218,3 +218,16 @@ async fn a_file_is_its_members_alone_and_goes_with_its_last_conversation() {
     assert_eq!(run(ada.command(), "attachment list --json").await.json(), json!([]));
     assert_eq!(stored_objects(&agent.stack), 0);
 }
+
+#[tokio::test]
+async fn a_message_can_be_retried_after_one_of_its_files_was_deleted() {
+    let agent = Agent::start().await;
+    let member = &agent.member;
+    let (wrong, right) = (upload(member, "wrong", b"a").await, upload(member, "right", b"b").await);
+    let original = chat(member, "Compare.", &[&wrong, &right]).await.conversation;
+    member.delete(&path_of(&wrong, "")).await.ok();
+
+    let branch =
+        member.post(&format!("/api/v1/conversations/{original}/branches"), json!({"seq": 1})).await.ok();
+    assert_eq!(member.events(branch["id"].as_str().unwrap()).await[0]["attachments"], json!([right]));
+}
