@@ -178,7 +178,8 @@ impl Control {
             let rule = "must be given again with a new `url`, as it is sealed to its address";
             return Err(Error::invalid("key", rule));
         }
-        if url.is_some() || key.is_some() {
+        let seals_anew = url.is_some() || key.is_some();
+        if seals_anew {
             provider.has_key = keys::is_set(key.as_ref());
             let url = url.as_ref().unwrap_or(&provider.url);
             let sealed = self.seal(caller, scope, Api::of(&provider.api), url, key).await?;
@@ -195,8 +196,17 @@ impl Control {
         };
 
         let mut writer = sealing.write().await?;
-        // It may have been removed while the broker was asked.
-        same(&writer.providers(caller.member()).await?, target)?;
+        // A check can take a minute, in which the provider may have been changed or removed.
+        let registry = Registry::load(&mut writer, caller.member()).await?;
+        let present = same(&registry.providers, target)?;
+        let concurrency =
+            if change.concurrency.is_some() { provider.concurrency } else { present.concurrency };
+        let provider = ProviderRow { concurrency, ..if seals_anew { provider } else { present.clone() } };
+        let models = if change.models.is_some() {
+            models
+        } else {
+            registry.models_of(&provider).map(|model| model.name.clone()).collect()
+        };
         audit_provider(&mut writer, scope, "provider.change", &provider, &provider.url).await?;
         self.commit_provider(writer, caller, &provider, &models, &facts).await
     }

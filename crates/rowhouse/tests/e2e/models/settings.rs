@@ -1,9 +1,9 @@
 //! What is known of a model, by its server's word or a person's, and what follows from it.
 
-use rowhouse_testkit::{Reply, ScriptedModel, ServerKind, Stack, Wire};
+use rowhouse_testkit::{Reply, ScriptedModel, ServerKind, Stack, Wire, eventually};
 use serde_json::{Value, json};
 
-use super::{add, model_of, path};
+use super::{PROVIDERS, add, model_of, path};
 use crate::model_streams::notices;
 
 #[tokio::test]
@@ -62,4 +62,25 @@ async fn reasoning_effort_is_said_in_each_wire_s_words_until_it_is_taken() {
         });
         assert_eq!(said.collect::<Vec<_>>(), forms);
     }
+}
+
+#[tokio::test]
+async fn a_slow_check_undoes_no_change_that_was_made_meanwhile() {
+    let (stack, old, new) =
+        (Stack::start().await, ScriptedModel::start().await, ScriptedModel::start().await);
+    let (operator, provider) = (stack.operator(), format!("{PROVIDERS}/local"));
+    add(&operator, "local", &old.url(Wire::OpenAi), json!({})).await;
+    let (reply, gate) = Reply::text("Still loading.").pause_after(1);
+    old.push(reply);
+
+    let change = async {
+        eventually("the check has begun", async || old.requests().pop()).await;
+        let (url, models) = (new.url(Wire::OpenAi), [ScriptedModel::NAME, "another"]);
+        let change = json!({"url": url, "key": ScriptedModel::KEY, "concurrency": 2, "models": models});
+        let changed = operator.patch(&provider, change).await.ok();
+        gate.open();
+        changed
+    };
+    let (checked, changed) = tokio::join!(operator.patch(&provider, json!({"check": true})), change);
+    assert_eq!(checked.ok(), changed);
 }
