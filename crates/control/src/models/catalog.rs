@@ -38,7 +38,7 @@ impl Control {
         let name = checked_names(&[request.name])?.concat();
         self.registry(me).await?.require_open(target.scope().scope())?;
         // A server that is down is no reason to refuse.
-        let facts = self.model_facts(provider, &name).await.unwrap_or_default();
+        let facts = self.model_facts(target, &name).await.unwrap_or_default();
 
         let mut writer = self.store.write().await?;
         let registry = Registry::load(&mut writer, me).await?;

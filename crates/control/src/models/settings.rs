@@ -93,7 +93,7 @@ impl Control {
     /// Asks the model's server about it again. What that tells replaces what is set.
     pub async fn inspect_model(&self, target: &EditableModel) -> Result<Model> {
         let name = &target.row().name;
-        let facts = self.model_facts(target.provider().row(), name).await?;
+        let facts = self.model_facts(target.provider(), name).await?;
         if facts.context_tokens.is_none() {
             return Err(ModelError::NothingTold(name.clone()).into());
         }

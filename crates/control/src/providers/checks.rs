@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Api, keys, sealed};
 use crate::access::{Caller, EditableProvider};
+use crate::quota::PROVIDER_CHECKS;
 use crate::scopes::Scope;
 use crate::{Control, Result};
 
@@ -40,41 +41,47 @@ impl Control {
         let scope = self.provider_scope(caller, request.scope).await?;
         let key = keys::given(request.key, request.found_key)?;
         let sealed = self.seal(caller, &scope, request.api, &request.url, key).await?;
-        let reply = self.ask_provider(sealed, request.model.unwrap_or_default(), Vec::new()).await?;
+        let reply = self.ask_provider(caller, sealed, request.model.unwrap_or_default(), Vec::new()).await?;
         Ok(ProviderCheck { models: reply.models })
     }
 
     /// What a stored provider lists now.
     pub async fn offered_models(&self, target: &EditableProvider) -> Result<ProviderCheck> {
         self.registry(target.caller().member()).await?.require_open(target.scope().scope())?;
-        let reply = self.ask_provider(sealed(target.row()), String::new(), Vec::new()).await?;
+        let reply =
+            self.ask_provider(target.caller(), sealed(target.row()), String::new(), Vec::new()).await?;
         Ok(ProviderCheck { models: reply.models })
     }
 
-    pub(crate) async fn model_facts(&self, provider: &ProviderRow, model: &str) -> Result<ModelFacts> {
-        let mut reply = self.ask_provider(sealed(provider), String::new(), vec![model.to_owned()]).await?;
+    pub(crate) async fn model_facts(&self, target: &EditableProvider, model: &str) -> Result<ModelFacts> {
+        let (caller, provider) = (target.caller(), sealed(target.row()));
+        let mut reply = self.ask_provider(caller, provider, String::new(), vec![model.to_owned()]).await?;
         Ok(reply.facts.pop().unwrap_or_default())
     }
 
     /// Calls the first of `models`, and gives what the server tells of those in `inspect`.
     pub(super) async fn try_models(
         &self,
+        caller: &Caller,
         provider: &ProviderRow,
         models: &[String],
         inspect: Vec<String>,
     ) -> Result<Vec<ModelFacts>> {
         Ok(self
-            .ask_provider(sealed(provider), models.first().cloned().unwrap_or_default(), inspect)
+            .ask_provider(caller, sealed(provider), models.first().cloned().unwrap_or_default(), inspect)
             .await?
             .facts)
     }
 
     async fn ask_provider(
         &self,
+        caller: &Caller,
         provider: SealedProvider,
         model: String,
         inspect: Vec<String>,
     ) -> Result<CheckProviderReply> {
+        // The server may be a member's own, and the broker holds up to 8 MiB of its answer.
+        let _slot = self.quotas.take(&caller.member().id, PROVIDER_CHECKS)?;
         let request = &CheckProviderRequest { provider: Some(provider), model, inspect };
         self.peers.ask_broker(|mut broker| async move { broker.check_provider(request.clone()).await }).await
     }

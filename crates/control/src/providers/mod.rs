@@ -139,7 +139,7 @@ impl Control {
             created_at: now(),
         };
         let facts = match request.check {
-            Some(true) => self.try_models(&provider, &models, models.clone()).await?,
+            Some(true) => self.try_models(caller, &provider, &models, models.clone()).await?,
             _ => Vec::new(),
         };
 
@@ -191,7 +191,7 @@ impl Control {
             !registry.models_of(&provider).any(|model| model.name == *name && model.context_tokens.is_some())
         });
         let facts = match change.check {
-            Some(true) => self.try_models(&provider, &models, unknown).await?,
+            Some(true) => self.try_models(caller, &provider, &models, unknown).await?,
             _ => Vec::new(),
         };
 

@@ -2,6 +2,7 @@
 
 use rowhouse_testkit::{Reply, ScriptedModel, ServerKind, Stack, Wire, eventually};
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
 
 use super::{PROVIDERS, add, model_of, path};
 use crate::model_streams::notices;
@@ -83,4 +84,13 @@ async fn a_slow_check_undoes_no_change_that_was_made_meanwhile() {
     };
     let (checked, changed) = tokio::join!(operator.patch(&provider, json!({"check": true})), change);
     assert_eq!(checked.ok(), changed);
+}
+
+#[tokio::test]
+async fn a_member_has_only_so_many_checks_running() {
+    let (stack, silent) = (Stack::start().await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (operator, url) = (stack.operator(), format!("http://{}/v1", silent.local_addr().unwrap()));
+    let check = || Box::pin(operator.post("/api/v1/provider-checks", json!({"api": "openai", "url": url})));
+    let (first, ..) = futures::future::select_all((0..9).map(|_| check())).await;
+    assert!(first.problem(429).contains("8 running checks"));
 }
