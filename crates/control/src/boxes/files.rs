@@ -177,6 +177,12 @@ pub(crate) async fn read_file(held: HeldBox, path: String) -> Result<Download> {
     Ok(Download { size, mode: mode & MODE_BITS, bytes: bytes.boxed() })
 }
 
+/// Whether there is a file at `path` that can be read.
+pub(crate) async fn has_file(held: &HeldBox, path: String) -> Result<bool> {
+    let (mut client, _hang_up) = held.dedicated().await?;
+    Ok(held.promptly(client.read_file(held.guest.request(FilePath { path }))).await?.is_ok())
+}
+
 pub(crate) async fn write_file(
     held: &HeldBox,
     path: String,

@@ -22,7 +22,7 @@ use utoipa::ToSchema;
 
 pub use exec::{ExecRequest, ExecResult};
 pub use files::{Download, FileEntry, FileKind, Folder, Upload};
-pub(crate) use files::{read_file, write_file};
+pub(crate) use files::{has_file, read_file, write_file};
 pub(crate) use guests::{Guest, Guests};
 pub(crate) use hold::HeldBox;
 pub use mcp::{McpReplyBody, McpReplyHead};

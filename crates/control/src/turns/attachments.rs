@@ -25,6 +25,10 @@ impl Turn {
     pub(super) async fn deliver_attachments(&self, held: &HeldBox) -> Result<()> {
         for row in self.control.store.read().awaited_attachments(&self.live.id).await? {
             let delivery = async {
+                // An earlier message has named it, as before a retry, and the copy may have been worked on since.
+                if boxes::has_file(held, row.path.clone()).await? {
+                    return Ok(());
+                }
                 let mut pieces = self.control.attachment_pieces(&row).await?;
                 boxes::write_file(held, row.path.clone(), None, &mut pieces).await
             };

@@ -231,3 +231,16 @@ async fn a_message_can_be_retried_after_one_of_its_files_was_deleted() {
         member.post(&format!("/api/v1/conversations/{original}/branches"), json!({"seq": 1})).await.ok();
     assert_eq!(member.events(branch["id"].as_str().unwrap()).await[0]["attachments"], json!([right]));
 }
+
+#[tokio::test]
+async fn a_retry_keeps_the_work_done_on_a_file_and_brings_back_one_that_is_gone() {
+    let agent = Agent::start().await;
+    let member = &agent.member;
+    let (essay, notes) = (upload(member, "essay", b"first ").await, upload(member, "notes", b"notes").await);
+    let original = chat(member, "Improve it.", &[&essay, &notes]).await.conversation;
+    member.sh("printf 'better ' > $(ls attachments/*/essay); rm attachments/*/notes").await;
+
+    member.post(&format!("/api/v1/conversations/{original}/branches"), json!({"seq": 1})).await.ok();
+    eventually("the model is asked again", async || (agent.model.requests().len() > 1).then_some(())).await;
+    assert_eq!(member.sh("cat attachments/*/essay attachments/*/notes").await, "better notes");
+}
