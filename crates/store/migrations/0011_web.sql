@@ -24,10 +24,12 @@ CREATE TABLE attachments (
 );
 CREATE INDEX attachments_by_member ON attachments (member_id, id);
 
--- A branch has the files of the conversation that it came from, so one file can have several uses.
+-- A branch has the files of the events that it copies, so one file can have several uses.
 CREATE TABLE attachment_uses (
     conversation_id TEXT NOT NULL REFERENCES conversations (id) ON DELETE CASCADE,
     attachment_id   TEXT NOT NULL REFERENCES attachments (id) ON DELETE CASCADE,
+    -- The conversation's last event when it got the file. Only later ones can name it.
+    after_seq       BIGINT NOT NULL,
     -- It is yet to be put in the conversation's box.
     awaited         BIGINT NOT NULL,
     PRIMARY KEY (conversation_id, attachment_id)

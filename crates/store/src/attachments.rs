@@ -115,7 +115,8 @@ impl Writer {
         conversation: &ConversationId,
         awaited: bool,
     ) -> Result<()> {
-        let sql = "INSERT INTO attachment_uses (conversation_id, attachment_id, awaited) VALUES ($1, $2, $3)
+        let sql = "INSERT INTO attachment_uses (conversation_id, attachment_id, after_seq, awaited)
+                   VALUES ($1, $2, (SELECT last_seq FROM conversations WHERE id = $1), $3)
                    ON CONFLICT (conversation_id, attachment_id) DO UPDATE SET awaited = $3";
         self.run(sql, &[conversation, id, &awaited]).await?;
         self.run("UPDATE attachments SET kept_until = 0 WHERE id = $1", &[id]).await
@@ -130,10 +131,11 @@ impl Writer {
         self.run(sql, &[conversation, id]).await
     }
 
-    /// For a new branch.
+    /// For a new branch, once it has its events.
     pub async fn copy_attachment_uses(&mut self, from: &ConversationId, to: &ConversationId) -> Result<()> {
-        let sql = "INSERT INTO attachment_uses (conversation_id, attachment_id, awaited)
-                   SELECT $2, attachment_id, awaited FROM attachment_uses WHERE conversation_id = $1";
+        let sql = "INSERT INTO attachment_uses (conversation_id, attachment_id, after_seq, awaited)
+                   SELECT $2, attachment_id, after_seq, awaited FROM attachment_uses
+                   WHERE conversation_id = $1 AND after_seq < (SELECT last_seq FROM conversations WHERE id = $2)";
         self.run(sql, &[from, to]).await
     }
 

@@ -96,7 +96,10 @@ impl Control {
         fields::at_most("attachment", announced_size.unwrap_or_default(), keeping::FILE_BYTES)?;
         let member = &caller.member().id;
         let _slot = self.quotas.take(member, BOX_CALLS)?;
-        Ok(self.keep_attachment(member, Origin::Member { name }, body).await?.into())
+        let row = self.keep_attachment(member, Origin::Member { name }, body).await?;
+        // No message can name it then, so it is deleted in its time.
+        caller.confirm().await?;
+        Ok(row.into())
     }
 
     /// For fronts whose clients send a file inside a message.

@@ -244,3 +244,21 @@ async fn a_retry_keeps_the_work_done_on_a_file_and_brings_back_one_that_is_gone(
     eventually("the model is asked again", async || (agent.model.requests().len() > 1).then_some(())).await;
     assert_eq!(member.sh("cat attachments/*/essay attachments/*/notes").await, "better notes");
 }
+
+#[tokio::test]
+async fn a_branch_does_not_keep_the_files_of_later_messages() {
+    let agent = Agent::start().await;
+    let member = &agent.member;
+    let (early, late) = (upload(member, "early", b"a").await, upload(member, "late", b"b").await);
+    let original = chat(member, "One.", &[&early]).await.conversation;
+    let path = format!("/api/v1/conversations/{original}");
+    let second = member.chat_in(&original, "Two.").await.events[0]["seq"].clone();
+    member
+        .post(&format!("{path}/messages"), json!({"text": "Three.", "attachments": [late["id"]]}))
+        .await
+        .ok();
+
+    member.post(&format!("{path}/branches"), json!({ "seq": second })).await.ok();
+    member.delete(&path).await.ok();
+    assert_eq!(member.get("/api/v1/attachments").await.ok()["items"], json!([early]));
+}
