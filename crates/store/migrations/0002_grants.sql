@@ -23,6 +23,15 @@ CREATE TABLE default_models (
     model_id TEXT NOT NULL REFERENCES models (id) ON DELETE CASCADE
 );
 
+-- Where a member's last turn with an agent could go, so that they are told when that changes.
+CREATE TABLE known_providers (
+    member_id TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    agent_id  TEXT NOT NULL REFERENCES agents (id) ON DELETE CASCADE,
+    -- One on each line.
+    urls      TEXT NOT NULL,
+    PRIMARY KEY (member_id, agent_id)
+);
+
 CREATE TABLE egress_rules (
     id         TEXT NOT NULL PRIMARY KEY,
     scope_id   TEXT NOT NULL REFERENCES scopes (id) ON DELETE CASCADE,

@@ -1,6 +1,6 @@
 //! Model providers.
 
-use rowhouse_contract::ids::{OrgId, ProviderId};
+use rowhouse_contract::ids::{AgentId, MemberId, OrgId, ProviderId};
 
 use crate::values::record;
 use crate::{MemberRow, Reader, Result, Writer};
@@ -23,7 +23,24 @@ record! {
     }
 }
 
+record! {
+    struct Known {
+        urls: String,
+    }
+}
+
 impl Reader {
+    /// The URLs that the member's last turn with the agent could call. `None` before their first.
+    pub async fn known_providers(
+        &mut self,
+        member: &MemberId,
+        agent: &AgentId,
+    ) -> Result<Option<Vec<String>>> {
+        let sql = "SELECT urls FROM known_providers WHERE member_id = $1 AND agent_id = $2";
+        let known = self.first(sql, &[member, agent]).await?;
+        Ok(known.map(|Known { urls }| urls.lines().map(str::to_owned).collect()))
+    }
+
     /// The org's, the team's and the member's own.
     pub async fn providers(&mut self, member: &MemberRow) -> Result<Vec<ProviderRow>> {
         let sql = "SELECT * FROM providers WHERE scope_id IN ($1, $2, $3)";
@@ -32,6 +49,19 @@ impl Reader {
 }
 
 impl Writer {
+    /// Stores nothing if the member or the agent has been removed.
+    pub async fn set_known_providers(
+        &mut self,
+        member: &MemberId,
+        agent: &AgentId,
+        urls: &[&str],
+    ) -> Result<()> {
+        let sql = "INSERT INTO known_providers (member_id, agent_id, urls)
+                   SELECT m.id, a.id, $3 FROM members m, agents a WHERE m.id = $1 AND a.id = $2
+                   ON CONFLICT (member_id, agent_id) DO UPDATE SET urls = $3";
+        self.run(sql, &[member, agent, &urls.join("\n")]).await
+    }
+
     /// Adds the provider, or changes its address, key and cap.
     pub async fn put_provider(&mut self, provider: &ProviderRow) -> Result<()> {
         let sql = "INSERT INTO providers (id, org_id, scope, scope_id, name, api, created_at,

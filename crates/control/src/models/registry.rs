@@ -115,9 +115,23 @@ impl Registry {
         found
     }
 
-    /// What the member's box with this agent may call: its model, and then that model's fallbacks.
-    pub(crate) fn grant(&self, agent: &AgentRow) -> Vec<GrantedModel> {
+    /// The member's model with this agent, and then that model's fallbacks.
+    fn chain(&self, agent: &AgentRow) -> Vec<&ModelRow> {
         let Some(first) = self.in_effect(Some(agent)) else { return Vec::new() };
+        [first].into_iter().chain(self.fallbacks(first)).collect()
+    }
+
+    /// Those that the member's box with this agent may call, each once.
+    pub(crate) fn providers_of_agent(&self, agent: &AgentRow) -> Vec<&ProviderRow> {
+        let chain = self.chain(agent);
+        let is_called = |provider: &&ProviderRow| chain.iter().any(|model| model.provider_id == provider.id);
+        let mut called: Vec<_> = self.providers.iter().filter(is_called).collect();
+        called.sort_by_key(|provider| provider.id.as_str());
+        called
+    }
+
+    /// What the member's box with this agent may call.
+    pub(crate) fn grant(&self, agent: &AgentRow) -> Vec<GrantedModel> {
         let grant = |row: &ModelRow| {
             let provider = self.provider_of(row)?;
             let sealed = providers::sealed(provider);
@@ -139,7 +153,7 @@ impl Registry {
                 concurrency: provider.concurrency.unwrap_or_default(),
             })
         };
-        [first].into_iter().chain(self.fallbacks(first)).filter_map(grant).collect()
+        self.chain(agent).into_iter().filter_map(grant).collect()
     }
 
     fn chosen(&self, id: &str, scope: Scope) -> Option<&ModelRow> {

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod harness;
+mod news;
 mod prompt;
 mod referee;
 #[cfg(test)]
@@ -179,7 +180,7 @@ impl Turn {
         let held = match held {
             Some(held) => held,
             None => {
-                self.tell_of_new_harness().await?;
+                self.tell_of_changes().await?;
                 let Some(started) = self.start_box().await? else { return Ok(Finish::Cancelled) };
                 held.insert(started)
             }
@@ -187,25 +188,12 @@ impl Turn {
         self.run_harness(held).await
     }
 
-    /// Whoever edits an agent can steer its boxes, so its members are told.
-    async fn tell_of_new_harness(&self) -> Result<()> {
-        let agent = self.own.agent();
-        if agent.harness_changed_at.is_none() {
-            return Ok(());
-        }
-        let last_written = self.control.store.read().last_written_before(&self.live.id, &self.id).await?;
-        match crate::harnesses::news(agent, last_written) {
-            Some(text) => self.store(EventBody::Notice { text }.into()).await.map(drop),
-            None => Ok(()),
-        }
-    }
-
     /// What a slow start reports becomes notices. `None` if the turn is cancelled first.
     async fn start_box(&self) -> Result<Option<HeldBox>> {
         let mut steps = std::pin::pin!(boxes::steps(|progress| self.control.hold(&self.own, progress)));
         let held = loop {
             match self.unless_stopped(steps.next().map(Ok)).await?.flatten() {
-                Some(Step::Progress(text)) => _ = self.store(EventBody::Notice { text }.into()).await?,
+                Some(Step::Progress(text)) => self.tell(text).await?,
                 Some(Step::Done(held)) => break held?,
                 None => return Ok(None),
             }

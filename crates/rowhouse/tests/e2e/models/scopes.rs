@@ -4,7 +4,7 @@ use rowhouse_testkit::{Client, Reply, ScriptedModel, Stack, Wire, World};
 use serde_json::json;
 
 use super::{PROVIDERS, add, model_of, path};
-use crate::model_streams::failure;
+use crate::model_streams::{failure, notices};
 
 const RULES: &str = "/api/v1/model-rules";
 const DEFAULT: &str = "/api/v1/default-model";
@@ -116,4 +116,28 @@ async fn a_member_s_own_provider_is_public_and_theirs_alone() {
     assert_eq!(bob.get(PROVIDERS).await.ok()["items"][0]["allowed"], false);
     bob.get(&format!("{PROVIDERS}/bobs-secret/offered-models")).await.problem(403);
     operator.delete("/api/v1/members/bob").await.ok();
+}
+
+#[tokio::test]
+async fn a_member_is_told_once_when_their_words_can_go_to_another_server() {
+    let Some(world) = World::enter() else { return };
+    let (shared, teams) = (signing("org").await, signing("team").await);
+    world.site("team.example.com", teams.router());
+    world.site("elsewhere.example.com", teams.router());
+    let stack = world.stack().await;
+    stack.add_model(&shared, Wire::OpenAi).await;
+    let (admin, bob) = (stack.add_member_as("adam", "admin").await, stack.add_member("bob").await);
+    stack.operator().patch(RULES, json!({"team_providers": true})).await.ok();
+    let told = async |member: &Client| notices(&member.chat("Hello").await).concat();
+    assert_eq!(told(&bob).await, "");
+
+    // Its model has the name of the org's, so nothing else shows the change.
+    add(&admin, "teams", "https://team.example.com/v1", json!({"scope": "team"})).await;
+    for member in [&bob, &stack.add_member("newcomer").await] {
+        assert!(told(member).await.contains("the team's provider `teams`, at team.example.com"));
+        assert_eq!(told(member).await, "");
+    }
+    let moved = json!({"url": "https://elsewhere.example.com/v1", "key": ScriptedModel::KEY});
+    admin.patch(&format!("{PROVIDERS}/teams"), moved).await.ok();
+    assert!(told(&bob).await.contains("at elsewhere.example.com"));
 }

@@ -1,0 +1,64 @@
+//! Whoever edits an agent or its models can steer its boxes and read what is said, so its members are told.
+
+use rowhouse_store::ProviderRow;
+use url::Url;
+
+use super::Turn;
+use crate::conversations::EventBody;
+use crate::scopes::Scope;
+use crate::{Result, harnesses};
+
+impl Turn {
+    pub(super) async fn tell_of_changes(&self) -> Result<()> {
+        self.tell_of_new_harness().await?;
+        self.tell_of_new_providers().await
+    }
+
+    async fn tell_of_new_harness(&self) -> Result<()> {
+        let agent = self.own.agent();
+        if agent.harness_changed_at.is_none() {
+            return Ok(());
+        }
+        let last_written = self.control.store.read().last_written_before(&self.live.id, &self.id).await?;
+        match harnesses::news(agent, last_written) {
+            Some(text) => self.tell(text).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Compares addresses, as a name, a default, a namesake or a fallback can each lead to another server.
+    async fn tell_of_new_providers(&self) -> Result<()> {
+        let (member, agent) = (self.own.caller().member(), self.own.agent());
+        let registry = self.control.registry(member).await?;
+        let mut providers = registry.providers_of_agent(agent);
+        providers.retain(|provider| Scope::of(&provider.scope) != Scope::Member);
+        let urls: Vec<&str> = providers.iter().map(|provider| provider.url.as_str()).collect();
+        let known = self.control.store.read().known_providers(&member.id, &agent.id).await?;
+        if known.as_ref().is_some_and(|known| *known == urls) {
+            return Ok(());
+        }
+
+        // A member's first turn is expected to go to the org's provider.
+        let is_news = |provider: &ProviderRow| match &known {
+            Some(known) => !known.contains(&provider.url),
+            None => Scope::of(&provider.scope) != Scope::Org,
+        };
+        for provider in providers.iter().filter(|provider| is_news(provider)) {
+            self.tell(format!("What you say to this agent can now go to {}.", describe(provider))).await?;
+        }
+        let mut writer = self.control.store.write().await?;
+        writer.set_known_providers(&member.id, &agent.id, &urls).await?;
+        Ok(writer.commit().await?)
+    }
+
+    pub(super) async fn tell(&self, text: String) -> Result<()> {
+        self.store(EventBody::Notice { text }.into()).await.map(drop)
+    }
+}
+
+/// An address that the operator entered may be private, and is not for members.
+fn describe(provider: &ProviderRow) -> String {
+    let url = Url::parse(&provider.url).ok().filter(|_| !provider.may_be_private);
+    let place = url.as_ref().and_then(Url::host_str).unwrap_or("an address that the operator chose");
+    format!("the {}'s provider `{}`, at {place}", Scope::of(&provider.scope), provider.name)
+}
