@@ -13,8 +13,13 @@ const TOOLS: [(&str, &[&str]); 5] = [
     ("search", &["Glob", "Grep"]),
 ];
 
-/// Both need Anthropic's own servers. It gets `web_fetch` and `web_search` over MCP instead.
-const UNUSABLE: [&str; 2] = ["WebFetch", "WebSearch"];
+const UNUSABLE: [&str; 3] = [
+    // Both need Anthropic's own servers. It gets `web_fetch` and `web_search` over MCP instead.
+    "WebFetch",
+    "WebSearch",
+    // Its process ends with the turn, so nothing would wake.
+    "ScheduleWakeup",
+];
 
 /// Whichever model it would pick for a job, the box is granted one.
 const MODELS: [&str; 5] = [
