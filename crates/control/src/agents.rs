@@ -265,7 +265,7 @@ impl AgentSettings {
         }
         set!(name, |name| fields::name(&name)?);
         set!(description, |description| fields::line("description", &description, DESCRIPTION_CHARS)?);
-        set!(persona, |persona| crate::instructions::checked("persona", &persona)?);
+        set!(persona, |persona| crate::instructions::checked("persona", &persona, PERSONA_BYTES)?);
         set!(tools, |tools| checked_tools(&tools)?);
         set!(step_limit, |step_limit| within("step_limit", step_limit, STEP_LIMIT)?);
         set!(max_output_tokens, |max_output_tokens| {

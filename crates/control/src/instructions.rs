@@ -55,7 +55,7 @@ impl Control {
 
     pub async fn set_instructions(&self, caller: &Caller, request: NewInstructions) -> Result<Instructions> {
         let target = self.editable_scope(caller, request.scope, request.agent.as_deref()).await?;
-        let text = checked("text", &request.text)?;
+        let text = checked("text", &request.text, PERSONA_BYTES)?;
         let mut writer = self.store.write().await?;
         if target.scope() == Scope::Agent {
             let agent = writer.agent(&target.holder().team_id, target.id()).await?;
@@ -89,9 +89,9 @@ impl Control {
 }
 
 /// Instructions as they are stored, however an editor saved them.
-pub(crate) fn checked(field: &'static str, text: &str) -> Result<String> {
+pub(crate) fn checked(field: &'static str, text: &str, most_bytes: usize) -> Result<String> {
     let text = rowhouse_library::text::tidy(text).trim().to_owned();
-    fields::at_most(field, text.len(), PERSONA_BYTES)?;
+    fields::at_most("text of the instructions", text.len(), most_bytes)?;
     if text.contains('\0') {
         return Err(Error::invalid(field, "must not hold a NUL character, so save it as UTF-8"));
     }

@@ -154,8 +154,7 @@ async fn put(mut writer: Writer, mut row: ProjectRow, change: ProjectChange) -> 
         row.folder = folder::checked(&folder)?;
     }
     if let Some(instructions) = change.instructions {
-        row.instructions = instructions.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
-        fields::at_most("text of the instructions", row.instructions.len(), INSTRUCTIONS_BYTES)?;
+        row.instructions = crate::instructions::checked("instructions", &instructions, INSTRUCTIONS_BYTES)?;
     }
     writer.put_project(&row).await?;
     let project = view(&mut writer, row).await?;

@@ -12,7 +12,7 @@ async fn a_project_has_its_own_folder_instructions_and_memory_and_restarts_nothi
     let (_stack, model, ada) = start().await;
     let started = async || ada.sh("cut -d' ' -f22 /proc/1/stat").await;
     let first_start = started().await;
-    let kitchen = json!({"name": "New Kitchen", "instructions": "Answer in centimetres."});
+    let kitchen = json!({"name": "New Kitchen", "instructions": "\u{feff}Answer in\rcentimetres.\r\n"});
     assert_eq!(ada.post(PROJECTS, kitchen).await.ok()["folder"], "projects/new-kitchen");
     ada.post(PROJECTS, json!({"name": "App", "folder": "~/code//app/"})).await.ok();
 
@@ -21,7 +21,7 @@ async fn a_project_has_its_own_folder_instructions_and_memory_and_restarts_nothi
     let folder = async |talk: &Talk<'_>| talk.call("shell", json!({"command": "pwd"})).await.unwrap();
     kitchen.call("write", json!({"path": "plan.txt", "content": "An island."})).await.unwrap();
     assert_eq!(folder(&app).await.trim(), "/home/agent/code/app");
-    assert!(kitchen.prompt(&model).await.contains("Answer in centimetres."));
+    assert!(kitchen.prompt(&model).await.contains("Answer in\ncentimetres."));
     assert!(!outside.prompt(&model).await.contains("centimetres"));
 
     assert!(kitchen.save("Worktop", "Oak, we decided.").await.contains("in this project"));
