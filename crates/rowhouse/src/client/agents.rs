@@ -164,8 +164,8 @@ async fn name_models(agents: &mut [Value], api: &Api, out: Printer) -> Result<()
 impl Settings {
     /// Only the settings that were given. To the API, an absent field stays and null clears.
     async fn changes(self, api: &Api) -> Result<Map<String, Value>> {
-        let persona =
-            self.persona_file.as_deref().map(super::input::all_of_file).transpose()?.or(self.persona);
+        let from_file = self.persona_file.as_deref().map(|path| super::input::filled_file(path, "--persona"));
+        let persona = from_file.transpose()?.or(self.persona);
         let model = match self.model.as_deref() {
             None => None,
             Some("default") => Some(Value::Null),

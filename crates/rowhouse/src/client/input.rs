@@ -56,6 +56,13 @@ pub(super) fn all_of_file(path: &Path) -> Result<String> {
     all_of(File::open(path).with_context(|| format!("Cannot read {name}"))?, &name)
 }
 
+/// For a text that replaces a stored one, which a failed export must not wipe. `option` takes the text itself.
+pub(super) fn filled_file(path: &Path, option: &str) -> Result<String> {
+    let text = all_of_file(path)?;
+    ensure!(!text.trim().is_empty(), "{} is empty. To have no text, give {option} ''.", path.display());
+    Ok(text)
+}
+
 /// Without the line end that `echo` adds, or the mark with which Windows starts a file.
 fn all_of(source: impl Read, name: &str) -> Result<String> {
     let mut bytes = Vec::new();

@@ -110,7 +110,8 @@ impl Command {
 
 impl Settings {
     fn body(self) -> Result<Value> {
-        let from_file = self.instructions_file.as_deref().map(input::all_of_file).transpose()?;
+        let read = |path: PathBuf| input::filled_file(&path, "--instructions");
+        let from_file = self.instructions_file.map(read).transpose()?;
         Ok(json!({"folder": self.folder, "instructions": self.instructions.or(from_file)}))
     }
 }

@@ -13,6 +13,8 @@ async fn notes_facts_and_projects_are_kept_from_the_command_line() {
     let rowhouse = async |line: &str| run(stack.command(), line).await;
 
     rowhouse("project create Trip --instructions Metric.").await.ok();
+    rowhouse("project set Trip --instructions-file /dev/null").await.fails_with("is empty");
+    rowhouse("agent set assistant --persona-file /dev/null").await.fails_with("is empty");
     let chat = rowhouse("chat --project trip --json -- run: pwd").await.json();
     assert!(chat["answer"].as_str().unwrap().contains("/home/agent/projects/trip"), "{chat}");
     rowhouse("chat --project nowhere hi").await.fails_with("no such project");
