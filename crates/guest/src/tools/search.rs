@@ -35,6 +35,8 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
     let glob = glob(&root, call.arguments.text("glob"))?;
     let cancel = call.cancel.clone();
     let search = files::work_on(&root, move |root| {
+        // A model often starts in a new project by listing its files. A failure shows in the next line.
+        _ = home.made_directory();
         root.metadata()?;
         let deadline = Instant::now() + TIME;
         Ok(Search { home, pattern, cancel, deadline, found: String::new(), count: 0 }.run(root, glob))

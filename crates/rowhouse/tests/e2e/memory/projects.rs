@@ -19,6 +19,7 @@ async fn a_project_has_its_own_folder_instructions_and_memory_and_restarts_nothi
     let (kitchen, app) = (Talk::new(&ada, Some("new kitchen")).await, Talk::new(&ada, Some("App")).await);
     let outside = Talk::new(&ada, None).await;
     let folder = async |talk: &Talk<'_>| talk.call("shell", json!({"command": "pwd"})).await.unwrap();
+    kitchen.call("search", json!({"glob": "*"})).await.unwrap();
     kitchen.call("write", json!({"path": "plan.txt", "content": "An island."})).await.unwrap();
     assert_eq!(folder(&app).await.trim(), "/home/agent/code/app");
     assert!(kitchen.prompt(&model).await.contains("Answer in\ncentimetres."));
