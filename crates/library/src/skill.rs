@@ -1,6 +1,5 @@
 //! A skill in the Agent Skills format: a folder with a `SKILL.md`, whose front matter names and describes it.
 
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::files::PATH_BYTES;
@@ -66,8 +65,8 @@ fn topmost_skill_file(files: &Files) -> Result<String, Refusal> {
 
 /// The name of a bundle and of its folder, as the format has names: `PDF Forms` becomes `pdf-forms`.
 pub fn name(given: &str) -> Result<String, Refusal> {
-    // macOS writes `ü` as a letter and a mark, and many scripts have no other way to write their words.
-    let lower: String = given.to_lowercase().nfc().collect();
+    let lower = text::folded(given);
+    // Many scripts cannot write their words without marks.
     let words: Vec<&str> = lower
         .split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c))
         .map(|word| word.trim_start_matches(is_combining_mark))

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::Refusal;
 
 /// Takes UTF-8, or UTF-16 with its byte order mark, and any kind of line end. `what` names the file in a refusal.
@@ -19,6 +21,11 @@ pub fn of_bytes(bytes: &[u8]) -> Option<Cow<'_, str>> {
 /// Without a byte order mark, and with `\n` for every line end.
 pub fn tidy(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// In lower case, and with one spelling of `ü`, which macOS writes as a letter and a mark.
+pub fn folded(text: &str) -> String {
+    text.to_lowercase().nfc().collect()
 }
 
 /// At most `most` characters, of which the last is `…` if any were left out.

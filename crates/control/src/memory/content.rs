@@ -36,9 +36,10 @@ pub(super) enum Content {
     Fact(Fact),
 }
 
-/// A name as it is compared: without regard to letter case, or to how much space is between its words.
+/// A name as it is compared: without regard to letter case, to how accents are encoded, or to how much space is
+/// between its words.
 pub(crate) fn name_key(name: &str) -> String {
-    one_line(name).to_lowercase()
+    rowhouse_library::text::folded(&one_line(name))
 }
 
 impl Content {
@@ -147,7 +148,7 @@ mod tests {
     fn links_are_read_as_markdown_has_them() {
         let cases: [(&str, &[&str]); 5] = [
             ("See [[Ada  Lovelace]], [[C#|the language]] and [[ada lovelace]].", &["Ada Lovelace", "C#"]),
-            ("- [[取消]]\n> [[Über]]", &["取消", "Über"]),
+            ("- [[取消]]\n> [[Über]] [[U\u{308}ber]]", &["取消", "Über"]),
             ("`[[ -f x ]]`\n\n```sh\nif [[ -n $x ]]; then :; fi\n```", &[]),
             ("[[]] [[ ]] [[open [single] [a](b)", &[]),
             (r"\[\[escaped]]", &[]),

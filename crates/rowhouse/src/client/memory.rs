@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use rowhouse_contract::ids::MemoryId;
+use rowhouse_library::text::folded;
 use serde_json::{Value, json};
 
 use super::api::{Api, Call, fields};
@@ -168,7 +169,7 @@ impl Target {
         if name.parse::<MemoryId>().is_ok() {
             return api.get(&["memories", name]).json().await;
         }
-        let words = |title: &str| title.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>();
+        let words = |title: &str| title.split_whitespace().map(folded).collect::<Vec<_>>();
         let mut notes: Vec<Value> = place.narrow(api.get(&["memories"])).query("about", name).list().await?;
         notes.retain(|note| note["title"].as_str().is_some_and(|title| words(title) == words(name)));
         match notes.len() {

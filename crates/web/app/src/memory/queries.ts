@@ -26,7 +26,7 @@ export function isProfile({ scope, fact, title }: Memory) {
 
 /** As the server compares names. */
 export function sameName(one: string, other: string) {
-  const key = (name: string) => name.trim().replace(/\s+/g, " ").toLowerCase();
+  const key = (name: string) => name.trim().replace(/\s+/g, " ").toLowerCase().normalize();
   return key(one) === key(other);
 }
 
