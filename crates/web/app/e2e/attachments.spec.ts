@@ -57,6 +57,10 @@ test("files are attached by button, drop and paste, and named with @", async ({ 
   await button(page, "Preview table.csv").click();
   await expect(page.frameLocator("iframe").locator("body")).toHaveText("a,b 1,2");
   await button(page, "Close").click();
+  await button(page, "Delete table.csv").click();
+  await confirm(page, "Delete");
+  await expect(card(page, "table.csv")).toContainText("deleted");
+  expect(JSON.stringify(await api("GET", "/attachments"))).not.toContain("table.csv");
 
   await api("POST", "/agents/assistant/exec", {
     command: ["sh", "-c", "mkdir notes; touch notes/plan 'notes/plan b'"],

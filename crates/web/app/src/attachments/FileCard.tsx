@@ -1,9 +1,11 @@
 import { clsx } from "clsx";
-import { Download, Eye, File, FileCode, FileText, Image } from "lucide-react";
+import { Download, Eye, File, FileCode, FileText, Image, Trash2 } from "lucide-react";
 import { useState } from "react";
 
+import { api } from "../api/client";
 import type { Attachment } from "../api/types";
 import { IconButton, iconButtonStyle } from "../ui/Button";
+import { Confirm } from "../ui/Dialog";
 import { facts, formatBytes } from "../ui/format";
 import { contentUrl, hasPreview, kindOf, previewUrl } from "./files";
 import { Preview } from "./Preview";
@@ -44,19 +46,26 @@ export function FileCards({ files = [], className }: { files?: Attachment[]; cla
 }
 
 function FileCard({ file }: { file: Attachment }) {
-  const [open, setOpen] = useState(false);
+  const [dialog, setDialog] = useState<"preview" | "delete">();
   const [broken, setBroken] = useState(false);
+  const [deleted, setDeleted] = useState(false);
   const { icon: Icon, word } = looks[kindOf(file)];
+
+  async function remove() {
+    await api.DELETE("/api/v1/attachments/{attachment}", { params: { path: { attachment: file.id } } });
+    setDeleted(true);
+  }
+
   return (
     <figure aria-label={file.name} className="w-72 max-w-full overflow-hidden rounded-xl border bg-raised">
-      {kindOf(file) === "picture" && !broken && (
+      {kindOf(file) === "picture" && !broken && !deleted && (
         // Its height is fixed, so that the conversation does not jump when it arrives.
         <img
           src={previewUrl(file)}
           alt={file.name}
           loading="lazy"
           className="h-44 w-full cursor-zoom-in border-b bg-sunken object-scale-down"
-          onClick={() => setOpen(true)}
+          onClick={() => setDialog("preview")}
           onError={() => setBroken(true)}
         />
       )}
@@ -65,22 +74,36 @@ function FileCard({ file }: { file: Attachment }) {
         <div className="min-w-0 grow">
           {/* It wraps, as a name that is cut short could hide its extension. */}
           <p className="font-medium wrap-anywhere">{file.name}</p>
-          <p className="text-xs text-muted">{facts(word, formatBytes(file.size))}</p>
+          <p className="text-xs text-muted">{facts(word, deleted ? "deleted" : formatBytes(file.size))}</p>
         </div>
-        {hasPreview(file) && (
-          <IconButton icon={Eye} label={`Preview ${file.name}`} onClick={() => setOpen(true)} />
+        {!deleted && (
+          <>
+            {hasPreview(file) && (
+              <IconButton icon={Eye} label={`Preview ${file.name}`} onClick={() => setDialog("preview")} />
+            )}
+            <a
+              href={contentUrl(file)}
+              download
+              aria-label={`Download ${file.name}`}
+              title="Download"
+              className={iconButtonStyle}
+            >
+              <Download />
+            </a>
+            <IconButton icon={Trash2} label={`Delete ${file.name}`} onClick={() => setDialog("delete")} />
+          </>
         )}
-        <a
-          href={contentUrl(file)}
-          download
-          aria-label={`Download ${file.name}`}
-          title="Download"
-          className={iconButtonStyle}
-        >
-          <Download />
-        </a>
       </figcaption>
-      {open && <Preview file={file} onClose={() => setOpen(false)} />}
+      {dialog === "preview" && <Preview file={file} onClose={() => setDialog(undefined)} />}
+      {dialog === "delete" && (
+        <Confirm
+          title={`Delete “${file.name}”?`}
+          description="Its name stays in the conversation, and a copy in your box stays there."
+          action="Delete"
+          onConfirm={remove}
+          onClose={() => setDialog(undefined)}
+        />
+      )}
     </figure>
   );
 }
