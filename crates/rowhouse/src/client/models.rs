@@ -139,7 +139,16 @@ impl Command {
                 api.post(&["models", &id, "inspection"])
             }
         };
-        out.record(&call.patiently().json().await?, &FIELDS)
+        let mut model: Value = call.patiently().json().await?;
+        if !out.json {
+            let models: Vec<Value> = api.get(&["models"]).list().await?;
+            for fallback in model["fallbacks"].as_array_mut().into_iter().flatten() {
+                if let Some(named) = models.iter().find(|model| model["id"] == *fallback) {
+                    *fallback = full_name(named).into();
+                }
+            }
+        }
+        out.record(&model, &FIELDS)
     }
 }
 

@@ -33,6 +33,7 @@ async fn models_are_set_inspected_chosen_and_retired() {
     let added = command("model add llama second --fallback hosted/scripted --json").await.json();
     assert_eq!(added["context_tokens"], 16_384);
     assert_eq!(added["fallbacks"], json!([model_of(&operator, "hosted").await["id"]]));
+    assert!(command("model set second").await.ok().contains("hosted/scripted"));
     command("model rules --member-choice true").await.ok();
     command("model default second --scope member").await.ok();
     command("model retire second --replacement silent/scripted").await.ok();
