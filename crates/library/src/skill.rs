@@ -1,7 +1,5 @@
 //! A skill in the Agent Skills format: a folder with a `SKILL.md`, whose front matter names and describes it.
 
-use unicode_normalization::char::is_combining_mark;
-
 use crate::files::PATH_BYTES;
 use crate::front_matter::FrontMatter;
 use crate::{Files, Refusal, text};
@@ -65,14 +63,7 @@ fn topmost_skill_file(files: &Files) -> Result<String, Refusal> {
 
 /// The name of a bundle and of its folder, as the format has names: `PDF Forms` becomes `pdf-forms`.
 pub fn name(given: &str) -> Result<String, Refusal> {
-    let lower = text::folded(given);
-    // Many scripts cannot write their words without marks.
-    let words: Vec<&str> = lower
-        .split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c))
-        .map(|word| word.trim_start_matches(is_combining_mark))
-        .filter(|word| !word.is_empty())
-        .collect();
-    let name = words.join("-");
+    let name = text::slug(given);
     let fits = (1..=NAME_CHARS).contains(&name.chars().count()) && name.len() <= PATH_BYTES;
     if fits { Ok(name) } else { Err(Refusal::BadName(given.to_owned())) }
 }

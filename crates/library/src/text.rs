@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::Refusal;
 
@@ -26,6 +27,16 @@ pub fn tidy(text: &str) -> String {
 /// In lower case, and with one spelling of `ü`, which macOS writes as a letter and a mark.
 pub fn folded(text: &str) -> String {
     text.to_lowercase().nfc().collect()
+}
+
+/// The folded words of `text`, with hyphens between them. Many scripts cannot write their words without marks.
+pub fn slug(text: &str) -> String {
+    let lower = folded(text);
+    let words = lower
+        .split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c))
+        .map(|word| word.trim_start_matches(is_combining_mark))
+        .filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-")
 }
 
 /// At most `most` characters, of which the last is `…` if any were left out.

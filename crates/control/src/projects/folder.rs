@@ -1,6 +1,7 @@
 //! Where in the home a project's folder is. Only the guest ever opens it.
 
 use rowhouse_contract::text::head;
+use rowhouse_library::text::slug;
 
 use crate::{Error, Result};
 
@@ -17,8 +18,9 @@ pub(super) fn checked(text: &str) -> Result<String> {
     let folder = parts.join("/");
     let leaves_home = relative.starts_with('/') || folder.starts_with('~') || parts.contains(&"..");
     if leaves_home || !(1..=FOLDER_BYTES).contains(&folder.len()) || folder.contains(char::is_control) {
-        let rule =
-            format!("must be a folder in the home, such as `code/app`, of at most {FOLDER_BYTES} bytes");
+        let rule = format!(
+            "must be a folder in the home, written as `code/app` or `~/code/app`, of at most {FOLDER_BYTES} bytes"
+        );
         return Err(Error::invalid("folder", rule));
     }
     Ok(folder)
@@ -26,9 +28,7 @@ pub(super) fn checked(text: &str) -> Result<String> {
 
 /// `projects/` and the name's words, with a number if another project has that folder.
 pub(super) fn for_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let name = name.to_lowercase();
-    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let plain = format!("projects/{}", head(&words.join("-"), SLUG_BYTES).trim_end_matches('-'));
+    let plain = format!("projects/{}", head(&slug(name), SLUG_BYTES).trim_end_matches('-'));
     let (mut folder, mut number) = (plain.clone(), 1);
     while is_taken(&folder) {
         number += 1;
@@ -49,6 +49,7 @@ mod tests {
     #[test]
     fn a_name_gives_a_folder_of_its_own() {
         assert_eq!(for_name("Küche: Plan & Cost!", |_| false), "projects/küche-plan-cost");
+        assert_eq!(for_name("हिन्दी", |_| false), "projects/हिन्दी");
         assert_eq!(for_name("C++", |it| ["projects/c", "projects/c-2"].contains(&it)), "projects/c-3");
     }
 
