@@ -102,6 +102,8 @@ impl Request {
                     id: text(&message["tool_call_id"]),
                     output: output.unwrap_or_default(),
                 }),
+                // OpenAI takes this beside calls, and some clients write it so.
+                ("assistant", Some("")) if message["tool_calls"].is_array() => {}
                 (_, Some(text)) => entries.push(Entry::Text { role, text }),
                 (_, None) => {
                     entries.extend(items(&message["content"]).filter_map(|block| entry_of(role, block)))
