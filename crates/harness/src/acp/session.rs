@@ -84,7 +84,9 @@ impl Session {
         let record = match record {
             Some(record) => record,
             None => {
-                let new = NewSessionRequest::new(entry.directory).mcp_servers(entry.servers);
+                let new = NewSessionRequest::new(entry.directory)
+                    .mcp_servers(entry.servers)
+                    .meta(launch.session_meta);
                 let session = connection.set_up(new.system_prompt(entry.system_prompt)).await?.session_id;
                 Record { setting, session: session.to_string(), through: 0, instructions: String::new() }
             }

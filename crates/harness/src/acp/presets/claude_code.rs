@@ -48,6 +48,8 @@ pub(super) fn configure(place: &Place<'_>, launch: &mut Launch) {
     SWITCHES.into_iter().for_each(|name| launch.set(name, 1));
     // A model call after each turn, whose answer nobody would see.
     launch.set("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", false);
+    // A session without a title asks the model for one, which nobody would see either.
+    launch.session_meta = json!({"claudeCode": {"options": {"title": "Rowhouse"}}}).as_object().cloned();
     if let Some(tokens) = known(place.model.context_tokens) {
         launch.set("CLAUDE_CODE_MAX_CONTEXT_TOKENS", tokens);
     }

@@ -9,6 +9,7 @@ mod pi;
 
 use std::path::{Path, PathBuf};
 
+use agent_client_protocol::v1::schema::Meta;
 use rowhouse_contract::proto::{Api, Fault, HarnessPreset, Model, OutsideHarness, TurnStart};
 use rowhouse_contract::sockets::LINK_PORT;
 
@@ -39,6 +40,8 @@ pub(super) struct Launch {
     pub(super) files: Vec<(PathBuf, String)>,
     /// A script in `node_modules` that completes an install.
     pub(super) finishing_script: Option<&'static str>,
+    /// The `_meta` of the request for a new session.
+    pub(super) session_meta: Option<Meta>,
     /// Whether the files carry what the protocol cannot, with this harness.
     pub(super) has_instructions: bool,
     pub(super) has_our_tools: bool,

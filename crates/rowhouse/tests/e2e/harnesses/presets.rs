@@ -68,6 +68,8 @@ impl Preset {
             assert!(story[0] == format!("memory {note}") && story[1].starts_with("result "), "{story:#?}");
         }
 
+        let steps = 3 + usize::from(self.memory.is_some());
+        assert_eq!(model.requests().len(), steps, "it makes calls of its own, such as for a title");
         // The first turn is there as the harness's own history, and not as a transcript.
         let last = model.last_request();
         assert!(last.transcript().contains(&format!("call: {}", self.shell.0)), "{:#?}", last.transcript());
