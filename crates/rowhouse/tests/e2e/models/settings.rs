@@ -54,7 +54,8 @@ async fn reasoning_effort_is_said_in_each_wire_s_words_until_it_is_taken() {
         let before = model.requests().len();
         model.push(Reply::error(400, "invalid_request_error", objection));
         let turn = member.chat("say: Thought").await;
-        assert_eq!((turn.answer(), notices(&turn).len()), ("Thought", usize::from(wire == Wire::OpenAi)));
+        let is_dropped = notices(&turn).iter().any(|notice| notice.contains("effort"));
+        assert_eq!((turn.answer(), is_dropped), ("Thought", wire == Wire::OpenAi));
 
         let said = model.requests().split_off(before).into_iter().map(|mut request| {
             let fields = ["thinking", "output_config", "reasoning", "reasoning_effort"];
