@@ -72,11 +72,10 @@ test("from the printed link to a tool call, and a second member who sees none of
     await expect(bob.getByText("There is nothing here")).toBeVisible();
     await bob.goto("/settings/account");
     const sections = bob.getByRole("navigation", { name: "Settings" }).getByRole("link");
-    await expect(sections).toHaveText(
-      "Account Tokens Internet Secrets Connectors Policies Budgets Members Agents Boxes Usage Activity".split(
-        " ",
-      ),
-    );
+    const names =
+      "Account Tokens MCP Instructions Skills Models Providers Internet Secrets Connectors Policies Budgets " +
+      "Members Agents Boxes Usage Activity";
+    await expect(sections).toHaveText(names.split(" "));
     await bob.getByRole("link", { name: "Internet" }).click();
     await expect(bob.getByRole("group", { name: "In force" })).toContainText("Closed (set for the org)");
   });

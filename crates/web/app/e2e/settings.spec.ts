@@ -66,7 +66,7 @@ test("a new agent on a second provider is chosen, used, counted and stopped", as
   await page.getByRole("link", { name: "Agents" }).click();
   await button(page, "New agent").click();
   await field(page, "Name").fill("scribe");
-  await page.getByRole("checkbox", { name: "search" }).uncheck();
+  await page.getByRole("checkbox", { name: "search", exact: true }).uncheck();
   await confirm(page, "Add agent");
   await chooseFromMenu(page, "scribe", "Edit");
   await field(page, "Memory (MiB)").fill("512");
