@@ -73,9 +73,12 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(LedgerServer::new(LedgerService(control.clone())))
         .add_service(PlatformServer::new(PlatformService(control.clone())))
         .add_service(RosterServer::new(RosterService(control.clone())));
+    let site = site::Site::new(control.clone(), public_url);
+    // Making the OpenAPI document takes many times the memory of its text.
+    rowhouse_sandbox::release_free_memory();
     let outcome = tokio::select! {
         () = shutdown.cancelled() => Ok(()),
-        never = server::serve(listener, site::Site::new(control.clone(), public_url)) => match never {},
+        never = server::serve(listener, site) => match never {},
         failed = for_broker.serve_with_incoming(from_broker) => failed,
     };
     control.close().await;

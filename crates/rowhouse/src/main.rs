@@ -51,6 +51,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let Arguments { data, options, command } = Arguments::parse();
+    // The parser held every command, which each of the server's processes would go on paying for.
+    rowhouse_sandbox::release_free_memory();
     let result = match command {
         Command::Up(flags) => server::up(flags, data),
         Command::Down(flags) => server::down(flags, data, options.json),

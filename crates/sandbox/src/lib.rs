@@ -19,4 +19,6 @@ mod syscalls;
 
 pub use privileges::Account;
 pub use step::Error;
-pub use syscalls::{Forked, close_inherited_on_exec, exit_forked, fork, reap_descendants};
+pub use syscalls::{
+    Forked, close_inherited_on_exec, exit_forked, fork, reap_descendants, release_free_memory,
+};

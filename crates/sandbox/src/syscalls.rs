@@ -61,6 +61,15 @@ pub fn close_inherited_on_exec() -> Result<()> {
     check(result).map(drop).step("mark inherited descriptors (this needs Linux 5.12 or later)")
 }
 
+/// Gives the heap's free pages back to the kernel. By itself, glibc keeps all that lie below a block in use.
+pub fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes the allocator's locks, and touches only blocks that are free.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 pub(crate) fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
     assert!(!namespaces.contains(UnshareFlags::FILES));
     // SAFETY: only unsharing the descriptor table can invalidate a descriptor, and that is ruled out above.
