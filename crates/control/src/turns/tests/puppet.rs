@@ -83,7 +83,8 @@ service! {
         forget_grants(ForgetGrantsRequest) -> Done = Done {};
         seal_secret(SecretDraft) -> SealedSecret = SealedSecret::default();
         check_opening(Opening) -> Done = Done {};
-        seal_provider(ProviderDraft) -> SealedProvider = SealedProvider::default();
+        seal_provider(ProviderDraft) -> SealedProvider =
+            SealedProvider { url: "https://models.example".into(), ..Default::default() };
         check_provider(CheckProviderRequest) -> CheckProviderReply = CheckProviderReply::default();
         list_found_keys(ListFoundKeysRequest) -> ListFoundKeysReply = ListFoundKeysReply::default();
     }
