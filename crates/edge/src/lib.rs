@@ -37,6 +37,8 @@ pub struct Config {
     /// Where brokers call.
     pub entrance: Entrance,
     pub control: rowhouse_control::Config,
+    /// Called before the first request is read.
+    pub once_started: fn(),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -61,7 +63,7 @@ type Edge = axum::extract::State<Arc<Shared>>;
 
 /// Serves until `shutdown` is cancelled. Open streams are then cut, and running turns marked as interrupted.
 pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), StartError> {
-    let Config { listener, entrance, control } = config;
+    let Config { listener, entrance, control, once_started } = config;
     listener.set_nonblocking(true)?;
     let listener = TcpListener::from_std(listener)?;
     let (from_broker, public_url) = (entrance.open()?, control.public_url.clone());
@@ -74,8 +76,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(PlatformServer::new(PlatformService(control.clone())))
         .add_service(RosterServer::new(RosterService(control.clone())));
     let site = site::Site::new(control.clone(), public_url);
-    // Making the OpenAPI document takes many times the memory of its text.
-    rowhouse_sandbox::release_free_memory();
+    once_started();
     let outcome = tokio::select! {
         () = shutdown.cancelled() => Ok(()),
         never = server::serve(listener, site) => match never {},

@@ -172,7 +172,10 @@ pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> a
                 model_titles,
             };
             let listener = site.listener.context("it was handed no listener")?;
-            rowhouse_edge::run(rowhouse_edge::Config { listener, entrance, control }, shutdown).await?;
+            // Making the OpenAPI document takes many times the memory of its text.
+            let once_started = rowhouse_sandbox::release_free_memory;
+            let config = rowhouse_edge::Config { listener, entrance, control, once_started };
+            rowhouse_edge::run(config, shutdown).await?;
         }
         Job::Broker { found_keys, edge_address, private_ranges, upstream } => {
             let config = rowhouse_broker::Config {
