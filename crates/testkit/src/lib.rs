@@ -29,5 +29,5 @@ pub use postgres::{POSTGRES_VARIABLE, Postgres};
 pub use s3::S3;
 pub use services::{Service, Services};
 pub use stack::{Plan, Stack, binary};
-pub use waiting::{PATIENCE, eventually};
+pub use waiting::{PATIENCE, eventually, read_until};
 pub use world::{Seen, Site, World};

@@ -16,3 +16,15 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
         tokio::time::sleep(Duration::from_millis(15)).await;
     }
 }
+
+/// Reads a stream until it has sent `text`. A client's own timeout would never end this: keep-alives renew it.
+pub async fn read_until(stream: &mut reqwest::Response, text: &str) {
+    let mut heard = Vec::new();
+    let reading = async {
+        while !String::from_utf8_lossy(&heard).contains(text) {
+            heard.extend(stream.chunk().await.expect("it can be read").expect("the stream stays open"));
+        }
+    };
+    let read = tokio::time::timeout(PATIENCE, reading).await;
+    assert!(read.is_ok(), "gave up waiting for {text:?} in: {}", String::from_utf8_lossy(&heard));
+}

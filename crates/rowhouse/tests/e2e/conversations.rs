@@ -2,8 +2,9 @@
 
 use futures::StreamExt;
 use reqwest::Method;
-use rowhouse_testkit::{Client, Reply, ScriptedModel, Stack, Wire};
+use rowhouse_testkit::{Client, PATIENCE, Reply, ScriptedModel, Stack, Wire};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 async fn start() -> (Stack, ScriptedModel, Client, String) {
     let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
@@ -30,6 +31,11 @@ impl Follower {
     }
 
     async fn next(&mut self) -> Value {
+        // Keep-alives renew the client's own timeout.
+        timeout(PATIENCE, self.read_frame()).await.expect("the stream sends a frame")
+    }
+
+    async fn read_frame(&mut self) -> Value {
         loop {
             let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") else {
                 self.unread.extend(self.response.chunk().await.unwrap().expect("the stream stays open"));

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 
 use reqwest::Method;
-use rowhouse_testkit::{Client, Compose, Reply, ScriptedModel, Wire, docker, eventually};
+use rowhouse_testkit::{Client, Compose, Reply, ScriptedModel, Wire, docker, eventually, read_until};
 use serde_json::json;
 
 const SERVICES: [&str; 3] = ["edge", "orchestrator", "broker"];
@@ -25,6 +25,8 @@ async fn compose_runs_a_turn_over_tls_and_gives_each_service_only_what_it_needs(
     operator.post("/api/v1/providers", provider).await.ok();
     let turn = operator.chat("run: echo $((6 * 7)) | tee note").await;
     assert!(turn.of_type("tool_result")[0].to_string().contains("42"), "{turn:?}");
+    // The call for a title comes after the turn, and would take the reply that is queued next.
+    eventually("a title is asked for", async || (model.requests().len() == 3).then_some(())).await;
 
     streams_pass_as_they_come(&compose, &operator, &model).await;
     only_the_broker_has_a_way_out(&compose, &host);
@@ -88,10 +90,7 @@ async fn streams_pass_as_they_come(compose: &Compose, member: &Client, model: &S
     let path = format!("/api/v1/conversations/{conversation}");
     let mut stream = member.request(Method::GET, &format!("{path}/stream")).send().await.unwrap();
     member.send(&conversation, "think").await;
-    let mut heard = Vec::new();
-    while !String::from_utf8_lossy(&heard).contains("half") {
-        heard.extend(stream.chunk().await.unwrap().unwrap());
-    }
+    read_until(&mut stream, "half").await;
     member.post(&format!("{path}/cancel"), json!({})).await.ok();
 
     // The command talks over a WebSocket.

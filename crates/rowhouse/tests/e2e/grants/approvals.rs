@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 use reqwest::Method;
-use rowhouse_testkit::{PATIENCE, Socket};
+use rowhouse_testkit::{PATIENCE, Socket, read_until};
 use tokio::time::timeout;
 
 use super::*;
@@ -110,10 +110,7 @@ async fn an_unattended_request_is_refused_at_once_and_can_be_approved_later() {
         fields(&approval, ["waiting", "count", "choices"]),
         ["false", "1", r#"["once","hour","always"]"#]
     );
-    let mut text = String::new();
-    while !text.contains(approval["id"].as_str().unwrap()) {
-        text += &String::from_utf8_lossy(&events.chunk().await.unwrap().unwrap());
-    }
+    read_until(&mut events, approval["id"].as_str().unwrap()).await;
     drop((events, others));
 
     stack.restart().await;
