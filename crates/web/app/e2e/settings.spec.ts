@@ -72,7 +72,9 @@ test("a new agent on a second provider is chosen, used, counted and stopped", as
   await field(page, "Memory (MiB)").fill("512");
   await page.getByRole("checkbox", { name: /Keep its boxes running/ }).check();
   await confirm(page, "Save");
-  const tools = ["shell", "read", "write", "edit"];
+  // The first agent has every tool that the server knows.
+  const first = await api<{ tools: string[] }>("GET", "/agents/assistant");
+  const tools = first.tools.filter((tool) => tool !== "search");
   expect(await api("GET", "/agents/scribe")).toMatchObject({ tools, memory_mib: 512, idle_seconds: null });
 
   await page.getByRole("link", { name: "New conversation" }).click();
