@@ -3,6 +3,7 @@
 use rowhouse_testkit::eventually;
 
 use super::*;
+use crate::crashes::kill_and_await_return;
 
 fn delegate(task: &str) -> Reply {
     Reply::tool("subagent", json!({ "task": task }))
@@ -73,7 +74,7 @@ async fn a_sub_agent_compacts_by_itself_and_is_stopped_after_its_steps() {
 
 #[tokio::test]
 async fn a_sub_agents_call_is_on_record_when_a_cancel_or_a_crash_comes_and_is_not_run_again() {
-    let Bench { mut ada, model, mut stack, .. } = Bench::start(Wire::OpenAi).await;
+    let Bench { mut ada, model, stack, .. } = Bench::start(Wire::OpenAi).await;
     let conversation = ada.new_conversation().await;
     for (round, ending) in [("1", "cancelled"), ("2", "interrupted")] {
         model.push(delegate("run: echo $$ > pid; echo >> ran; exec sleep 600"));
@@ -85,8 +86,7 @@ async fn a_sub_agents_call_is_on_record_when_a_cancel_or_a_crash_comes_and_is_no
             ada.post(&format!("/api/v1/conversations/{conversation}/cancel"), json!({})).await.ok();
             ada.sh("while kill -0 $(cat pid) 2>/dev/null; do sleep 0.02; done").await;
         } else {
-            stack.kill();
-            stack.restart().await;
+            kill_and_await_return(&stack, "edge").await;
             ada = ada.on(&stack);
         }
         let turn = ada.finish(&conversation, &receipt).await;
