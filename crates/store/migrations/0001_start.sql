@@ -45,19 +45,6 @@ CREATE TABLE invites (
 );
 CREATE INDEX invites_of_member ON invites (member_id);
 
--- API tokens and the sessions behind cookies.
-CREATE TABLE tokens (
-    id           TEXT NOT NULL PRIMARY KEY,
-    member_id    TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
-    kind         TEXT NOT NULL CHECK (kind IN ('api', 'session')),
-    hash         TEXT NOT NULL UNIQUE,
-    label        TEXT NOT NULL,
-    created_at   BIGINT NOT NULL,
-    last_used_at BIGINT,
-    expires_at   BIGINT
-);
-CREATE INDEX tokens_of_member ON tokens (member_id);
-
 CREATE TABLE audit (
     org_id   TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
     seq      BIGINT NOT NULL,

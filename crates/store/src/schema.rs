@@ -17,6 +17,10 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("skills", include_str!("../migrations/0010_skills.sql")),
     ("web", include_str!("../migrations/0011_web.sql")),
     ("oauth", include_str!("../migrations/0012_oauth.sql")),
+    ("sign_in", include_str!("../migrations/0013_sign_in.sql")),
+    ("orgs", include_str!("../migrations/0014_orgs.sql")),
+    ("generations", include_str!("../migrations/0015_generations.sql")),
+    ("backups", include_str!("../migrations/0016_backups.sql")),
 ];
 
 pub(crate) fn for_sqlite() -> Migrator {

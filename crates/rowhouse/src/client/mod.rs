@@ -7,6 +7,7 @@ mod approvals;
 mod attach;
 mod attachments;
 mod audit;
+mod backups;
 mod boxes;
 mod budgets;
 mod chat;
@@ -15,6 +16,7 @@ mod connectors;
 mod conversations;
 mod copy;
 mod egress;
+mod generations;
 mod input;
 mod instructions;
 mod library;
@@ -22,12 +24,14 @@ mod login;
 mod mcp;
 mod memory;
 mod models;
+mod orgs;
 mod output;
 mod policies;
 mod projects;
 mod providers;
 mod scope;
 mod secrets;
+mod sign_in;
 mod terminal;
 mod times;
 mod web_search;
@@ -126,6 +130,14 @@ pub(crate) enum SignedIn {
     /// Manage your API tokens
     #[command(subcommand)]
     Token(accounts::TokenCommand),
+    #[command(flatten)]
+    SignIn(sign_in::Command),
+    #[command(flatten)]
+    Org(orgs::Command),
+    #[command(flatten)]
+    Generation(generations::Command),
+    #[command(flatten)]
+    Backup(backups::Command),
     /// Cap the tokens or money that model calls may use
     #[command(subcommand)]
     Budget(budgets::Command),
@@ -207,6 +219,10 @@ impl SignedIn {
             Self::Model(command) => command.run(api, out).await?,
             Self::Member(command) => command.run(api, out).await?,
             Self::Token(command) => command.run(api, out).await?,
+            Self::SignIn(command) => command.run(api, out).await?,
+            Self::Org(command) => command.run(api, out).await?,
+            Self::Generation(command) => command.run(api, out).await?,
+            Self::Backup(command) => command.run(api, out).await?,
             Self::Budget(command) => command.run(api, out).await?,
             Self::Usage(usage) => usage.run(api, out).await?,
             Self::Audit(audit) => audit.run(api, out).await?,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each crate, and all of ours that it may import.
-const LAYERS: [(&str, &[&str]); 14] = [
+const LAYERS: [(&str, &[&str]); 15] = [
     ("broker", &["contract", "llm"]),
     ("contract", &[]),
     ("control", &["contract", "library", "store"]),
@@ -16,11 +16,23 @@ const LAYERS: [(&str, &[&str]); 14] = [
     ("orchestrator", &["contract", "library", "sandbox"]),
     (
         "rowhouse",
-        &["broker", "contract", "control", "edge", "guest", "library", "orchestrator", "sandbox", "store"],
+        &[
+            "broker",
+            "contract",
+            "control",
+            "edge",
+            "guest",
+            "library",
+            "orchestrator",
+            "sandbox",
+            "store",
+            "watcher",
+        ],
     ),
     ("sandbox", &[]),
     ("store", &["contract"]),
     ("testkit", &[]),
+    ("watcher", &["contract"]),
     ("web", &[]),
 ];
 

@@ -1,0 +1,5 @@
+//! Backups and exports.
+
+mod error;
+
+pub use error::BackupError;

@@ -1,0 +1,5 @@
+//! Orgs, their teams, and who is in them.
+
+mod error;
+
+pub use error::OrgError;

@@ -1,0 +1,5 @@
+//! Backups and exports.
+
+use crate::site::Routes;
+
+pub(super) fn routes(_routes: &mut Routes) {}

@@ -1,0 +1,1 @@
+-- Orgs, their teams, and who is in them.

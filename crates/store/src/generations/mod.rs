@@ -1,0 +1,1 @@
+//! Numbered generations of an org's configuration.
