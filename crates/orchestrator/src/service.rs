@@ -1,8 +1,9 @@
 //! The Orchestrator gRPC service.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
@@ -10,12 +11,13 @@ use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::hold_update::Kind;
 use rowhouse_contract::proto::orchestrator_server::Orchestrator;
 use rowhouse_contract::proto::{
-    BoxRef, BoxSpec, Done, Fault, HoldRequest, HoldUpdate, InspectReply, InspectRequest, Limits,
-    ReadyRequest, SetIdleRequest,
+    BoxRef, BoxSpec, Done, Fault, HoldRequest, HoldUpdate, HomeSize, InspectReply, InspectRequest, Limits,
+    MeasureReply, MeasureRequest, ReadyRequest, RunningBox, SetIdleRequest,
 };
 use tonic::{Code, Request, Response, Status};
 
 use crate::backend::Spec;
+use crate::disks::Disks;
 use crate::fleet::{Fleet, Refusal};
 
 /// The edge checks what people type. These bounds only keep nonsense from the kernel.
@@ -27,13 +29,30 @@ const HOSTNAME_BYTES: usize = 63;
 /// The boxes that one call asks the backend about at once.
 const INSPECTIONS: usize = 16;
 
+/// The homes in one `Measure`, and how long it waits for a first figure and for a fresh one.
+const MEASURED_HOMES: usize = 10_000;
+const FIRST_FIGURE_WAIT: Duration = Duration::from_secs(2);
+const FRESH_FIGURE_WAIT: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
 pub(crate) struct Service {
     fleet: Arc<Fleet>,
+    disks: Option<Arc<Disks>>,
 }
 
 impl Service {
-    pub(crate) fn new(fleet: Arc<Fleet>) -> Self {
-        Self { fleet }
+    pub(crate) fn new(fleet: Arc<Fleet>, disks: Option<Arc<Disks>>) -> Self {
+        Self { fleet, disks }
+    }
+
+    /// Those of the boxes that run, with what they use.
+    pub(crate) async fn running(&self, ids: Vec<BoxId>) -> Vec<RunningBox> {
+        let inspections = futures::stream::iter(ids).map(|id| async move {
+            let running = self.fleet.inspect(&id).await?;
+            let disk_bytes = self.disks.as_ref().and_then(|disks| disks.size(&id, true).disk_bytes);
+            Some(RunningBox { disk_bytes, ..running })
+        });
+        inspections.buffered(INSPECTIONS).filter_map(std::future::ready).collect().await
     }
 }
 
@@ -44,6 +63,7 @@ impl Orchestrator for Service {
     async fn hold(&self, request: Request<HoldRequest>) -> Result<Response<Self::HoldStream>, Status> {
         let HoldRequest { spec, only_if_running } = request.into_inner();
         let spec = checked(spec.unwrap_or_default())?;
+        self.disks.iter().for_each(|disks| disks.note_use(&spec.id));
         let hold = self.fleet.hold(spec, !only_if_running).await?;
         let updates = async_stream::stream! {
             let mut progress = hold.progress();
@@ -70,7 +90,9 @@ impl Orchestrator for Service {
     }
 
     async fn remove(&self, request: Request<BoxRef>) -> Result<Response<Done>, Status> {
-        self.fleet.remove(request.get_ref().box_id.parse()?).await?;
+        let id: BoxId = request.get_ref().box_id.parse()?;
+        self.fleet.remove(id.clone()).await?;
+        self.disks.iter().for_each(|disks| disks.forget(&id));
         Ok(Response::new(Done {}))
     }
 
@@ -81,16 +103,36 @@ impl Orchestrator for Service {
     }
 
     async fn inspect(&self, request: Request<InspectRequest>) -> Result<Response<InspectReply>, Status> {
-        let ids = request.get_ref().box_ids.iter().map(|id| id.parse()).collect::<Result<Vec<BoxId>, _>>()?;
-        let inspections = futures::stream::iter(ids).map(|id| async move { self.fleet.inspect(&id).await });
-        let boxes = inspections.buffered(INSPECTIONS).filter_map(std::future::ready).collect().await;
-        Ok(Response::new(InspectReply { boxes }))
+        let ids = parsed(&request.get_ref().box_ids)?;
+        Ok(Response::new(InspectReply { boxes: self.running(ids).await }))
+    }
+
+    async fn measure(&self, request: Request<MeasureRequest>) -> Result<Response<MeasureReply>, Status> {
+        let MeasureRequest { box_ids, fresh } = request.into_inner();
+        if box_ids.len() > MEASURED_HOMES {
+            let remedy = format!("Ask about at most {MEASURED_HOMES} at once.");
+            return Err(Fault::new("Those are too many homes.", remedy).into_status(Code::InvalidArgument));
+        }
+        let ids = parsed(&box_ids)?;
+        let Some(disks) = &self.disks else {
+            let homes = box_ids.into_iter().map(|box_id| HomeSize { box_id, ..HomeSize::default() });
+            return Ok(Response::new(MeasureReply { homes: homes.collect() }));
+        };
+        let wait = if fresh { FRESH_FIGURE_WAIT } else { FIRST_FIGURE_WAIT };
+        let running: HashSet<BoxId> = self.fleet.ids().into_iter().collect();
+        _ = tokio::time::timeout(wait, disks.until_walked(ids.clone(), fresh.then(Instant::now))).await;
+        let homes = ids.iter().map(|id| disks.size(id, running.contains(id))).collect();
+        Ok(Response::new(MeasureReply { homes }))
     }
 
     async fn ready(&self, _: Request<ReadyRequest>) -> Result<Response<Done>, Status> {
         self.fleet.ready().await?;
         Ok(Response::new(Done {}))
     }
+}
+
+fn parsed(ids: &[String]) -> Result<Vec<BoxId>, Status> {
+    Ok(ids.iter().map(|id| id.parse()).collect::<Result<_, _>>()?)
 }
 
 fn idle_time(seconds: Option<u32>) -> Option<Duration> {

@@ -1,1 +1,3 @@
-//! The watcher, logs and traces.
+//! What is measured, who may read it, and how it leaves.
+
+mod measuring;
