@@ -59,15 +59,22 @@ pub(crate) trait Backend: Send + Sync {
     async fn ready(&self) -> Result<(), Failure>;
 }
 
+/// What a backend does not account for is `None`.
+#[derive(Default)]
+pub(crate) struct Usage {
+    pub(crate) memory_bytes: Option<u64>,
+    pub(crate) cpu_millis_used: Option<u64>,
+}
+
 /// One box, from its start to its stop.
 #[tonic::async_trait]
 pub(crate) trait Run: Send + Sync {
     fn id(&self) -> &BoxId;
 
-    /// Without `busy` and `memory_bytes`. Every hold calls this, so it waits for nothing.
+    /// Without `busy` and what it uses. Every hold calls this, so it waits for nothing.
     fn describe(&self) -> RunningBox;
 
-    async fn memory_bytes(&self) -> Option<u64>;
+    async fn usage(&self) -> Usage;
 
     fn idle_after(&self) -> Option<Duration>;
 

@@ -12,7 +12,7 @@ use rowhouse_contract::proto::{Fault, RunningBox};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::backend::{Backend, Failure, Progress, Run, Spec};
+use crate::backend::{Backend, Failure, Progress, Run, Spec, Usage};
 
 /// An adopted box counts as held for this long, which gives the edge time to hold it again.
 const ADOPTION_GRACE: Duration = Duration::from_secs(3);
@@ -182,7 +182,13 @@ impl Fleet {
             let state = slot.0.borrow();
             (state.run.clone()?, state.holds > 0)
         };
-        Some(RunningBox { busy, memory_bytes: run.memory_bytes().await, ..run.describe() })
+        let Usage { memory_bytes, cpu_millis_used } = run.usage().await;
+        Some(RunningBox { busy, memory_bytes, cpu_millis_used, ..run.describe() })
+    }
+
+    /// The boxes that are not stopped.
+    pub(crate) fn ids(&self) -> Vec<BoxId> {
+        self.table().slots.keys().cloned().collect()
     }
 
     /// Stops every box, and starts no more.

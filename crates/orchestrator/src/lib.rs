@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod disks;
 pub mod docker;
 mod environment;
 mod fleet;
@@ -77,12 +78,13 @@ pub async fn probe(config: Config) -> Result<(), Error> {
 /// orchestrator to adopt.
 pub async fn run(config: Config, entrance: Entrance, shutdown: CancellationToken) -> Result<(), Error> {
     let max_boxes = config.max_boxes;
+    let disks = disks::Disks::of(&config.backend);
     let (backend, broken) = open_backend(config).await?;
     let libraries = backend.libraries().map(LibraryService::server);
     let fleet = Fleet::adopt(backend, max_boxes).await?;
 
     let server = tonic::transport::Server::builder()
-        .add_service(OrchestratorServer::new(service::Service::new(fleet.clone())))
+        .add_service(OrchestratorServer::new(service::Service::new(fleet.clone(), disks)))
         .add_optional_service(libraries)
         .serve_with_incoming(entrance.open().map_err(Error::Listen)?);
     tokio::select! {

@@ -34,6 +34,11 @@ impl Account {
 /// Drops every capability, bars set-id programs from granting any, and closes this process's memory to
 /// others of its account and to core dumps.
 pub(crate) fn drop_all() -> Result<()> {
+    drop_all_but(CapabilitySet::empty())
+}
+
+/// The same, but a thread may take up `dormant` again. No program that it starts gets them.
+pub(crate) fn drop_all_but(dormant: CapabilitySet) -> Result<()> {
     for bit in 0..u64::BITS {
         match rustix::thread::remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit)) {
             // The first capability that this kernel does not have.
@@ -44,7 +49,7 @@ pub(crate) fn drop_all() -> Result<()> {
     let none = CapabilitySet::empty();
     rustix::thread::set_capabilities(
         None,
-        CapabilitySets { effective: none, permitted: none, inheritable: none },
+        CapabilitySets { effective: none, permitted: dormant, inheritable: none },
     )
     .step("drop capabilities")?;
     rustix::thread::set_no_new_privs(true).step("set no_new_privs")?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::Mode;
 use rustix::process::Resource;
-use rustix::thread::UnshareFlags;
+use rustix::thread::{CapabilitySet, UnshareFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::landlock::{self, Rights};
@@ -48,7 +48,10 @@ impl Confinement {
             self.enter_root()?;
         }
         rustix::process::umask(Mode::from_raw_mode(0o077));
-        privileges::drop_all()?;
+        // To measure homes with folders that a box has closed. In this user namespace it holds only for the
+        // account's own files, whose modes the service could change anyway.
+        let dormant = if self.builds_boxes { CapabilitySet::DAC_READ_SEARCH } else { CapabilitySet::empty() };
+        privileges::drop_all_but(dormant)?;
 
         if !self.builds_boxes {
             let writable = self.writable().map(PathBuf::as_path).collect::<Vec<_>>();

@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Docker, Error, could_not};
-use crate::backend::{Run, Spec, death};
+use crate::backend::{Run, Spec, Usage, death};
 
 /// How long a guest may take to listen once its container runs, and how often it is tried meanwhile.
 const GUEST_WAIT: Duration = Duration::from_secs(30);
@@ -137,9 +137,10 @@ impl Run for Container {
         RunningBox { box_id, run_id, started_at, memory_mib, oom_kills, ..RunningBox::default() }
     }
 
-    async fn memory_bytes(&self) -> Option<u64> {
-        let engine = self.docker.blueprint.survey.accounts_memory.then_some(&self.docker.engine)?;
-        engine.memory_bytes(&self.engine_id).await
+    async fn usage(&self) -> Usage {
+        let engine = self.docker.blueprint.survey.accounts_memory.then_some(&self.docker.engine);
+        let Some(engine) = engine else { return Usage::default() };
+        engine.usage(&self.engine_id).await.unwrap_or_default()
     }
 
     fn idle_after(&self) -> Option<Duration> {

@@ -19,6 +19,7 @@ use rowhouse_contract::text;
 
 use super::blueprint::{BOX_LABEL, INSTALLATION_LABEL};
 use super::{Error, Reference};
+use crate::backend::Usage;
 
 /// How long the engine may take to begin an answer. A loaded one takes seconds to start a container.
 const ANSWER_WAIT: Duration = Duration::from_secs(45);
@@ -79,10 +80,14 @@ impl Engine {
         if_there(self.client.inspect_container(container, None).await)
     }
 
-    pub(super) async fn memory_bytes(&self, container: &str) -> Option<u64> {
+    pub(super) async fn usage(&self, container: &str) -> Option<Usage> {
         let mut samples =
             self.client.stats(container, Some(StatsOptions { stream: false, one_shot: true })).boxed();
-        tokio::time::timeout(STATS_WAIT, samples.next()).await.ok()??.ok()?.memory_stats?.usage
+        let sample = tokio::time::timeout(STATS_WAIT, samples.next()).await.ok()??.ok()?;
+        // An engine that does not account for the processor says zero.
+        let nanos = sample.cpu_stats.and_then(|cpu| cpu.cpu_usage?.total_usage).filter(|&nanos| nanos > 0);
+        let memory_bytes = sample.memory_stats.and_then(|memory| memory.usage);
+        Some(Usage { memory_bytes, cpu_millis_used: nanos.map(|nanos| nanos / 1_000_000) })
     }
 
     /// The end of a container's output, which is hostile text.

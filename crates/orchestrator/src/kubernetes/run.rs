@@ -21,7 +21,7 @@ use super::api::call;
 use super::pods::{Sight, Wanted};
 use super::stage::{self, Stage};
 use super::trouble::Kind;
-use crate::backend::{Run, death};
+use crate::backend::{Run, Usage, death};
 
 const RECORD: &str = "rowhouse.dev/record";
 
@@ -159,8 +159,8 @@ impl Run for BoxPod {
     }
 
     /// Only an add-on would know, and then late.
-    async fn memory_bytes(&self) -> Option<u64> {
-        None
+    async fn usage(&self) -> Usage {
+        Usage::default()
     }
 
     fn idle_after(&self) -> Option<Duration> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::unix::pipe::Receiver;
 
 use super::{Error, Native, STOP_WAIT, could_not};
-use crate::backend::{Run, Spec, death};
+use crate::backend::{Run, Spec, Usage, death};
 
 pub(super) struct Process {
     native: Arc<Native>,
@@ -111,8 +111,8 @@ impl Run for Process {
         }
     }
 
-    async fn memory_bytes(&self) -> Option<u64> {
-        self.cgroup.memory_bytes()
+    async fn usage(&self) -> Usage {
+        Usage { memory_bytes: self.cgroup.memory_bytes(), cpu_millis_used: self.cgroup.cpu_millis_used() }
     }
 
     fn idle_after(&self) -> Option<Duration> {

@@ -7,7 +7,7 @@ use rowhouse_sandbox::cgroups::{Claim, Controller};
 pub(super) fn limit_name(controller: Controller) -> &'static str {
     match controller {
         Controller::Memory => "the memory limit",
-        Controller::Cpu => "the CPU limit",
+        Controller::Cpu | Controller::CpuAccounting => "the CPU limit",
         Controller::Pids => "the process limit",
     }
 }

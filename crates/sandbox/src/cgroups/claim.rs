@@ -52,6 +52,7 @@ impl Claim {
                 claim.group.branches.push(branch);
             }
         }
+        claim.missing.retain(|(controller, _)| Controller::ALL.contains(controller));
         claim
     }
 

@@ -15,6 +15,11 @@ pub(super) fn own_branches(cgroup: &str, mountinfo: &str) -> Vec<Branch> {
             None => branches.push(Branch { version, controllers: vec![controller], folder }),
         }
     }
+    if let Some((Version::V1, folder)) = own_folder(Controller::CpuAccounting, cgroup, mountinfo)
+        && branches.iter().all(|branch| branch.folder != folder)
+    {
+        branches.push(Branch { version: Version::V1, controllers: vec![Controller::CpuAccounting], folder });
+    }
     branches
 }
 

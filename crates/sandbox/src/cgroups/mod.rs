@@ -20,6 +20,8 @@ pub enum Controller {
     Memory,
     Cpu,
     Pids,
+    /// It limits nothing, and is needed only where v1 has it apart from `Cpu`.
+    CpuAccounting,
 }
 
 impl Controller {
@@ -30,6 +32,7 @@ impl Controller {
             Self::Memory => "memory",
             Self::Cpu => "cpu",
             Self::Pids => "pids",
+            Self::CpuAccounting => "cpuacct",
         }
     }
 }
@@ -112,6 +115,21 @@ impl Group {
         self.read_memory("memory.usage_in_bytes", "memory.current")?.trim().parse().ok()
     }
 
+    /// The processor time of all its processes, living and dead.
+    pub fn cpu_millis_used(&self) -> Option<u64> {
+        self.branches.iter().find_map(|branch| {
+            let read = |file| fs::read_to_string(branch.folder.join(file)).ok();
+            Some(match branch.version {
+                Version::V1 => read("cpuacct.usage")?.trim().parse::<u64>().ok()? / 1_000_000,
+                Version::V2 => {
+                    let stat = read("cpu.stat")?;
+                    stat.lines().find_map(|line| line.strip_prefix("usage_usec "))?.parse::<u64>().ok()?
+                        / 1000
+                }
+            })
+        })
+    }
+
     /// How many of its processes the kernel has killed for want of memory.
     pub fn oom_kills(&self) -> Option<u64> {
         let counters = self.read_memory("memory.oom_control", "memory.events")?;
@@ -129,6 +147,7 @@ impl Branch {
         let folder = &self.folder;
         let quota = limits.cpu_millis * CPU_PERIOD_MICROS / 1000;
         match (controller, self.version) {
+            (Controller::CpuAccounting, _) => Ok(()),
             (Controller::Pids, _) => write(folder, "pids.max", limits.processes),
             // The swap files are there only if the kernel accounts for swap.
             (Controller::Memory, Version::V1) => {
