@@ -13,6 +13,8 @@ pub(crate) enum Benchmark {
     Boxes,
     /// Searching and opening conversations, beside smaller ones
     History,
+    /// An admin's lists with 10,000 members, beside 1,000
+    Members,
     /// Starting and using boxes on a throw-away Kubernetes, beside a bare pod
     Pods,
     /// The egress proxy, beside mitmproxy and HAProxy
@@ -26,10 +28,15 @@ pub(crate) fn run(only: Option<Benchmark>) -> anyhow::Result<()> {
     );
     match only {
         Some(Benchmark::Boxes) => boxes(),
-        Some(Benchmark::History) => history(),
+        Some(Benchmark::History) => on_both_databases("history"),
+        Some(Benchmark::Members) => on_both_databases("members"),
         Some(Benchmark::Pods) => pods(),
         Some(Benchmark::Proxy) => proxy(),
-        None => boxes().and(history()).and(pods()).and(proxy()),
+        None => boxes()
+            .and(on_both_databases("history"))
+            .and(on_both_databases("members"))
+            .and(pods())
+            .and(proxy()),
     }
 }
 
@@ -46,9 +53,9 @@ fn boxes() -> anyhow::Result<()> {
     shell::run(command(root().join("xtask/lab/with-docker"), "cargo").args(cargo_bench("boxes").get_args()))
 }
 
-fn history() -> anyhow::Result<()> {
+fn on_both_databases(name: &str) -> anyhow::Result<()> {
     ensure!(postgres::install()?, "the benchmark needs PostgreSQL's server, which Debian has in postgresql");
-    shell::run(&mut cargo_bench("history"))
+    shell::run(&mut cargo_bench(name))
 }
 
 fn pods() -> anyhow::Result<()> {

@@ -85,6 +85,8 @@ ids! {
     OrgId = "org";
     TeamId = "team";
     MemberId = "mem";
+    /// One member's place in one team.
+    MembershipId = "seat";
     TokenId = "tok";
     ProviderId = "prov";
     ModelId = "model";
@@ -113,7 +115,7 @@ ids! {
 
 impl BoxId {
     /// The id of a member's own box with an agent: a hash of the box key (org, team, agent, holder, purpose).
-    pub fn home(org: &OrgId, team: &TeamId, agent: &AgentId, holder: &MemberId) -> Self {
+    pub fn home(org: &OrgId, team: &TeamId, agent: &AgentId, holder: &MembershipId) -> Self {
         Self::from_bytes(&Sha256::digest(format!("{org}/{team}/{agent}/{holder}/home")))
     }
 
@@ -144,7 +146,7 @@ mod tests {
         let zeros = [0; ID_BYTES];
         let (org, team) = (OrgId::from_bytes(&zeros), TeamId::from_bytes(&zeros));
         let home = |holder| BoxId::home(&org, &team, &AgentId::from_bytes(&zeros), &holder);
-        assert_eq!(home(MemberId::from_bytes(&zeros)).as_str(), "box_2bb7b2ac345d9d63e6c93392");
-        assert_ne!(home(MemberId::from_bytes(&zeros)), home(MemberId::random()));
+        assert_eq!(home(MembershipId::from_bytes(&zeros)).as_str(), "box_a485d91a1b535e9b360d2288");
+        assert_ne!(home(MembershipId::from_bytes(&zeros)), home(MembershipId::random()));
     }
 }

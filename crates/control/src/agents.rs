@@ -129,7 +129,7 @@ impl From<AgentRow> for Agent {
 impl Control {
     /// Oldest first, so the first is the default.
     pub async fn agents(&self, caller: &Caller, page: &PageRequest) -> Result<Page<Agent>> {
-        let agents = self.store.read().agents(&caller.member().team_id).await?;
+        let agents = self.listed_agents(caller).await?;
         Ok(page.slice(agents, |agent| format!("{:015}.{}", agent.created_at, agent.id)).map(Agent::from))
     }
 

@@ -151,7 +151,7 @@ impl Error {
                 "Sign in, or send a valid API token as `Authorization: Bearer TOKEN`."),
             Self::WrongSignIn => of(Kind::Unauthenticated, "wrong_sign_in",
                 "The name or the password is wrong.",
-                "Check both and try again. If you have no password yet, open your invite link."),
+                "Check both and try again, and name your org if the server has several. If you have no password yet, open your invite link."),
             Self::WrongPassword => of(Kind::Invalid, "wrong_password",
                 "The current password is wrong.",
                 "Type it again."),

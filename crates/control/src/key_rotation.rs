@@ -88,7 +88,8 @@ impl Control {
     /// Only this database's values are sealed again, so those of any other that these keys have served would be
     /// lost with the old key. The brokers' audit heads tell of such a one.
     async fn require_only_database(&self) -> Result<()> {
-        let (heads, orgs) = (self.notary.heads().await?, self.store.read().org_ids().await?);
+        let (heads, mut orgs) = (self.notary.heads().await?, self.store.read().org_ids().await?);
+        orgs.extend(self.store.read().removed_orgs().await?);
         if heads.iter().all(|head| orgs.iter().any(|org| org.as_str() == head.org_id)) {
             return Ok(());
         }

@@ -25,6 +25,7 @@ impl Patience {
 }
 
 pub(crate) async fn members_only(State(edge): Edge, mut request: Request, next: Next) -> Result<Response> {
+    crate::rest::take_team_from_query(&mut request);
     let caller = authenticate(&edge, request.headers(), request.method().is_safe()).await?;
     request.extensions_mut().insert(caller);
     pass(request, next).await

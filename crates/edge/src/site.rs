@@ -43,6 +43,7 @@ const DEFAULT_HEADERS: [(HeaderName, &str); 7] = [
         title = "Rowhouse",
         description = "Everyone in a team gets their own AI agent with its own computer. \
             The optional headers `X-Rowhouse-Org` and `X-Rowhouse-Team` choose among the caller's own org and teams. \
+            Where no header can be set, the query parameter `in_team` chooses the team. \
             With the cookie, a request that is not a GET also needs `X-CSRF-Token` and this site's `Origin`."
     ),
     security(("token" = []), ("cookie" = [])),

@@ -2,9 +2,11 @@
 -- Times are milliseconds since 1970, and flags are 0 or 1.
 
 CREATE TABLE orgs (
-    id         TEXT NOT NULL PRIMARY KEY,
-    name       TEXT NOT NULL UNIQUE,
-    created_at BIGINT NOT NULL
+    id           TEXT NOT NULL PRIMARY KEY,
+    name         TEXT NOT NULL UNIQUE,
+    -- Empty until an owner sets one.
+    display_name TEXT NOT NULL DEFAULT '',
+    created_at   BIGINT NOT NULL
 );
 
 CREATE TABLE teams (
@@ -24,15 +26,24 @@ CREATE TABLE members (
     is_owner      BIGINT NOT NULL,
     -- Has had a password or a token, so the account may hold private things.
     claimed       BIGINT NOT NULL,
+    suspended     BIGINT NOT NULL DEFAULT 0,
     created_at    BIGINT NOT NULL,
     UNIQUE (org_id, name)
 );
 
+-- Every member has at least one, and an owner has one in each team of their org.
 CREATE TABLE memberships (
-    team_id   TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
-    member_id TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
-    role      TEXT NOT NULL CHECK (role IN ('admin', 'member', 'viewer')),
-    PRIMARY KEY (member_id, team_id)
+    -- The member's own scope and boxes in this team go by it, so whoever comes back to a team starts afresh.
+    id          TEXT NOT NULL PRIMARY KEY,
+    team_id     TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
+    member_id   TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    -- A copy, so that a page of a team's members is a stretch of one index.
+    member_name TEXT NOT NULL,
+    role        TEXT NOT NULL CHECK (role IN ('admin', 'member', 'viewer')),
+    -- Counts up for each member. Their first team is the one that they act in unless they name another.
+    place       BIGINT NOT NULL,
+    UNIQUE (member_id, team_id),
+    UNIQUE (team_id, member_name)
 );
 
 CREATE TABLE invites (

@@ -3,7 +3,7 @@
 -- An org, team, agent or member that something has been set for, with its egress settings.
 -- All that has a scope refers to this table, and so goes when its owner does.
 CREATE TABLE scopes (
-    -- The owner's own id.
+    -- The owner's own id. A member has a scope in each of their teams, with the id of that membership.
     id        TEXT NOT NULL PRIMARY KEY,
     kind      TEXT NOT NULL CHECK (kind IN ('org', 'team', 'agent', 'member')),
     org_id    TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,

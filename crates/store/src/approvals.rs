@@ -87,7 +87,8 @@ impl Reader {
     ) -> Result<Vec<ApprovalRow>> {
         let sql = select_approvals!(
             "WHERE x.state = 'pending' AND x.changed_at > $1
-                 AND COALESCE($2, b.org_id) IN (b.org_id, b.team_id, b.agent_id, b.holder)
+                 AND COALESCE($2, b.org_id) IN (b.org_id, b.team_id, b.agent_id, b.holder,
+                     (SELECT id FROM memberships WHERE member_id = b.holder AND team_id = b.team_id))
              ORDER BY x.box_id"
         );
         self.all(sql, &[&since, &scope_id.map(str::to_owned)]).await

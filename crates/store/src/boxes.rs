@@ -71,6 +71,10 @@ impl Reader {
         self.all(select_boxes!("WHERE b.agent_id = $1"), &[agent]).await
     }
 
+    pub async fn boxes_of_team(&mut self, team: &TeamId) -> Result<Vec<BoxRow>> {
+        self.all(select_boxes!("WHERE b.team_id = $1"), &[team]).await
+    }
+
     pub async fn boxes_of_member(&mut self, member: &MemberId) -> Result<Vec<BoxRow>> {
         self.all(select_boxes!("WHERE b.holder = $1"), &[member]).await
     }
@@ -89,8 +93,9 @@ impl Writer {
     pub async fn add_home_box(&mut self, id: &BoxId, holder: &MemberRow, agent: &AgentRow) -> Result<()> {
         let sql = "INSERT INTO boxes (id, org_id, team_id, agent_id, holder, purpose)
                    SELECT $1, m.org_id, a.team_id, a.id, m.id, 'home' FROM members m, agents a
-                   WHERE m.id = $2 AND a.id = $3 ON CONFLICT DO NOTHING";
-        self.run(sql, &[id, &holder.id, &agent.id]).await
+                   WHERE m.id = (SELECT member_id FROM memberships WHERE id = $2) AND a.id = $3
+                   ON CONFLICT DO NOTHING";
+        self.run(sql, &[id, &holder.membership_id, &agent.id]).await
     }
 
     /// Adds nothing if the box is there, or if `home` or the connector has been removed.

@@ -6,10 +6,16 @@ use crate::members::select_members;
 use crate::{MemberRow, Reader, Result, Writer};
 
 impl Reader {
+    /// A link works only while whoever made it outranks its member in all of that member's teams. Otherwise an
+    /// admin of one team could keep a link, and use it once the account has been let into another.
     pub async fn invited_member(&mut self, hash: &str, now: i64) -> Result<Option<MemberRow>> {
         let sql = select_members!(then
-            "JOIN invites i ON i.member_id = m.id WHERE i.hash = $1 AND i.expires_at > $2
-             ORDER BY t.created_at LIMIT 1"
+            "JOIN invites i ON i.member_id = m.id JOIN members maker ON maker.id = i.created_by
+             WHERE i.hash = $1 AND i.expires_at > $2 AND (maker.id = m.id OR maker.is_owner = 1 OR (
+                 m.is_owner = 0 AND NOT EXISTS (
+                     SELECT 1 FROM memberships theirs WHERE theirs.member_id = m.id AND theirs.team_id NOT IN
+                         (SELECT team_id FROM memberships WHERE member_id = maker.id AND role = 'admin'))))
+             ORDER BY ms.place LIMIT 1"
         );
         self.first(sql, &[&hash, &now]).await
     }
@@ -42,10 +48,5 @@ impl Writer {
         let sql = "DELETE FROM invites WHERE member_id = $1 AND created_by NOT IN ($1, $2)
                    AND created_by NOT IN (SELECT id FROM members WHERE is_operator = 1)";
         self.run(sql, &[member, trusted]).await
-    }
-
-    /// Removes the invites that a member made for others.
-    pub async fn remove_invites_by(&mut self, maker: &MemberId) -> Result<()> {
-        self.run("DELETE FROM invites WHERE created_by = $1 AND member_id <> $1", &[maker]).await
     }
 }

@@ -1,7 +1,8 @@
-//! Orgs, their teams, and the members of both.
+//! Members, each as seen in one of their teams.
 
-use rowhouse_contract::ids::{MemberId, OrgId, TeamId};
+use rowhouse_contract::ids::{MemberId, MembershipId, OrgId, TeamId};
 
+use crate::orgs::Id;
 use crate::values::record;
 use crate::{Reader, Result, Writer};
 
@@ -14,30 +15,38 @@ record! {
         org: String,
         team_id: TeamId,
         team: String,
+        /// Also the id of their own scope in that team.
+        membership_id: MembershipId,
         /// In that team.
         role: String,
         password_hash: Option<String>,
         is_operator: bool,
         is_owner: bool,
         claimed: bool,
+        suspended: bool,
         created_at: i64,
     }
 }
 
-record! {
-    struct Org {
-        id: OrgId,
-    }
-}
-
-/// A query for `MemberRow`s, with further columns if `also` names them.
+/// A query for `MemberRow`s, with further columns if `also` names them. It leaves out whoever is suspended,
+/// unless it starts with `even suspended`, so no way of signing in or of acting for a member has to remember to.
 macro_rules! select_members {
     ($(also $columns:literal,)? then $rest:literal) => {
         concat!(
-            "SELECT m.*, o.name AS org, t.id AS team_id, t.name AS team, ms.role", $(", ", $columns,)?
-            " FROM members m JOIN orgs o ON o.id = m.org_id JOIN memberships ms ON ms.member_id = m.id
-              JOIN teams t ON t.id = ms.team_id ",
+            $crate::members::select_members!(@from $($columns)?),
+            "AND m.suspended = 0 ",
             $rest
+        )
+    };
+    (even suspended $rest:expr) => {
+        concat!($crate::members::select_members!(@from), $rest)
+    };
+    (@from $($columns:literal)?) => {
+        concat!(
+            "SELECT m.*, o.name AS org, t.id AS team_id, t.name AS team, ms.id AS membership_id, ms.role",
+            $(", ", $columns,)?
+            " FROM members m JOIN orgs o ON o.id = m.org_id JOIN memberships ms ON ms.member_id = m.id
+              JOIN teams t ON t.id = ms.team_id "
         )
     };
 }
@@ -52,53 +61,47 @@ pub struct NewMember<'a> {
 }
 
 impl Reader {
-    /// The operator in each of their teams, the oldest team first.
+    /// The operator in each of their teams, their first team first.
     pub async fn operator(&mut self) -> Result<Vec<MemberRow>> {
-        self.all(select_members!(then "WHERE m.is_operator = 1 ORDER BY t.created_at"), &[]).await
+        self.all(select_members!(then "WHERE m.is_operator = 1 ORDER BY ms.place"), &[]).await
     }
 
     pub async fn member(&mut self, team: &TeamId, name_or_id: &str) -> Result<Option<MemberRow>> {
-        let sql = select_members!(then "WHERE t.id = $1 AND (m.id = $2 OR m.name = $2)");
+        Ok(self.member_even_if_suspended(team, name_or_id).await?.filter(|member| !member.suspended))
+    }
+
+    pub async fn member_even_if_suspended(
+        &mut self,
+        team: &TeamId,
+        name_or_id: &str,
+    ) -> Result<Option<MemberRow>> {
+        let sql = select_members!(even suspended
+            "WHERE ms.team_id = $1 AND ms.member_id =
+                 COALESCE((SELECT member_id FROM memberships WHERE team_id = $1 AND member_name = $2), $2)"
+        );
         self.first(sql, &[team, &name_or_id]).await
     }
 
-    /// Oldest first.
-    pub async fn org_ids(&mut self) -> Result<Vec<OrgId>> {
-        let orgs: Vec<Org> = self.all("SELECT id FROM orgs ORDER BY created_at, id", &[]).await?;
-        Ok(orgs.into_iter().map(|org| org.id).collect())
+    /// In their first team, and even if they are suspended.
+    pub async fn account(&mut self, org: &OrgId, name_or_id: &str) -> Result<Option<MemberRow>> {
+        let sql = select_members!(even suspended
+            "WHERE m.org_id = $1 AND m.id = COALESCE((SELECT id FROM members WHERE org_id = $1 AND name = $2), $2)
+             ORDER BY ms.place LIMIT 1"
+        );
+        self.first(sql, &[org, &name_or_id]).await
     }
 
-    /// Without `name`, the oldest.
-    pub async fn org_by_name(&mut self, name: Option<&str>) -> Result<Option<OrgId>> {
-        let sql = "SELECT id FROM orgs WHERE name = COALESCE($1, name) ORDER BY created_at LIMIT 1";
-        Ok(self.first(sql, &[&name.map(str::to_owned)]).await?.map(|Org { id }| id))
-    }
-
-    /// Without `org`, the search is in the oldest org.
+    /// In their first team. Without `org`, it is the oldest org that has someone of that name, so that a newer org
+    /// cannot take a name from an older one.
     pub async fn member_by_name(&mut self, org: Option<&str>, name: &str) -> Result<Option<MemberRow>> {
         let sql = select_members!(then
-            "WHERE m.name = $2 AND o.name = COALESCE($1, (SELECT name FROM orgs ORDER BY created_at LIMIT 1))
-             ORDER BY t.created_at LIMIT 1"
+            "WHERE m.name = $2 AND o.name = COALESCE($1, o.name) ORDER BY o.created_at, o.id, ms.place LIMIT 1"
         );
-        self.first(sql, &[&org.map(str::to_owned), &name]).await
-    }
-
-    pub async fn members(&mut self, team: &TeamId, after_name: &str, limit: usize) -> Result<Vec<MemberRow>> {
-        let sql = select_members!(then "WHERE t.id = $1 AND m.name > $2 ORDER BY m.name LIMIT $3");
-        self.all(sql, &[team, &after_name, &limit]).await
+        self.first(sql, &[&crate::orgs::folded(org), &name]).await
     }
 }
 
 impl Writer {
-    pub async fn add_org(&mut self, id: &OrgId, name: &str, now: i64) -> Result<()> {
-        self.run("INSERT INTO orgs (id, name, created_at) VALUES ($1, $2, $3)", &[id, &name, &now]).await
-    }
-
-    pub async fn add_team(&mut self, id: &TeamId, org: &OrgId, name: &str, now: i64) -> Result<()> {
-        let sql = "INSERT INTO teams (id, org_id, name, created_at) VALUES ($1, $2, $3, $4)";
-        self.run(sql, &[id, org, &name, &now]).await
-    }
-
     pub async fn add_member(&mut self, member: NewMember<'_>) -> Result<()> {
         let NewMember { id, org, name, is_operator, created_at } = member;
         let sql = "INSERT INTO members (id, org_id, name, is_operator, is_owner, claimed, created_at)
@@ -106,7 +109,8 @@ impl Writer {
         self.run(sql, &[id, org, &name, &is_operator, &created_at]).await
     }
 
-    /// Also puts the member in the team, if they are not in it.
+    /// Also puts the member in the team, if they are not in it, and an owner in every team. Whoever stops being
+    /// an owner gets `role` in all of those.
     pub async fn set_role(
         &mut self,
         member: &MemberId,
@@ -114,14 +118,55 @@ impl Writer {
         role: &str,
         is_owner: bool,
     ) -> Result<()> {
-        let sql = "INSERT INTO memberships (member_id, team_id, role) VALUES ($1, $2, $3)
+        let sql = "UPDATE memberships SET role = $2
+                   WHERE member_id = $1 AND (SELECT is_owner FROM members WHERE id = $1) = 1";
+        self.run(sql, &[member, &role]).await?;
+        self.run("UPDATE members SET is_owner = $2 WHERE id = $1", &[member, &is_owner]).await?;
+        self.put_membership(member, team, role).await?;
+        if is_owner {
+            let sql = "SELECT t.id FROM teams t JOIN members m ON m.org_id = t.org_id WHERE m.id = $1
+                       ORDER BY t.created_at, t.id";
+            for Id { id } in self.all::<Id<TeamId>>(sql, &[member]).await? {
+                self.put_membership(member, &id, role).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn put_membership(
+        &mut self,
+        member: &MemberId,
+        team: &TeamId,
+        role: &str,
+    ) -> Result<()> {
+        let sql = "INSERT INTO memberships (id, member_id, member_name, team_id, role, place)
+                   VALUES ($1, $2, (SELECT name FROM members WHERE id = $2), $3, $4,
+                       (SELECT COALESCE(MAX(place), 0) + 1 FROM memberships WHERE member_id = $2))
                    ON CONFLICT (member_id, team_id) DO UPDATE SET role = excluded.role";
-        self.run(sql, &[member, team, &role]).await?;
-        self.run("UPDATE members SET is_owner = $2 WHERE id = $1", &[member, &is_owner]).await
+        self.run(sql, &[&MembershipId::random(), member, team, &role]).await
     }
 
     pub async fn rename_member(&mut self, member: &MemberId, name: &str) -> Result<()> {
-        self.run("UPDATE members SET name = $2 WHERE id = $1", &[member, &name]).await
+        self.run("UPDATE members SET name = $2 WHERE id = $1", &[member, &name]).await?;
+        self.run("UPDATE memberships SET member_name = $2 WHERE member_id = $1", &[member, &name]).await
+    }
+
+    /// Their credentials are deleted, as are the links that they made, so none of those returns with them.
+    pub async fn suspend(&mut self, member: &MemberId) -> Result<()> {
+        for sql in [
+            "UPDATE members SET suspended = 1 WHERE id = $1",
+            "DELETE FROM tokens WHERE member_id = $1",
+            "DELETE FROM mcp_clients WHERE member_id = $1",
+            "DELETE FROM oauth_codes WHERE member_id = $1",
+            "DELETE FROM invites WHERE member_id = $1 OR created_by = $1",
+        ] {
+            self.run(sql, &[member]).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn resume(&mut self, member: &MemberId) -> Result<()> {
+        self.run("UPDATE members SET suspended = 0 WHERE id = $1", &[member]).await
     }
 
     pub async fn set_password_hash(&mut self, member: &MemberId, hash: &str) -> Result<()> {

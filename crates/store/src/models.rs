@@ -54,7 +54,7 @@ impl Reader {
     /// The org's, the team's and the member's own, in the order in which they were added.
     pub async fn models(&mut self, member: &MemberRow) -> Result<Vec<ModelRow>> {
         let sql = select_models!("WHERE p.scope_id IN ($1, $2, $3) ORDER BY m.ordinal");
-        self.all(sql, &[&member.org_id, &member.team_id, &member.id]).await
+        self.all(sql, &[&member.org_id, &member.team_id, &member.membership_id]).await
     }
 
     /// In any scope.
@@ -66,7 +66,7 @@ impl Reader {
         let sql =
             "SELECT s.kind AS scope, d.model_id FROM default_models d JOIN scopes s ON s.id = d.scope_id
                    WHERE d.scope_id IN ($1, $2, $3)";
-        self.all(sql, &[&member.org_id, &member.team_id, &member.id]).await
+        self.all(sql, &[&member.org_id, &member.team_id, &member.membership_id]).await
     }
 
     pub async fn model_rules(&mut self, org: &OrgId) -> Result<ModelRulesRow> {

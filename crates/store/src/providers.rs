@@ -44,7 +44,7 @@ impl Reader {
     /// The org's, the team's and the member's own.
     pub async fn providers(&mut self, member: &MemberRow) -> Result<Vec<ProviderRow>> {
         let sql = "SELECT * FROM providers WHERE scope_id IN ($1, $2, $3)";
-        self.all(sql, &[&member.org_id, &member.team_id, &member.id]).await
+        self.all(sql, &[&member.org_id, &member.team_id, &member.membership_id]).await
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{MemberRow, Reader, Result, Writer};
 
 record! {
     pub struct ScopeRow {
-        /// The id of the org, team, agent or member.
+        /// The id of the org, team, agent or membership.
         id: String,
         kind: String,
         org_id: OrgId,
@@ -38,7 +38,7 @@ impl<'a> Whose<'a> {
 
     /// For `scope_applies!` and `select_scoped!`.
     pub(crate) fn params(&self) -> [&dyn Param; 4] {
-        [&self.member.org_id, &self.member.team_id, &self.member.id, &self.agent]
+        [&self.member.org_id, &self.member.team_id, &self.member.membership_id, &self.agent]
     }
 }
 

@@ -51,12 +51,12 @@ impl Record for Bearer {
 }
 
 impl Reader {
-    /// The token's member in each of their teams, the oldest team first.
+    /// The token's member in each of their teams, their first team first.
     pub async fn bearer(&mut self, kind: TokenKind, hash: &str, now: i64) -> Result<Vec<Bearer>> {
         let sql = select_members!(also "k.id AS token_id, k.last_used_at", then
             "JOIN tokens k ON k.member_id = m.id
              WHERE k.hash = $2 AND k.kind = $1 AND (k.expires_at IS NULL OR k.expires_at > $3)
-             ORDER BY t.created_at"
+             ORDER BY ms.place"
         );
         self.all(sql, &[&kind, &hash, &now]).await
     }

@@ -2,7 +2,7 @@
 
 use rowhouse_store::{AgentRow, BoxRow, ConversationRow, MemberRow};
 
-use super::Role;
+use super::{Role, least_role};
 use crate::{Control, Error, Result};
 
 /// A member's own box, at work for that member. It is no [`Caller`](super::Caller): whatever its holder's role,
@@ -45,6 +45,9 @@ impl Control {
         let holder = holder.filter(|holder| Role::of(holder).may_work() && asker.connector_id().is_none());
         let agent = reader.agent(&asker.team_id, asker.agent_id.as_str()).await?;
         let (holder, agent) = holder.zip(agent).ok_or(Error::NotFound("box"))?;
+        if Role::of(&holder) < least_role(&mut reader, &agent).await? {
+            return Err(Error::NotFound("box"));
+        }
         if conversation.is_empty() {
             return Ok(Agency { holder, agent, conversation: None });
         }

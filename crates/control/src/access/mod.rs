@@ -3,7 +3,9 @@
 //! The types here are proofs: their fields are private, so holding one means that this module checked.
 //! What the caller may not see is `NotFound`; what they may see but not do is `NeedsRole`.
 
+mod accounts;
 mod agency;
+mod agents;
 mod approvals;
 mod attachments;
 mod caller;
@@ -17,7 +19,9 @@ mod revocations;
 mod role;
 mod scopes;
 
+pub(crate) use accounts::{may_admit, may_invite, may_manage, may_manage_account};
 pub(crate) use agency::Agency;
+pub(crate) use agents::least_role;
 pub(crate) use approvals::Decider;
 pub use attachments::OwnAttachment;
 pub use caller::{Caller, Credential, Scope};
@@ -27,7 +31,6 @@ pub(crate) use memory::Space;
 pub use memory::{Reach, SeenMemory};
 pub use projects::OwnProject;
 pub use proofs::{Admin, Audience, Operator, OwnBox, OwnConversation, Owner, StoppableBox, TokenHolder};
-pub(crate) use proofs::{may_invite, may_manage};
 pub use providers::{EditableModel, EditableProvider};
 pub(crate) use revocations::Revocations;
 pub use role::Role;

@@ -5,8 +5,9 @@ use std::ops::Deref;
 use rowhouse_contract::ids::{BoxId, ConversationId, MemberId, TeamId};
 use rowhouse_store::{AgentRow, ConversationRow, MemberRow};
 
-use super::{Caller, Role};
+use super::{Caller, Role, least_role};
 use crate::fields::folded;
+use crate::orgs::OrgError;
 use crate::{Control, Error, Result};
 
 macro_rules! role_proofs {
@@ -43,23 +44,6 @@ impl Admin {
     pub(crate) fn may_grant(&self, role: Role) -> Result<()> {
         if role <= self.role() { Ok(()) } else { Err(Error::RoleAboveOwn) }
     }
-}
-
-/// Whether `admin` may remove `member` or change their role. Asked inside the transaction that does it.
-pub(crate) fn may_manage(admin: &Admin, member: &MemberRow) -> Result<()> {
-    if member.is_operator {
-        return Err(Error::OperatorIsFixed);
-    }
-    admin.may_grant(Role::of(member))
-}
-
-/// An invite sets a password, so only its member may make one for an account that has been used.
-pub(crate) fn may_invite(caller: &Caller, member: &MemberRow) -> Result<()> {
-    if member.id == caller.member().id {
-        return Ok(());
-    }
-    caller.admin()?.may_grant(Role::of(member))?;
-    if member.claimed { Err(Error::AccountClaimed) } else { Ok(()) }
 }
 
 /// Whose boxes and usage a list may show.
@@ -167,17 +151,22 @@ impl Control {
         let member = match member.map(folded) {
             Some(other) if other != own.name && other != own.id.as_str() => {
                 caller.operator()?;
-                self.store.read().member(&own.team_id, &other).await?.ok_or(Error::NotFound("member"))?
+                let found = self.store.read().account(&own.org_id, &other).await?;
+                super::accounts::unless_suspended(found.ok_or(Error::NotFound("member"))?)?
             }
             _ => own.clone(),
         };
         Ok(TokenHolder { caller: caller.clone(), member })
     }
 
-    /// Without `agent`, the team's oldest.
+    /// Without `agent`, the oldest that the caller may use. All work with an agent starts from this proof.
     pub async fn own_box(&self, caller: &Caller, agent: Option<&str>) -> Result<OwnBox> {
         let agent = self.team_agent(caller, agent).await?;
         caller.role().require_work()?;
+        let least = least_role(&mut self.store.read(), &agent).await?;
+        if caller.role() < least {
+            return Err(OrgError::AgentReserved { agent: agent.name, least }.into());
+        }
         Ok(OwnBox { caller: caller.clone(), id: home(caller, &agent), agent })
     }
 
@@ -209,10 +198,9 @@ impl Control {
 
     /// Anyone in a team may see its agents.
     pub(crate) async fn team_agent(&self, caller: &Caller, name: Option<&str>) -> Result<AgentRow> {
-        let (mut reader, team) = (self.store.read(), &caller.member().team_id);
         let agent = match name {
-            Some(name) => reader.agent(team, &folded(name)).await?,
-            None => reader.agents(team).await?.into_iter().next(),
+            Some(name) => self.store.read().agent(&caller.member().team_id, &folded(name)).await?,
+            None => self.agents_for(caller, caller.role()).await?.into_iter().next(),
         };
         agent.ok_or(Error::NotFound("agent"))
     }
@@ -220,5 +208,5 @@ impl Control {
 
 fn home(caller: &Caller, agent: &AgentRow) -> BoxId {
     let member = caller.member();
-    BoxId::home(&member.org_id, &member.team_id, &agent.id, &member.id)
+    BoxId::home(&member.org_id, &member.team_id, &agent.id, &member.membership_id)
 }

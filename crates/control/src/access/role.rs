@@ -19,12 +19,11 @@ pub enum Role {
 
 impl Role {
     pub(crate) fn of(member: &MemberRow) -> Self {
-        match member.role.as_str() {
-            _ if member.is_owner => Self::Owner,
-            "admin" => Self::Admin,
-            "member" => Self::Member,
-            _ => Self::Viewer,
-        }
+        if member.is_owner { Self::Owner } else { Self::named(&member.role).unwrap_or(Self::Viewer) }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        [Self::Viewer, Self::Member, Self::Admin, Self::Owner].into_iter().find(|role| role.name() == name)
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -45,6 +44,7 @@ impl Role {
         if self.may_work() { Ok(()) } else { Err(Error::NeedsRole("a member who is more than a viewer")) }
     }
 
+    /// An owner is in every team of the org, and whoever stops being one has the new role in each of them.
     pub(crate) async fn assign(self, writer: &mut Writer, member: &MemberId, team: &TeamId) -> Result<()> {
         Ok(writer.set_role(member, team, self.min(Self::Admin).name(), self == Self::Owner).await?)
     }

@@ -76,13 +76,14 @@ impl EditableScope {
         self.scope
     }
 
-    /// The id of the org, team, agent or member.
+    /// The id of the org, team, agent or membership. A member has a scope in each team, since a team's admins
+    /// steer its agents and decide its approvals, and neither may reach what the member keeps for another team.
     pub(crate) fn id(&self) -> &str {
         match (&self.agent, self.scope) {
             (Some(agent), _) => agent.id.as_str(),
             (None, Scope::Org) => self.holder.org_id.as_str(),
             (None, Scope::Team) => self.holder.team_id.as_str(),
-            (None, _) => self.holder.id.as_str(),
+            (None, _) => self.holder.membership_id.as_str(),
         }
     }
 

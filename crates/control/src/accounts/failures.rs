@@ -36,7 +36,12 @@ impl Control {
         member: Option<&MemberRow>,
         from: IpAddr,
     ) -> Result<()> {
-        let Some(org) = self.store.read().org_by_name(org).await? else { return Ok(()) };
+        // An org that does not exist takes as long too: the failure then goes in the oldest org's log.
+        let mut reader = self.store.read();
+        let (named, oldest) = (reader.org_by_name(org).await?, reader.org_by_name(None).await?);
+        let Some(org) = member.map(|member| member.org_id.clone()).or(named).or(oldest) else {
+            return Ok(());
+        };
         let detail = match self.failures.count(&org, now()) {
             ..FAILURES_PER_HOUR => format!("from {from}"),
             FAILURES_PER_HOUR => format!("from {from}; no more are recorded in this hour"),

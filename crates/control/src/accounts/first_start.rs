@@ -5,7 +5,7 @@ use rowhouse_store::NewMember;
 
 use crate::access::Role;
 use crate::time::now;
-use crate::{Control, Result, agents};
+use crate::{Control, Result, orgs};
 
 impl Control {
     pub(crate) async fn seed(&self) -> Result<()> {
@@ -15,12 +15,11 @@ impl Control {
         }
         let (org, team, id, created_at) = (OrgId::random(), TeamId::random(), MemberId::random(), now());
         writer.add_org(&org, "default", created_at).await?;
-        writer.add_team(&team, &org, "default", created_at).await?;
+        orgs::found_team(&mut writer, &team, &org, "default").await?;
         writer
             .add_member(NewMember { id: &id, org: &org, name: "operator", is_operator: true, created_at })
             .await?;
         Role::Owner.assign(&mut writer, &id, &team).await?;
-        writer.put_agent(&agents::with_defaults(team, "assistant".into())).await?;
         Ok(writer.commit().await?)
     }
 }

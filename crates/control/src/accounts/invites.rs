@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rowhouse_contract::ids::MemberId;
 use rowhouse_store::{MemberRow, Reader, Writer};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
@@ -59,7 +60,7 @@ impl Control {
     pub async fn invite(&self, caller: &Caller, member: &str) -> Result<Invitation> {
         let mut writer = self.store.write().await?;
         let member = find(&mut writer, caller, member).await?;
-        may_invite(caller, &member)?;
+        may_invite(&mut writer, caller, &member).await?;
         audit::record(&mut writer, caller.member(), "invite.create", &member.name, "").await?;
         self.commit_invite(writer, caller, member).await
     }
@@ -86,7 +87,7 @@ impl Control {
         let member = invited(&mut writer, &request.token).await?;
         let mut detail = String::new();
         if let Some(name) = name.filter(|name| *name != member.name) {
-            require_free_name(&mut writer, &member.org, &name).await?;
+            require_free_name(&mut writer, &member.org_id, &name).await?;
             writer.rename_member(&member.id, &name).await?;
             detail = format!("renamed to {name}");
         }
@@ -103,21 +104,33 @@ impl Control {
         self.session(&member.id, secret).await
     }
 
-    pub(super) async fn commit_invite(
+    pub(crate) async fn commit_invite(
         &self,
         mut writer: Writer,
         by: &Caller,
         member: MemberRow,
     ) -> Result<Invitation> {
-        let (secret, expires_at) = (new_secret("rhi"), now() + millis(INVITE_LIFETIME));
         // Edges that start together each print a set-up link, and nobody can tell which came last.
         let is_for_set_up = member.is_operator && member.password_hash.is_none() && by.token().is_none();
         let edge = is_for_set_up.then(|| self.edges.id());
-        writer.put_invite(&member.id, &secret_hash(&secret), &by.member().id, expires_at, edge).await?;
+        let (url, expires_at) = self.put_invite(&mut writer, by, &member.id, edge).await?;
         writer.commit().await?;
+        Ok(Invitation { member: member.into(), url, expires_at })
+    }
+
+    /// Returns the link, and when it expires.
+    pub(crate) async fn put_invite(
+        &self,
+        writer: &mut Writer,
+        by: &Caller,
+        member: &MemberId,
+        edge: Option<&str>,
+    ) -> Result<(String, Timestamp)> {
+        let (secret, expires_at) = (new_secret("rhi"), now() + millis(INVITE_LIFETIME));
+        writer.put_invite(member, &secret_hash(&secret), &by.member().id, expires_at, edge).await?;
         // Browsers never send a fragment, so the secret stays out of proxies' logs.
         let url = format!("{}/join#{secret}", self.public_url.as_str().trim_end_matches('/'));
-        Ok(Invitation { member: member.into(), url, expires_at: Timestamp(expires_at) })
+        Ok((url, Timestamp(expires_at)))
     }
 }
 

@@ -13,6 +13,7 @@ mod tokens;
 pub(crate) use failures::Failures;
 pub use invites::{AcceptInvite, Invitation, InvitePreview, InviteToken};
 pub use members::{Me, Member, MemberChange, NewMember};
+pub(crate) use members::{add_account, find};
 pub(crate) use passwords::Passwords;
 pub(crate) use secrets::{new_secret, secret_hash};
 pub use sessions::{Login, PasswordChange, SESSION_LIFETIME, Session, SignIn};

@@ -24,7 +24,7 @@ impl Control {
         let (holder, agent) = (agency.holder(), agency.agent());
         let _slot = self.quotas.take(&holder.id, BOX_CALLS)?;
 
-        let id = BoxId::home(&holder.org_id, &holder.team_id, &agent.id, &holder.id);
+        let id = BoxId::home(&holder.org_id, &holder.team_id, &agent.id, &holder.membership_id);
         let held = self.hold_box(&id, agent, agent.idle_seconds, Progress::default()).await?;
         let mut file = boxes::read_file(held, path.to_owned()).await?;
         fields::at_most("file", usize::try_from(file.size).unwrap_or(usize::MAX), FILE_BYTES)?;

@@ -69,7 +69,7 @@ fn csv(events: &[AuditEvent]) -> std::io::Result<Vec<u8>> {
 
 /// Puts an apostrophe before whatever a spreadsheet could take for a formula. Where numbers have a decimal
 /// comma, spreadsheets split at semicolons and heed no quotes that begin elsewhere, so each starts a cell too.
-fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let cell = |cell: &str| {
         let start = cell.trim_start_matches(|c: char| c.is_whitespace() || c.is_control() || c == '"');
         let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);

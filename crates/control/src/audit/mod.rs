@@ -14,6 +14,7 @@ use rowhouse_contract::text::head;
 use rowhouse_store::{BoxRow, MemberRow, Writer};
 
 pub use self::export::ExportFormat;
+pub(crate) use self::export::inert;
 pub(crate) use self::notary::BrokerNotary;
 pub(crate) use self::search::search_text;
 pub use self::search::{AuditEvent, AuditSearch};

@@ -54,7 +54,9 @@ impl Control {
         let mut heads = BTreeMap::from([(me.org_id.clone(), AuditHead::default())]);
         let known = self.notary.heads().await?.into_iter();
         heads.extend(known.filter_map(|head| Some((head.org_id.parse::<OrgId>().ok()?, head))));
-        heads.retain(|org, _| me.is_operator || *org == me.org_id);
+        // The record of an org's removal is in the operator's own log, which is checked here too.
+        let removed = self.store.read().removed_orgs().await?;
+        heads.retain(|org, _| *org == me.org_id || (me.is_operator && !removed.contains(org)));
 
         let mut findings = Findings::default();
         for (org, head) in heads {

@@ -35,10 +35,14 @@ impl Control {
     /// For a member who may no longer work. A turn that this misses fails at its next call to a model.
     pub(crate) async fn cancel_turns_of(&self, member: &MemberId) -> Result<()> {
         let rows = self.store.read().running_conversations_of(member).await?;
+        self.cancel_turns(&rows).await;
+        Ok(())
+    }
+
+    pub(crate) async fn cancel_turns(&self, rows: &[rowhouse_store::ConversationRow]) {
         let lives: Vec<_> = rows.iter().map(|row| self.lives.get(row)).collect();
         let outcomes = join_all(lives.iter().map(|live| live.cancel_turn())).await;
         outcomes.into_iter().filter_map(Result::err).for_each(|error| error.log());
-        Ok(())
     }
 
     /// Ends the turns that are open in the database though no edge runs them. Nothing of them is run again.

@@ -48,6 +48,7 @@ impl Control {
     fn apply(&self, change: &Change) {
         match change {
             Change::Access(member) => self.revocations.announce(member),
+            Change::AccessOfMany => self.revocations.announce_to_all(),
             Change::Grants => {
                 self.box_settings.clear();
                 self.desk.announce_to_all();

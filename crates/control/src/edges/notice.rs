@@ -31,6 +31,8 @@ pub(crate) enum Notice {
 pub(crate) enum Change {
     /// A credential of this member has ended, or their role has changed.
     Access(MemberId),
+    /// The same for many, as a team or an org is gone.
+    AccessOfMany,
     Grants,
     /// A call is settled, or a cap has changed.
     Budgets,

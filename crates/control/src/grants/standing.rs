@@ -42,6 +42,9 @@ impl Standing {
         let Some((holder, agent)) = holder.zip(reader.agent(team, agent.as_str()).await?) else {
             return Ok(None);
         };
+        if Role::of(&holder) < crate::access::least_role(reader, &agent).await? {
+            return Ok(None);
+        }
         let (whose, now) = (Whose::with_agent(&holder, &agent.id), now());
         let terms = Terms::new(&reader.scopes(&whose).await?, Some(agent.id.as_str()));
         let (rules, spent_rules) = reader.live_and_spent_rules(&whose, now).await?;

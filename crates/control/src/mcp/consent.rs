@@ -55,6 +55,8 @@ pub struct Consent {
     #[schema(required)]
     publisher: Option<String>,
     agent: String,
+    /// The agent's. `X-Rowhouse-Team` chooses it, and the client's tokens then need no such header.
+    team: String,
     /// Whoever has this host gets the access.
     redirect_host: String,
     /// That host is the member's own machine.
@@ -82,6 +84,7 @@ impl Control {
             client: client.name,
             publisher: client.publisher,
             agent: own.agent().name.clone(),
+            team: caller.member().team.clone(),
             redirect_host: redirect.host_str().unwrap_or_default().to_owned(),
             is_local: is_loopback(&redirect),
         })

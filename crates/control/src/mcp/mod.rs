@@ -59,8 +59,12 @@ pub struct McpToken {
 }
 
 impl Control {
+    /// Those of this team, as two teams can each have an agent of one name.
     pub async fn mcp_clients(&self, caller: &Caller, page: &PageRequest) -> Result<Page<McpClient>> {
-        let clients = self.store.read().mcp_clients(&caller.member().id, now()).await?;
+        let (me, mut reader) = (caller.member(), self.store.read());
+        let (mut clients, agents) =
+            (reader.mcp_clients(&me.id, now()).await?, reader.agents(&me.team_id).await?);
+        clients.retain(|client| agents.iter().any(|agent| agent.id == client.agent_id));
         Ok(page.slice(clients, |client| format!("{:015}.{}", client.created_at, client.id)).map(|client| {
             McpClient {
                 id: client.id.to_string(),

@@ -32,6 +32,7 @@ mod streams;
 mod web_search;
 
 pub(crate) use attach::{AttachEnd, AttachInput, AttachProgress};
+pub(crate) use orgs::take_team_from_query;
 pub(crate) use rowhouse_control::boxes::AttachRequest;
 
 use crate::site::Routes;

@@ -1,14 +1,17 @@
 //! `member` and `token`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::api::Api;
 use super::input::Confirmation;
+use super::orgs::{MemberSearch, import};
 use super::output::{Printer, remark};
 
-const ROLES: [&str; 4] = ["owner", "admin", "member", "viewer"];
+pub(super) const ROLES: [&str; 4] = ["owner", "admin", "member", "viewer"];
 
 #[derive(Subcommand)]
 pub(crate) enum MemberCommand {
@@ -18,8 +21,24 @@ pub(crate) enum MemberCommand {
         #[arg(long, default_value = "member", value_parser = ROLES)]
         role: String,
     },
+    /// Let someone from another team into this one too
+    Admit {
+        name: String,
+        #[arg(long, default_value = "member", value_parser = ROLES)]
+        role: String,
+    },
+    /// Invite everyone in a CSV file, or nobody, and print their links as CSV
+    Import {
+        /// With a column `name` or `email`, and perhaps `role` and `team`
+        file: PathBuf,
+        /// Only show what it would do
+        #[arg(long)]
+        preview: bool,
+    },
     /// List the team's members
-    List,
+    List(MemberSearch),
+    /// Print the team's members as CSV
+    Export(MemberSearch),
     /// Change a member's role
     Role {
         name: String,
@@ -28,9 +47,22 @@ pub(crate) enum MemberCommand {
     },
     /// Print a new invite link, for yourself or for a member who has not joined yet
     Invite { name: String },
-    /// Remove a member, with their conversations and boxes
+    /// End members' streams, sessions, tokens, turns and boxes, and keep their data
+    Suspend {
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Let suspended members sign in again
+    Resume {
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Remove a member from the team, with all that they have in it. With their last team goes their account
     Remove {
         name: String,
+        /// Delete their account, whichever other teams it is in
+        #[arg(long)]
+        everywhere: bool,
         #[command(flatten)]
         confirmation: Confirmation,
     },
@@ -63,25 +95,46 @@ impl MemberCommand {
             Self::Invite { name } => {
                 show_invitation(&api.post(&["members", &name, "invite"]).json().await?, &name, out)
             }
-            Self::List => out.table(
-                api.get(&["members"]).list().await?,
-                &["name", "role", "operator", "joined", "created_at"],
+            Self::Admit { name, role } => {
+                let member = api.put(&["members", &name]).body(json!({"role": role})).json().await?;
+                remark(&format!("{name} is in the team, with the role {role}."));
+                out.result(&member, "")
+            }
+            Self::Import { file, preview } => import(api, &file, preview, out).await,
+            Self::List(search) => out.table(
+                search.narrow(api.get(&["members"])).list().await?,
+                &["name", "team", "role", "status", "operator", "created_at"],
             ),
+            Self::Export(search) => super::audit::export(api, search.narrow(api.get(&["members.csv"]))).await,
+            Self::Suspend { names } => {
+                for name in names {
+                    api.put(&["members", &name, "suspension"]).send().await?;
+                    remark(&format!("Suspended {name}."));
+                }
+                out.done("`rowhouse member resume` lets them sign in again.")
+            }
+            Self::Resume { names } => {
+                for name in names {
+                    api.delete(&["members", &name, "suspension"]).send().await?;
+                    remark(&format!("{name} can sign in again."));
+                }
+                out.done("Their old tokens stay revoked.")
+            }
             Self::Role { name, role } => {
                 let member = api.patch(&["members", &name]).body(json!({"role": role})).json().await?;
                 remark(&format!("{name} now has the role {role}."));
                 out.result(&member, "")
             }
-            Self::Remove { name, confirmation } => {
+            Self::Remove { name, everywhere, confirmation } => {
                 confirmation.ask(&format!("Remove {name}, and delete their conversations and files?"))?;
-                api.delete(&["members", &name]).send().await?;
+                api.delete(&["members", &name]).query("everywhere", everywhere).send().await?;
                 out.done(&format!("Removed {name}."))
             }
         }
     }
 }
 
-fn show_invitation(invitation: &Value, name: &str, out: Printer) -> Result<()> {
+pub(super) fn show_invitation(invitation: &Value, name: &str, out: Printer) -> Result<()> {
     remark(&format!("Send this link to {name}. It works once."));
     out.field(invitation, "url")
 }

@@ -68,7 +68,8 @@ async fn text_comes_back_as_it_went_in_and_is_ordered_by_its_bytes() {
         }
         names.sort_unstable();
         let mut paged = vec![String::new()];
-        while let Some(next) = writer.members(&team.id, paged.last().unwrap(), 1).await.unwrap().pop() {
+        let all = crate::orgs::Roll::default();
+        while let Some(next) = writer.members(&team.id, &all, paged.last().unwrap(), 1).await.unwrap().pop() {
             paged.push(next.name);
         }
         assert_eq!(paged[1..], names);

@@ -54,7 +54,7 @@ test("the audit log is searched, exported and verified", async ({ operator: { pa
   await page.goto("/settings/audit");
   await expect(row(page, "invite.accept")).toBeVisible();
   await field(page, "What").selectOption("Members");
-  await field(page, "Who").selectOption("ada");
+  await field(page, "Who").fill("ada");
   await expect(events).toHaveText([/member\.add.*carol/, /member\.add.*bob/]);
   await field(page, "Search the log").fill("carol");
   await expect(events).toHaveText([/carol/]);

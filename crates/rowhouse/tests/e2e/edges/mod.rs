@@ -21,7 +21,7 @@ pub(crate) struct Pair {
     second: Second,
     pub(crate) first: Stack,
     database: Postgres,
-    model: ScriptedModel,
+    pub(crate) model: ScriptedModel,
 }
 
 struct Second {

@@ -3,6 +3,7 @@ import createClient from "openapi-fetch";
 import { cache, cachedMe, ME } from "./cache";
 import { Failure } from "./failure";
 import type { paths } from "./schema";
+import { currentTeam, inTeam, rememberTeam, switchTeam, TEAM_HEADER } from "./team";
 
 export const CSRF_HEADER = "X-CSRF-Token";
 
@@ -16,8 +17,16 @@ export const api = createClient<paths>();
 api.use({
   onRequest({ request }) {
     if (request.method !== "GET") request.headers.set(CSRF_HEADER, csrfToken());
+    if (currentTeam() && !request.headers.has(TEAM_HEADER)) request.headers.set(TEAM_HEADER, currentTeam());
   },
   async onResponse({ response, schemaPath }) {
+    // The team has been renamed or deleted, or was another member's.
+    if (response.status === 404 && schemaPath === "/api/v1/me") {
+      if (cachedMe()) switchTeam("");
+      rememberTeam("");
+      response = await fetch(schemaPath);
+      if (response.ok) return response;
+    }
     if (response.ok) return;
     // The session has ended. Asking who we are brings up the sign-in page.
     if (response.status === 401 && schemaPath !== "/api/v1/me" && cachedMe()) {
@@ -54,5 +63,5 @@ export async function allOf<T>(
 }
 
 export function openSocket(path: string) {
-  return new WebSocket(`${location.origin.replace(/^http/, "ws")}${path}`);
+  return new WebSocket(`${location.origin.replace(/^http/, "ws")}${inTeam(path)}`);
 }

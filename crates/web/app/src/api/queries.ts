@@ -13,11 +13,6 @@ export const modelsQuery = queryOptions({
   queryFn: () => allOf((query) => api.GET("/api/v1/models", { params: { query } })),
 });
 
-export const membersQuery = queryOptions({
-  queryKey: ["members"],
-  queryFn: () => allOf((query) => api.GET("/api/v1/members", { params: { query } })),
-});
-
 export const rulesQuery = queryOptions({
   queryKey: ["egress", "rules"],
   queryFn: () => allOf((query) => api.GET("/api/v1/egress/rules", { params: { query } })),

@@ -1,5 +1,6 @@
 import { api, bodyOf, CSRF_HEADER, csrfToken } from "../api/client";
 import { Failure } from "../api/failure";
+import { inTeam } from "../api/team";
 
 /** The start of a file that a preview shows. */
 export const PREVIEW_BYTES = 256 * 1024;
@@ -16,7 +17,7 @@ export function fileUrl(agent: string, path: string) {
 /** The server sends every file as an attachment, so the browser saves it and stays on the page. */
 export function download(agent: string, path: string) {
   const link = document.createElement("a");
-  link.href = fileUrl(agent, path);
+  link.href = inTeam(fileUrl(agent, path));
   link.download = "";
   link.click();
 }
@@ -31,7 +32,7 @@ export function upload(
 ) {
   return new Promise<string>((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open(method, url);
+    request.open(method, inTeam(url));
     request.setRequestHeader(CSRF_HEADER, csrfToken());
     request.setRequestHeader("Content-Type", "application/octet-stream");
     request.upload.onprogress = ({ loaded }) => onProgress(loaded);

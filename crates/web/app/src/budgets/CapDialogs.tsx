@@ -1,12 +1,11 @@
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
-import { membersQuery } from "../api/queries";
 import type { Budget } from "../api/types";
+import { MemberField } from "../orgs/MemberField";
 import { FormDialog } from "../ui/Dialog";
 import { SelectField, TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
@@ -22,36 +21,45 @@ async function save({ scope, member, period, unit }: Cap, entries: Entries) {
   await refresh("budgets");
 }
 
+const ONE_MEMBER = "One member";
+
 /** Whom the caller may cap, by the words that offer them. */
 function useHolders(): Map<string, Holder> {
   const me = useMe();
-  const { data: members = [] } = useQuery(membersQuery);
   if (!atLeast(me, "admin")) return new Map([["You", { scope: "member", member: me.name }]]);
 
   const holders = new Map<string, Holder>();
   holders.set("Each member", { scope: "member", member: null });
   holders.set("The team, in all", { scope: "team", member: null });
   if (atLeast(me, "owner")) holders.set("The org, in all", { scope: "org", member: null });
-  for (const { name } of members) holders.set(`Only ${name}`, { scope: "member", member: name });
+  holders.set(ONE_MEMBER, { scope: "member", member: null });
   return holders;
 }
 
 export function NewCapDialog({ onClose }: { onClose: () => void }) {
   const holders = useHolders();
   const [unit, setUnit] = useState<Budget["unit"]>("usd");
+  const [isForOne, setForOne] = useState(false);
 
   async function add(entries: Entries) {
     const holder = holders.get(entries.text("holder"));
-    if (holder) await save({ ...holder, unit, period: entries.text("period") as Budget["period"] }, entries);
+    const period = entries.text("period") as Budget["period"];
+    if (holder)
+      await save({ ...holder, ...(isForOne && { member: entries.text("member") }), unit, period }, entries);
   }
 
   return (
     <FormDialog title="New cap" submit="Add cap" onSubmit={add} onClose={onClose}>
-      <SelectField label="Applies to" name="holder">
+      <SelectField
+        label="Applies to"
+        name="holder"
+        onChange={({ target }) => setForOne(target.value === ONE_MEMBER)}
+      >
         {[...holders.keys()].map((label) => (
           <option key={label}>{label}</option>
         ))}
       </SelectField>
+      {isForOne && <MemberField label="Member" name="member" required />}
       <div className="grid grid-cols-2 gap-4">
         <SelectField label="Period" name="period" defaultValue="month">
           <option value="day">A day</option>

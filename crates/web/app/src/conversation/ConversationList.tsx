@@ -16,6 +16,7 @@ import { type ReactNode, useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
+import { inTeam } from "../api/team";
 import type { Conversation } from "../api/types";
 import { MoveToProjectDialog } from "../projects/ProjectDialogs";
 import { Button } from "../ui/Button";
@@ -169,6 +170,6 @@ function Row({ conversation }: { conversation: Conversation }) {
 }
 
 function download(id: string, format: "markdown" | "json") {
-  const href = `/api/v1/conversations/${encodeURIComponent(id)}/export?format=${format}`;
+  const href = inTeam(`/api/v1/conversations/${encodeURIComponent(id)}/export?format=${format}`);
   Object.assign(document.createElement("a"), { href, download: "" }).click();
 }

@@ -3,6 +3,7 @@ import { queryOptions } from "@tanstack/react-query";
 
 import { allOf, api } from "../api/client";
 import { Failure } from "../api/failure";
+import { inTeam } from "../api/team";
 import type { Bundle, Scope } from "../api/types";
 import { type Place, placeName } from "../scopes/scopes";
 import { zip } from "./zip";
@@ -27,7 +28,7 @@ export function at({ id }: Bundle) {
 
 export function download({ id }: Bundle) {
   const link = document.createElement("a");
-  link.href = `/api/v1/library/${id}/zip`;
+  link.href = inTeam(`/api/v1/library/${id}/zip`);
   link.download = "";
   link.click();
 }

@@ -6,6 +6,7 @@ import { useMe } from "../account/session";
 import { api, bodyOf } from "../api/client";
 import type { Consent } from "../api/types";
 import { useStill } from "../approvals/useStill";
+import { TeamField } from "../orgs/TeamField";
 import { Button } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { Foreign } from "../ui/Foreign";
@@ -24,7 +25,10 @@ export function ConsentPage() {
   if (!error) return <Loading />;
   return (
     <Doorway title="This client cannot sign in">
-      <FailureNote error={error} />
+      <div className="flex flex-col gap-5">
+        <FailureNote error={error} />
+        <TeamField />
+      </div>
     </Doorway>
   );
 }
@@ -60,6 +64,7 @@ function Question({ consent, query }: { consent: Consent; query: string }) {
             </div>
           ))}
         </dl>
+        <TeamField />
         <Note tone="warning">
           Allow it only if you have just begun this in your own client
           {is_local

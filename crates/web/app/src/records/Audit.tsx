@@ -1,11 +1,11 @@
-import { keepPreviousData, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useInfiniteQuery, useMutation } from "@tanstack/react-query";
 import { Download, ScrollText, ShieldCheck } from "lucide-react";
 import { useState } from "react";
 
 import { api, bodyOf } from "../api/client";
 import { Failure } from "../api/failure";
-import { agentsQuery, membersQuery } from "../api/queries";
 import type { AuditEvent, AuditVerification } from "../api/types";
+import { MemberField } from "../orgs/MemberField";
 import { Section } from "../settings/layout";
 import { Button, buttonStyle } from "../ui/Button";
 import { Empty } from "../ui/Empty";
@@ -22,6 +22,8 @@ import { byCursor, PagedRows } from "./PagedRows";
 const subjects = {
   "session.": "Sign-ins",
   "member.": "Members",
+  "team.": "Teams",
+  "org.": "Orgs",
   "token.": "API tokens",
   "agent.": "Agents",
   "provider.": "Providers",
@@ -106,9 +108,6 @@ function Filters({
   filters: AuditFilters;
   onChange: (filters: AuditFilters) => void;
 }) {
-  const { data: members = [] } = useQuery(membersQuery);
-  const { data: agents = [] } = useQuery(agentsQuery);
-  const boxes = members.flatMap((member) => agents.map((agent) => `${member.name}/${agent.name}`));
   const bound = (name: keyof AuditFilters) => ({
     value: filters[name],
     onChange: ({ target }: { target: { value: string } }) => onChange({ ...filters, [name]: target.value }),
@@ -123,17 +122,7 @@ function Filters({
           </option>
         ))}
       </SelectField>
-      <SelectField label="Who" {...bound("actor")}>
-        <option value="">Anyone</option>
-        {members.map(({ name }) => (
-          <option key={name}>{name}</option>
-        ))}
-        <optgroup label="Boxes">
-          {boxes.map((box) => (
-            <option key={box}>{box}</option>
-          ))}
-        </optgroup>
-      </SelectField>
+      <MemberField label="Who" placeholder="Anyone" wholeOrg withBoxes {...bound("actor")} />
       <TextField label="From" type="date" max="9999-01-01" {...bound("from")} />
       <TextField label="To" type="date" max="9999-01-01" {...bound("to")} />
     </div>

@@ -1,41 +1,53 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { Link2, Shield, UserMinus, UserPlus } from "lucide-react";
+import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { Download, Upload, UserPlus } from "lucide-react";
 import { useState } from "react";
 
-import { atLeast, grantableRoles, roleSummaries } from "../account/roles";
+import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
-import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
-import { membersQuery } from "../api/queries";
-import type { Invitation, Member, Role } from "../api/types";
-import { Button } from "../ui/Button";
-import { Confirm, FormDialog } from "../ui/Dialog";
-import { FailureNote } from "../ui/FailureNote";
-import { SelectField, TextField, verbatim } from "../ui/Field";
-import type { Entries } from "../ui/Form";
-import { capitalise, formatDate } from "../ui/format";
+import { inTeam } from "../api/team";
+import type { Invitation, Role } from "../api/types";
+import { ImportDialog } from "../orgs/ImportDialog";
+import { InviteDialog, InviteLink } from "../orgs/invitations";
+import { MemberList } from "../orgs/MemberList";
+import { MoreRows } from "../orgs/MoreRows";
+import { type MemberStatus, teamsQuery } from "../orgs/queries";
+import { byCursor } from "../records/PagedRows";
+import { Button, buttonStyle } from "../ui/Button";
+import { Select } from "../ui/Field";
+import { capitalise } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
-import { Menu } from "../ui/Menu";
-import { Row, Rows, Section } from "./layout";
-import { ShownOnce } from "./ShownOnce";
+import { SearchField } from "../ui/SearchField";
+import { Segments } from "../ui/Segments";
+import { Section } from "./layout";
+
+const roles: Role[] = ["owner", "admin", "member", "viewer"];
+const statuses: MemberStatus[] = ["active", "invited", "suspended"];
+const reaches = [
+  { value: false, label: "This team" },
+  { value: true, label: "Whole org" },
+];
 
 export function Members() {
   const me = useMe();
-  const members = useQuery(membersQuery);
-  const [inviting, setInviting] = useState(false);
+  const { data: teams = [] } = useQuery(teamsQuery);
+  const [q, setQ] = useState("");
+  const [role, setRole] = useState<Role>();
+  const [status, setStatus] = useState<MemberStatus>();
+  const [all, setAll] = useState(false);
+  const [dialog, setDialog] = useState<"invite" | "import">();
   const [invitation, setInvitation] = useState<Invitation>();
-  const reinviting = useMutation({
-    mutationFn: (member: string) =>
-      bodyOf(api.POST("/api/v1/members/{member}/invite", { params: { path: { member } } })),
-    onSuccess: setInvitation,
-  });
+  const close = () => setDialog(undefined);
 
-  async function invite(entries: Entries) {
-    const body = { name: entries.text("name"), role: entries.text("role") as Role };
-    const created = await bodyOf(api.POST("/api/v1/members", { body }));
-    await refresh("members");
-    setInvitation(created);
-  }
+  const search = { q, all, ...(role && { role }), ...(status && { status }) };
+  const members = useInfiniteQuery({
+    queryKey: ["members", search],
+    queryFn: ({ pageParam: cursor }) =>
+      bodyOf(api.GET("/api/v1/members", { params: { query: { ...search, cursor } } })),
+    placeholderData: keepPreviousData,
+    ...byCursor,
+  });
+  const exportUrl = inTeam(`/api/v1/members.csv?${new URLSearchParams({ ...search, all: String(all) })}`);
 
   return (
     <Section
@@ -43,131 +55,63 @@ export function Members() {
       lead="Each has boxes and conversations that not even an admin can open."
       action={
         atLeast(me, "admin") && (
-          <Button tone="primary" icon={UserPlus} onClick={() => setInviting(true)}>
-            Invite
-          </Button>
+          <div className="flex gap-2">
+            <a download href={exportUrl} className={buttonStyle("quiet")}>
+              <Download />
+              Export
+            </a>
+            <Button icon={Upload} onClick={() => setDialog("import")}>
+              Import
+            </Button>
+            <Button tone="primary" icon={UserPlus} onClick={() => setDialog("invite")}>
+              Invite
+            </Button>
+          </div>
         )
       }
     >
-      <FailureNote error={reinviting.error} />
+      {atLeast(me, "owner") && teams.length > 1 && (
+        <Segments label="Whose members" options={reaches} value={all} onChange={setAll} />
+      )}
+      <div className="flex flex-wrap gap-2">
+        <SearchField label="Search by name" onSearch={setQ} />
+        <Filter any="Any role" words={roles} onChange={setRole} />
+        <Filter any="Any status" words={statuses} onChange={setStatus} />
+      </div>
       <Loaded query={members}>
-        {(all) => (
-          <Rows>
-            {all.map((member) => (
-              <MemberRow key={member.id} member={member} onReinvite={() => reinviting.mutate(member.id)} />
-            ))}
-          </Rows>
+        {({ pages }) => (
+          <>
+            <MemberList members={pages.flatMap(({ items }) => items)} wholeOrg={all} />
+            <MoreRows query={members} />
+          </>
         )}
       </Loaded>
-      {inviting && !invitation && (
-        <FormDialog
-          title="Invite someone"
-          submit="Create invite link"
-          onSubmit={invite}
-          onClose={() => setInviting(false)}
-        >
-          <TextField
-            label="Name"
-            name="name"
-            hint="One word to sign in with. They can change it when they join."
-            autoComplete="off"
-            required
-            {...verbatim}
-          />
-          <RoleField initial="member" />
-        </FormDialog>
-      )}
-      {invitation && (
-        <ShownOnce
-          title={`Send this link to ${invitation.member.name}`}
-          description={termsOf(invitation)}
-          label="Invite link"
-          text={invitation.url}
-          onClose={() => setInvitation(undefined)}
-        />
-      )}
+      {dialog === "invite" && !invitation && <InviteDialog onInvited={setInvitation} onClose={close} />}
+      {dialog === "import" && <ImportDialog onClose={close} />}
+      {invitation && <InviteLink invitation={invitation} onClose={() => setInvitation(undefined)} />}
     </Section>
   );
 }
 
-function termsOf({ url, expires_at }: Invitation) {
-  const terms = `It works once, for whoever opens it, until ${formatDate(expires_at)}.`;
-  if (!["127.0.0.1", "localhost", "[::1]"].includes(new URL(url).hostname)) return terms;
-  return `${terms} Its address opens only on the server’s own machine. For other devices, start Rowhouse with another --listen address.`;
+interface FilterProps<Word> {
+  any: string;
+  words: Word[];
+  onChange: (word: Word | undefined) => void;
 }
 
-function RoleField({ initial }: { initial: Role }) {
-  const [role, setRole] = useState(initial);
+function Filter<Word extends string>({ any, words, onChange }: FilterProps<Word>) {
   return (
-    <SelectField
-      label="Role"
-      name="role"
-      hint={roleSummaries[role]}
-      value={role}
-      onChange={(event) => setRole(event.target.value as Role)}
+    <Select
+      aria-label={any.replace("Any", "Filter by")}
+      className="w-32 max-sm:grow"
+      onChange={({ target }) => onChange(words.find((word) => word === target.value))}
     >
-      {grantableRoles(useMe()).map((value) => (
-        <option key={value} value={value}>
-          {capitalise(value)}
+      <option value="">{any}</option>
+      {words.map((word) => (
+        <option key={word} value={word}>
+          {capitalise(word)}
         </option>
       ))}
-    </SelectField>
-  );
-}
-
-function MemberRow({ member, onReinvite }: { member: Member; onReinvite: () => void }) {
-  const me = useMe();
-  const [dialog, setDialog] = useState<"role" | "remove">();
-  const close = () => setDialog(undefined);
-  const params = { path: { member: member.id } };
-  const isMe = member.id === me.id;
-  const manageable = atLeast(me, "admin") && atLeast(me, member.role) && !member.operator && !isMe;
-
-  async function changeRole(entries: Entries) {
-    await api.PATCH("/api/v1/members/{member}", { params, body: { role: entries.text("role") as Role } });
-    await refresh("members");
-  }
-
-  async function remove() {
-    await api.DELETE("/api/v1/members/{member}", { params });
-    await refresh("members", "boxes");
-  }
-
-  return (
-    <Row
-      title={member.name}
-      badges={[isMe && "You", member.operator && "Operator"]}
-      detail={`${capitalise(member.role)}${member.joined ? "" : " · invited, has not joined yet"}`}
-    >
-      {manageable && (
-        <Menu
-          label={`Actions for ${member.name}`}
-          actions={[
-            { label: "Change role", icon: Shield, run: () => setDialog("role") },
-            !member.joined && { label: "New invite link", icon: Link2, run: onReinvite },
-            { label: "Remove", icon: UserMinus, destroys: true, run: () => setDialog("remove") },
-          ]}
-        />
-      )}
-      {dialog === "role" && (
-        <FormDialog
-          title={`Change ${member.name}’s role`}
-          submit="Save"
-          onSubmit={changeRole}
-          onClose={close}
-        >
-          <RoleField initial={member.role} />
-        </FormDialog>
-      )}
-      {dialog === "remove" && (
-        <Confirm
-          title={`Remove ${member.name}?`}
-          description="They are signed out at once. Their conversations and all files in their boxes will be gone for good."
-          action="Remove"
-          onConfirm={remove}
-          onClose={close}
-        />
-      )}
-    </Row>
+    </Select>
   );
 }

@@ -2,6 +2,7 @@ import {
   Blocks,
   Bot,
   Box,
+  Building2,
   Cable,
   ChartColumn,
   Cpu,
@@ -11,6 +12,7 @@ import {
   KeyRound,
   LockKeyhole,
   type LucideIcon,
+  Network,
   NotebookPen,
   Plug,
   Scale,
@@ -79,6 +81,13 @@ export const groups = [
       section("members", Users, "viewer", () => import("./Members")),
       section("agents", Bot, "viewer", () => import("./Agents")),
       section("boxes", Box, "member", () => import("./Boxes")),
+    ],
+  },
+  {
+    label: "Org",
+    sections: [
+      section("teams", Network, "admin", () => import("../orgs/Teams")),
+      section("org", Building2, "owner", () => import("../orgs/Org")),
     ],
   },
   {

@@ -1,9 +1,14 @@
 import { Outlet } from "@tanstack/react-router";
+import { useEffect } from "react";
 
+import { useMe } from "../account/session";
+import { rememberTeam } from "../api/team";
 import { ApprovalsFeed } from "../approvals/pending";
 import { Sidebar } from "./Sidebar";
 
 export function Shell() {
+  const { team } = useMe();
+  useEffect(() => rememberTeam(team), [team]);
   return (
     <ApprovalsFeed>
       <div className="flex h-dvh overflow-hidden">

@@ -5,7 +5,7 @@ import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
 import { useApprovalCount } from "../approvals/pending";
 import { ConversationList } from "../conversation/ConversationList";
-import { Logo } from "../ui/Logo";
+import { Masthead } from "./Masthead";
 
 const linkStyle = "flex shrink-0 items-center gap-2.5 rounded-lg px-2.5 text-sm hover:bg-wash";
 
@@ -20,10 +20,7 @@ export function Sidebar() {
   const approvals = useApprovalCount();
   return (
     <nav aria-label="Main" className="flex h-full flex-col bg-sunken">
-      <p className="flex h-14 shrink-0 items-center gap-2.5 px-4 font-semibold tracking-tight">
-        <Logo size={24} />
-        Rowhouse
-      </p>
+      <Masthead />
       {atLeast(me, "member") && (
         <>
           <Link to="/" className={`${linkStyle} mx-2 h-9 font-medium pointer-coarse:h-11`}>

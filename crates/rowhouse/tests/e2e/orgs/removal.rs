@@ -1,0 +1,155 @@
+//! Deleting takes the data along. Each test first finds it in the database, the objects and the homes.
+
+use std::process::Command;
+
+use reqwest::Method;
+use rowhouse_testkit::{Answer, Client, PLANTED, ScriptedModel, Stack, Wire};
+use serde_json::json;
+
+use super::{add_org, add_team, add_to, admit, listed, sh, within};
+
+/// Leaves `mark` in all that a member can have in a team.
+async fn settle(member: &Client, team: &str, mark: &str) {
+    sh(member, team, &format!("echo {mark} > note")).await;
+    let conversation = member.post(&within(team, "conversations"), json!({})).await.ok();
+    let conversation = within(team, &format!("conversations/{}", conversation["id"].as_str().unwrap()));
+    member.patch(&conversation, json!({ "title": mark })).await.ok();
+    member.put(&within(team, "instructions"), json!({ "text": mark })).await.ok();
+    member
+        .put(&within(team, "secrets/OWN"), json!({ "value": PLANTED, "hosts": [format!("{mark}.test")] }))
+        .await
+        .ok();
+    for (path, body) in [
+        ("projects", json!({ "name": mark })),
+        ("memories", json!({ "title": mark })),
+        ("memories", json!({ "title": mark, "project": mark })),
+        ("mcp-clients", json!({ "label": mark })),
+        ("connectors", json!({ "name": mark, "command": ["true"] })),
+    ] {
+        member.post(&within(team, path), body).await.ok();
+    }
+    share(member, team, "member", mark).await;
+}
+
+async fn share(member: &Client, team: &str, scope: &str, mark: &str) {
+    let path = within(team, &format!("library?kind=shared&scope={scope}&file_name={mark}.txt"));
+    Answer::to(member.request(Method::POST, &path).body(mark.to_owned())).await.ok();
+}
+
+/// Whether `mark` is in a row, in an object, and in a home.
+fn traces(stack: &Stack, mark: &str) -> [bool; 3] {
+    let is_in = |folder: &str| {
+        let grep =
+            Command::new("grep").args(["-rq", "-D", "skip", mark]).arg(stack.data().join(folder)).status();
+        grep.unwrap().success()
+    };
+    [rows(stack).contains(mark), is_in("edge/objects"), is_in("boxes/homes")]
+}
+
+/// SQLite's files also hold rows as they were, until their pages are used again, so its tables are read instead.
+fn rows(stack: &Stack) -> String {
+    if stack.postgres().is_some() {
+        return stack.stored();
+    }
+    let script = "import sqlite3, sys
+db = sqlite3.connect(f'file:{sys.argv[1]}?mode=ro', uri=True)
+for (table,) in db.execute(\"SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'search_index%'\").fetchall():
+    print(db.execute(f'SELECT * FROM {table}').fetchall())";
+    let dump = Command::new("python3")
+        .args(["-c", script])
+        .arg(stack.data().join("edge/rowhouse.db"))
+        .output()
+        .unwrap();
+    assert!(dump.status.success(), "{dump:?}");
+    String::from_utf8(dump.stdout).unwrap()
+}
+
+#[tokio::test]
+async fn leaving_a_team_takes_what_was_in_it_and_leaving_the_last_takes_the_account() {
+    let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+    stack.add_model(&model, Wire::OpenAi).await;
+    let (operator, ada) = (stack.operator(), stack.add_member("ada").await);
+    add_team(&operator, "lab").await;
+    admit(&operator, "lab", "ada", "member").await.ok();
+    settle(&ada, "default", "firstmark").await;
+    settle(&ada, "lab", "secondmark").await;
+    let attachment = crate::attachments::upload(&ada, "firstmark", b"firstmark").await;
+    let conversation = ada.new_conversation().await;
+    let message = json!({ "text": "firstmark", "attachments": [attachment["id"]] });
+    let receipt = ada.post(&format!("/api/v1/conversations/{conversation}/messages"), message).await.ok();
+    ada.finish(&conversation, &receipt).await;
+    let both = || [traces(&stack, "firstmark"), traces(&stack, "secondmark")];
+    assert_eq!(both(), [[true; 3]; 2]);
+
+    operator.delete("/api/v1/members/ada").await.ok();
+    assert_eq!(both(), [[false; 3], [true; 3]]);
+    assert_eq!(listed(&ada, "/api/v1/teams", "name").await, ["lab"]);
+
+    // The old home is deleted again for some minutes, so the new one must be another.
+    let homes = async || listed(&ada, &within("default", "boxes"), "id").await;
+    admit(&operator, "default", "ada", "member").await.ok();
+    assert_eq!(sh(&ada, "default", "cat note || echo none").await, "none");
+    assert_eq!(rows(&stack).matches(&homes().await[0]).count(), 1);
+    operator.delete("/api/v1/members/ada").await.ok();
+
+    operator.delete(&within("lab", "members/ada")).await.ok();
+    assert_eq!(both(), [[false; 3]; 2]);
+    ada.get("/api/v1/me").await.problem(401);
+}
+
+#[tokio::test]
+async fn deleting_a_team_takes_its_data_and_those_who_are_in_no_other() {
+    let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+    let (operator, ada) = (stack.operator(), stack.add_member("ada").await);
+    operator.delete("/api/v1/teams/default").await.problem(409);
+    add_team(&operator, "lab").await;
+    admit(&operator, "lab", "ada", "member").await.ok();
+    let bob = add_to(&operator, "lab", "bob", "admin").await;
+    settle(&ada, "default", "keptmark").await;
+    settle(&ada, "lab", "labmark").await;
+    settle(&bob, "lab", "labmark").await;
+    share(&bob, "lab", "team", "labmark").await;
+    bob.post("/api/v1/memories", json!({ "title": "labmark", "scope": "team" })).await.ok();
+    operator.patch("/api/v1/model-rules", json!({ "team_providers": true })).await.ok();
+    let url = model.url(Wire::OpenAi);
+    let provider = json!({ "name": "own", "scope": "team", "api": "openai", "url": url, "models": ["own"] });
+    operator.post(&within("lab", "providers"), provider).await.ok();
+    bob.set_agent(json!({ "model": listed(&bob, "/api/v1/models", "id").await[0], "description": "x" }))
+        .await;
+    let stream = ada.request(Method::GET, &within("lab", "approvals/stream")).send().await.unwrap();
+    assert_eq!((stream.status().as_u16(), traces(&stack, "labmark")), (200, [true; 3]));
+
+    operator.delete("/api/v1/teams/lab").await.ok();
+    tokio::time::timeout(rowhouse_testkit::PATIENCE, stream.text()).await.expect("the stream ends").unwrap();
+    // The org's log keeps the names of what was shared.
+    let logged = operator.get("/api/v1/audit?q=labmark").await.ok().to_string().matches("labmark").count();
+    assert_eq!(rows(&stack).matches("labmark").count(), logged);
+    assert_eq!((&traces(&stack, "labmark")[1..], traces(&stack, "keptmark")), (&[false; 2][..], [true; 3]));
+    bob.get("/api/v1/me").await.problem(401);
+    assert_eq!(listed(&operator, "/api/v1/members?all=true", "name").await, ["ada", "operator"]);
+}
+
+#[tokio::test]
+async fn deleting_an_org_takes_all_of_it_and_leaves_the_log_and_the_keys_in_order() {
+    let stack = Stack::start().await;
+    let (operator, owner) = (stack.operator(), add_org(&stack.operator(), "acme", "orgmark").await);
+    add_team(&owner, "lab").await;
+    settle(&operator, "default", "keptmark").await;
+    settle(&owner, "lab", "orgmark").await;
+    settle(&add_to(&owner, "default", "ada", "member").await, "default", "orgmark").await;
+    share(&owner, "default", "org", "orgmark").await;
+    owner.patch("/api/v1/org", json!({ "display_name": "orgmark" })).await.ok();
+    let logged = operator.get("/api/v1/audit?q=orgmark").await.ok().to_string().matches("orgmark").count();
+    assert!(traces(&stack, "orgmark") == [true; 3] && rows(&stack).matches("orgmark").count() > logged);
+
+    operator.delete("/api/v1/orgs/acme").await.ok();
+    assert_eq!(rows(&stack).matches("orgmark").count(), logged);
+    assert_eq!((&traces(&stack, "orgmark")[1..], traces(&stack, "keptmark")), (&[false; 2][..], [true; 3]));
+    owner.get("/api/v1/me").await.problem(401);
+    assert_eq!(operator.post("/api/v1/audit/verification", json!({})).await.ok()["problem"], json!(null));
+    operator.post("/api/v1/key-rotations", json!({})).await.ok();
+    assert_eq!(
+        listed(&add_org(&operator, "acme", "orgmark").await, "/api/v1/members", "name").await,
+        ["orgmark"]
+    );
+}

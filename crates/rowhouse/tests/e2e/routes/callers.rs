@@ -1,0 +1,42 @@
+//! What each person in Ada's team must get, by an operation's access.
+
+use super::Access;
+
+/// In the order of their roles.
+pub(super) const IN_THE_TEAM: [&str; 5] = ["viewer", "bob", "admin", "owner", "operator"];
+
+impl Access {
+    /// Who is refused and with what status, and then who succeeds. Whoever else is in the team has a higher role,
+    /// and calls last: the thing may be taken or gone by then, but they must not be turned away.
+    pub(super) fn callers(
+        self,
+        operation: &str,
+    ) -> (&'static [(&'static str, u16)], &'static [&'static str]) {
+        match self {
+            // It names nothing: others reach their own accounts, where Ada's password is wrong.
+            _ if operation == "change_password" => (&[("bob", 422), ("admin", 422)], &["ada"]),
+            // The test's provider is on this machine, where only the operator's may be.
+            _ if operation == "check_provider" => {
+                (&[("viewer", 403), ("bob", 403), ("admin", 403), ("owner", 422)], &["operator"])
+            }
+            Self::Public => (&[], &["nobody"]),
+            Self::Team => (&[], &["viewer", "bob", "admin", "owner", "ada"]),
+            Self::Worker => (&[("viewer", 403)], &["bob", "admin", "owner", "operator", "ada"]),
+            Self::Holder => (
+                &[("viewer", 404), ("bob", 404), ("admin", 404), ("owner", 404), ("operator", 404)],
+                &["ada"],
+            ),
+            Self::HolderOrAdmin => (&[("viewer", 404), ("bob", 404)], &["admin", "ada"]),
+            Self::Admin => (&[("viewer", 403), ("bob", 403)], &["admin"]),
+            Self::Owner => (&[("viewer", 403), ("bob", 403), ("admin", 403)], &["owner"]),
+            Self::Operator => {
+                (&[("viewer", 403), ("bob", 403), ("admin", 403), ("owner", 403)], &["operator"])
+            }
+        }
+    }
+
+    /// Whether it is beyond the role that an outsider has at home.
+    pub(super) fn is_above(self, outsider: &str) -> bool {
+        self == Self::Operator || (self == Self::Owner && outsider == "neighbour")
+    }
+}

@@ -1,0 +1,153 @@
+//! The people who call, and one of each thing that a path can name.
+
+use rowhouse_testkit::{Client, PLANTED, ScriptedModel, Stack, Wire};
+use serde_json::{Value, json};
+
+use super::{Access, PRIVATE};
+use crate::connectors::probe;
+use crate::connectors::server::{Server, state_of};
+use crate::mcp::oauth::App;
+use crate::orgs::{add_org, add_team, add_to};
+
+pub(super) struct Scene {
+    people: Vec<(&'static str, Client)>,
+    /// For each parameter of a path, the id of something of Ada's, of her team's or of her org's.
+    pub(super) ids: Vec<(&'static str, String)>,
+    shared_connector: String,
+    awaited_member: String,
+    pub(super) invite: String,
+    pub(super) sign_in: String,
+    pub(super) app: App,
+    pub(super) model: ScriptedModel,
+    _server: Server,
+    _stack: Stack,
+}
+
+impl Scene {
+    pub(super) async fn set() -> Self {
+        let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+        stack.add_model(&model, Wire::OpenAi).await;
+        model.pose_as(rowhouse_testkit::ServerKind::Hosted(200_000));
+        let mut people = vec![("nobody", stack.nobody()), ("operator", stack.operator())];
+        people.push(("forger", Client::new(stack.url(), Some("rh_made-up"))));
+        for (name, role) in [
+            ("ada", "member"),
+            ("bob", "member"),
+            ("viewer", "viewer"),
+            ("admin", "admin"),
+            ("owner", "owner"),
+        ] {
+            people.push((name, stack.add_member_as(name, role).await));
+        }
+        add_team(&stack.operator(), "other").await;
+        people.push(("neighbour", add_to(&stack.operator(), "other", "neighbour", "admin").await));
+        people.push(("stranger", add_org(&stack.operator(), "other", "stranger").await));
+        let person = |name: &str| &people.iter().find(|(known, _)| *known == name).unwrap().1;
+        let first =
+            async |list: &str| person("owner").get(&format!("/api/v1/{list}")).await.ok()["items"][0].take();
+        let awaited = person("admin").post("/api/v1/members", json!({ "name": "awaited" })).await.ok();
+
+        let ada = person("ada");
+        ada.sh(&format!("echo {PRIVATE} > {PRIVATE}")).await;
+        let attachment = crate::attachments::upload(ada, PRIVATE, PRIVATE.as_bytes()).await;
+        let conversation = ada.chat(PRIVATE).await.conversation;
+        let token = ada.post("/api/v1/tokens", json!({ "label": PRIVATE })).await.ok();
+        let (boxes, models) = (ada.get("/api/v1/boxes").await.ok(), ada.get("/api/v1/models").await.ok());
+        let budget = json!({ "scope": "member", "period": "month", "unit": "tokens", "limit": 1e9 });
+        let budget = person("admin").put("/api/v1/budgets", budget).await.ok();
+        let invitation = ada.post("/api/v1/members/ada/invite", json!({})).await.ok();
+        let (_, invite) = invitation["url"].as_str().unwrap().split_once('#').unwrap();
+
+        ada.put("/api/v1/instructions", json!({ "text": PRIVATE })).await.ok();
+        let draft = crate::library::draft(&model, ada, &crate::library::skill_file(PRIVATE, PRIVATE)).await;
+
+        let rule = json!({ "effect": "deny", "host": "ads.test" });
+        let rule = ada.post("/api/v1/egress/rules", rule).await.ok();
+        let opening =
+            person("operator").post("/api/v1/egress/openings", json!({ "host": "nas.test" })).await.ok();
+        ada.put("/api/v1/secrets/OWN", json!({ "value": PLANTED, "hosts": [rule["host"]] })).await.ok();
+        let policy = json!({ "kind": "tool", "subject": "write", "effect": "ask" });
+        let policy = ada.post("/api/v1/policies", policy).await.ok();
+        crate::grants::ask_for_tool(ada, "write", json!({ "path": PRIVATE })).await;
+        let approvals = ada.get("/api/v1/approvals").await.ok();
+
+        let project = ada.post("/api/v1/projects", json!({ "name": PRIVATE })).await.ok();
+        let memory = ada.post("/api/v1/memories", json!({ "title": PRIVATE })).await.ok();
+
+        let server = Server::default();
+        let origin = server.serve_on_loopback().await;
+        server.offer_sign_in(&origin);
+        let shared =
+            json!({ "name": "shared", "scope": "team", "url": format!("{origin}/mcp"), "auth": "oauth" });
+        let shared = person("operator").post("/api/v1/connectors", shared).await.ok();
+        let sign_in = state_of(&ada.post("/api/v1/connectors/shared/authorization", json!({})).await.ok());
+        let connector = json!({ "name": "own", "command": probe(), "env": { "NOTE": PRIVATE } });
+        let connector = ada.post("/api/v1/connectors", connector).await.ok();
+
+        let mcp_client = ada.post("/api/v1/mcp-clients", json!({ "label": PRIVATE })).await.ok();
+        let app = crate::mcp::oauth::App::register(ada).await;
+
+        let id = |thing: &Value| thing["id"].as_str().unwrap().to_owned();
+        let ids = vec![
+            ("agent", id(&first("agents").await)),
+            ("approval", id(&approvals["items"][0])),
+            ("attachment", id(&attachment)),
+            ("box", id(&boxes["items"][0])),
+            ("budget", id(&budget)),
+            ("bundle", id(&draft)),
+            ("client", id(&mcp_client)),
+            ("connector", id(&connector)),
+            ("conversation", conversation),
+            ("member", id(&invitation["member"])),
+            ("memory", id(&memory)),
+            ("model", id(&models["items"][0])),
+            ("opening", id(&opening)),
+            ("org", id(&person("operator").get("/api/v1/orgs").await.ok()["items"][0])),
+            ("policy", id(&policy)),
+            ("project", id(&project)),
+            ("provider", id(&first("providers").await)),
+            ("rule", id(&rule)),
+            ("team", id(&first("teams").await)),
+            ("token", id(&token)),
+        ];
+        let (shared_connector, awaited_member, invite) =
+            (id(&shared), id(&awaited["member"]), invite.to_owned());
+        let (_server, _stack) = (server, stack);
+        Self { people, ids, shared_connector, awaited_member, invite, sign_in, app, model, _server, _stack }
+    }
+
+    pub(super) fn person(&self, name: &str) -> &Client {
+        &self.people.iter().find(|(known, _)| *known == name).unwrap().1
+    }
+
+    pub(super) fn id(&self, of: &str) -> &str {
+        &self.ids.iter().find(|(known, _)| *known == of).unwrap().1
+    }
+
+    /// For those in Ada's team. What a row changes or removes is a spare, which an earlier row has added.
+    pub(super) fn path_from_within(&self, template: &str, operation: &str, access: Access) -> String {
+        let named = template
+            .replace("{agent}", if operation == "remove_agent" { "spare" } else { "assistant" })
+            .replace("{member}", "spare")
+            .replace("{team}", "spare")
+            .replace("{org}", "spare")
+            .replace("{provider}", if operation == "list_offered_models" { "openai" } else { "spare" })
+            .replace("{model}", if operation == "retire_model" { "retired" } else { ScriptedModel::NAME });
+        self.path_by_ids(&named, operation, access)
+    }
+
+    /// A name would stand for something of the caller's own, so only ids try the walls of a team or an org.
+    pub(super) fn path_by_ids(&self, template: &str, operation: &str, access: Access) -> String {
+        let mut path = template.replace("{name}", "SPARE");
+        if access != Access::Holder {
+            path = path.replace("{connector}", &self.shared_connector);
+        }
+        // Any of the org's admins may let Ada into their team, but not someone who has yet to join.
+        if operation == "admit_member" {
+            path = path.replace("{member}", &self.awaited_member);
+        }
+        let path = self.ids.iter().fold(path, |path, (name, id)| path.replace(&format!("{{{name}}}"), id));
+        assert!(!path.contains('{'), "the scene has nothing for {path}");
+        path
+    }
+}

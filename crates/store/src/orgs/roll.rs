@@ -1,0 +1,65 @@
+//! Pages of a team's or an org's members. Each walks an index of names, and stops when the page is full.
+
+use rowhouse_contract::ids::{OrgId, TeamId};
+
+use crate::audit::literal;
+use crate::members::select_members;
+use crate::{MemberRow, Reader, Result};
+
+/// Which members to list. An empty text matches all.
+#[derive(Clone, Default)]
+pub struct Roll {
+    /// Part of the name, in lower case.
+    pub name: String,
+    pub role: String,
+    /// `active`, `invited` or `suspended`.
+    pub status: String,
+}
+
+macro_rules! select_roll {
+    ($whose:literal, $name:literal) => {
+        select_members!(even suspended concat!(
+            "WHERE ", $whose, " AND ", $name, " > $2 AND ", $name, r" LIKE $3 ESCAPE '\'
+                 AND ($4 = '' OR $4 = CASE WHEN m.is_owner = 1 THEN 'owner' ELSE ms.role END)
+                 AND ($5 = '' OR $5 =
+                     CASE WHEN m.suspended = 1 THEN 'suspended' WHEN m.claimed = 1 THEN 'active' ELSE 'invited' END)
+             ORDER BY ", $name, " LIMIT $6"
+        ))
+    };
+}
+
+impl Roll {
+    fn pattern(&self) -> String {
+        format!("%{}%", literal(&self.name))
+    }
+}
+
+impl Reader {
+    pub async fn members(
+        &mut self,
+        team: &TeamId,
+        roll: &Roll,
+        after_name: &str,
+        limit: usize,
+    ) -> Result<Vec<MemberRow>> {
+        let sql = select_roll!("ms.team_id = $1", "ms.member_name");
+        self.all(sql, &[team, &after_name, &roll.pattern(), &roll.role, &roll.status, &limit]).await
+    }
+
+    /// Each once, in the first of their teams where they match.
+    pub async fn org_members(
+        &mut self,
+        org: &OrgId,
+        roll: &Roll,
+        after_name: &str,
+        limit: usize,
+    ) -> Result<Vec<MemberRow>> {
+        let sql = select_roll!(
+            "m.org_id = $1 AND NOT EXISTS (
+                 SELECT 1 FROM memberships earlier WHERE earlier.member_id = m.id AND earlier.place < ms.place
+                     AND ($4 IN ('', 'owner') OR earlier.role = $4))",
+            "m.name"
+        );
+        self.all(sql, &[org, &after_name, &roll.pattern(), &roll.role, &roll.status, &limit]).await
+    }
+}
