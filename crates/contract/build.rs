@@ -18,6 +18,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         // A draft holds a secret in the clear; `lib.rs` gives it a `Debug` that leaves that out.
         .skip_debug([".rowhouse.v1.ProviderDraft", ".rowhouse.v1.SecretDraft", ".rowhouse.v1.ConnectorDraft"])
         .skip_debug([".rowhouse.v1.GuestNetwork", ".rowhouse.v1.WebSearchDraft"])
+        .skip_debug([".rowhouse.v1.IdpDraft", ".rowhouse.v1.TotpSeed"])
         .compile_fds(protox::compile(contracts, ["proto"])?)?;
     Ok(())
 }

@@ -15,6 +15,7 @@ mod egress;
 mod gateway;
 mod given;
 mod grants;
+mod identity;
 mod key_file;
 mod keyring;
 mod ledger;
@@ -47,6 +48,7 @@ use rowhouse_contract::ids::RunId;
 use rowhouse_contract::proto::broker_server::BrokerServer;
 use rowhouse_contract::proto::client_documents_server::ClientDocumentsServer;
 use rowhouse_contract::proto::connectors_server::ConnectorsServer;
+use rowhouse_contract::proto::identities_server::IdentitiesServer;
 use rowhouse_contract::proto::keyring_server::KeyringServer;
 use rowhouse_contract::proto::notary_server::NotaryServer;
 use rowhouse_contract::proto::queues_server::QueuesServer;
@@ -145,6 +147,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
     let outbound = Arc::new(Outbound::new(&dialer));
     let providers = Arc::new(Providers(Arc::clone(&outbound)));
     let web_search = WebSearchService { vault: Arc::clone(&vault), outbound: Arc::clone(&outbound) };
+    let identities = identity::IdentityService::new(Arc::clone(&vault), Arc::clone(&outbound));
     let edge = config.edge.channel();
     let grants = Arc::new(Grants::new(edge.clone()));
     let connectors = Connectors::new(Arc::clone(&vault), outbound, Arc::clone(&grants), edge.clone());
@@ -190,6 +193,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
     let server = tonic::transport::Server::builder()
         .add_service(BrokerServer::new(service))
         .add_service(ClientDocumentsServer::new(client_documents))
+        .add_service(IdentitiesServer::new(identities))
         .add_service(KeyringServer::new(keyring))
         .add_service(NotaryServer::new(notary))
         .add_service(QueuesServer::from_arc(queues))

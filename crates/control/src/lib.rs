@@ -118,6 +118,7 @@ pub struct Control {
     upkeep: upkeep::Upkeep,
     admissions: budgets::Admissions,
     failures: accounts::Failures,
+    checks_due: tokio::sync::Notify,
     search_counts: web_search::SearchCounts,
     tasks: TaskTracker,
     shutdown: CancellationToken,
@@ -147,6 +148,7 @@ impl Control {
             upkeep,
             admissions: Default::default(),
             failures: Default::default(),
+            checks_due: Default::default(),
             search_counts: Default::default(),
             peers: peers::Peers::new(&config.orchestrator, brokers.any()),
             brokers,
@@ -171,6 +173,7 @@ impl Control {
         control.spawn_until_shutdown(control.clone().tend_boxes());
         control.spawn_until_shutdown(control.clone().tend_objects());
         control.spawn_until_shutdown(control.clone().tend_search_index());
+        control.spawn_until_shutdown(control.clone().tend_identities());
         control.spawn_until_shutdown(control.clone().keep_up());
         Ok(control)
     }

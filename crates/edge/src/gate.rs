@@ -1,6 +1,8 @@
 //! What every request passes before its path, query or body is looked at.
 
-use axum::extract::{Request, State};
+mod needs;
+
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, AsHeaderName, HOST, ORIGIN, UPGRADE};
 use axum::middleware::Next;
@@ -27,6 +29,8 @@ impl Patience {
 pub(crate) async fn members_only(State(edge): Edge, mut request: Request, next: Next) -> Result<Response> {
     crate::rest::take_team_from_query(&mut request);
     let caller = authenticate(&edge, request.headers(), request.method().is_safe()).await?;
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    caller.require(needs::of(request.method(), route, request.headers().contains_key(UPGRADE)))?;
     request.extensions_mut().insert(caller);
     pass(request, next).await
 }

@@ -27,6 +27,8 @@ record! {
         id: TokenId,
         member_id: MemberId,
         label: String,
+        scopes: String,
+        address: Option<String>,
         created_at: i64,
         last_used_at: Option<i64>,
         expires_at: Option<i64>,
@@ -37,7 +39,9 @@ record! {
 pub struct Bearer {
     pub member: MemberRow,
     pub token: TokenId,
+    pub scopes: String,
     pub last_used_at: Option<i64>,
+    pub expires_at: Option<i64>,
 }
 
 impl Record for Bearer {
@@ -45,7 +49,9 @@ impl Record for Bearer {
         Ok(Self {
             member: Record::read(row)?,
             token: Column::read(row, "token_id")?,
+            scopes: Column::read(row, "scopes")?,
             last_used_at: Column::read(row, "last_used_at")?,
+            expires_at: Column::read(row, "expires_at")?,
         })
     }
 }
@@ -53,7 +59,7 @@ impl Record for Bearer {
 impl Reader {
     /// The token's member in each of their teams, their first team first.
     pub async fn bearer(&mut self, kind: TokenKind, hash: &str, now: i64) -> Result<Vec<Bearer>> {
-        let sql = select_members!(also "k.id AS token_id, k.last_used_at", then
+        let sql = select_members!(also "k.id AS token_id, k.scopes, k.last_used_at, k.expires_at", then
             "JOIN tokens k ON k.member_id = m.id
              WHERE k.hash = $2 AND k.kind = $1 AND (k.expires_at IS NULL OR k.expires_at > $3)
              ORDER BY ms.place"
@@ -61,23 +67,28 @@ impl Reader {
         self.all(sql, &[&kind, &hash, &now]).await
     }
 
-    /// Oldest first.
-    pub async fn tokens(&mut self, member: &MemberId, kind: TokenKind) -> Result<Vec<TokenRow>> {
-        self.all(
-            "SELECT * FROM tokens WHERE member_id = $1 AND kind = $2 ORDER BY created_at, id",
-            &[member, &kind],
-        )
-        .await
+    /// Those that have not expired, the oldest first.
+    pub async fn tokens(&mut self, member: &MemberId, kind: TokenKind, now: i64) -> Result<Vec<TokenRow>> {
+        let sql = "SELECT * FROM tokens WHERE member_id = $1 AND kind = $2 AND (expires_at IS NULL OR expires_at > $3)
+                   ORDER BY created_at, id";
+        self.all(sql, &[member, &kind, &now]).await
     }
 }
 
 impl Writer {
+    /// Those of the member's that have expired make way.
     pub async fn add_token(&mut self, token: &TokenRow, kind: TokenKind, hash: &str) -> Result<()> {
-        let TokenRow { id, member_id, label, created_at, last_used_at, expires_at } = token;
-        let sql =
-            "INSERT INTO tokens (id, member_id, kind, hash, label, created_at, last_used_at, expires_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-        self.run(sql, &[id, member_id, &kind, &hash, label, created_at, last_used_at, expires_at]).await?;
+        let TokenRow { id, member_id, label, scopes, address, created_at, last_used_at, expires_at } = token;
+        self.run("DELETE FROM tokens WHERE member_id = $1 AND expires_at <= $2", &[member_id, created_at])
+            .await?;
+        let sql = "INSERT INTO tokens
+                       (id, member_id, kind, hash, label, scopes, address, created_at, last_used_at, expires_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+        self.run(
+            sql,
+            &[id, member_id, &kind, &hash, label, scopes, address, created_at, last_used_at, expires_at],
+        )
+        .await?;
         self.run("UPDATE members SET claimed = 1 WHERE id = $1", &[member_id]).await
     }
 
@@ -87,6 +98,11 @@ impl Writer {
         self.run(sql, &[token, &now, &stale_before]).await
     }
 
+    pub async fn describe_session(&mut self, hash: &str, label: &str, address: &str) -> Result<()> {
+        self.run("UPDATE tokens SET label = $2, address = $3 WHERE hash = $1", &[&hash, &label, &address])
+            .await
+    }
+
     pub async fn remove_token(&mut self, token: &TokenId) -> Result<()> {
         self.run("DELETE FROM tokens WHERE id = $1", &[token]).await
     }
@@ -94,5 +110,19 @@ impl Writer {
     pub async fn remove_sessions(&mut self, member: &MemberId, except: Option<&TokenId>) -> Result<()> {
         let sql = "DELETE FROM tokens WHERE member_id = $1 AND kind = $2 AND id <> $3";
         self.run(sql, &[member, &TokenKind::Session, &except.map_or("", TokenId::as_str)]).await
+    }
+
+    /// Every session, token and MCP client, and whatever could still be traded for one.
+    pub async fn remove_every_credential(&mut self, member: &MemberId) -> Result<()> {
+        for sql in [
+            "DELETE FROM tokens WHERE member_id = $1",
+            "DELETE FROM device_requests WHERE member_id = $1",
+            "DELETE FROM mcp_clients WHERE member_id = $1",
+            "DELETE FROM oauth_codes WHERE member_id = $1",
+            "DELETE FROM invites WHERE member_id = $1 OR created_by = $1",
+        ] {
+            self.run(sql, &[member]).await?;
+        }
+        Ok(())
     }
 }

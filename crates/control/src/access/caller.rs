@@ -13,13 +13,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::Role;
 use crate::accounts::secret_hash;
+use crate::sign_in::{Need, Scopes, SignInError};
 use crate::time::{millis, now};
 use crate::{Control, Error, Result};
 
 /// How stale a token's `last_used_at` may be. Writing it on each request would cost each a disk sync.
 pub(super) const LAST_USED_PRECISION: Duration = Duration::from_secs(60);
 
-/// How often an open stream checks unprompted that its session has not expired.
+/// How often an open stream checks its credential unprompted. It also does so at the moment that it expires.
 const EXPIRY_CHECK: Duration = Duration::from_secs(600);
 
 /// The items of a stream that wait for its client.
@@ -65,6 +66,8 @@ pub(super) struct StoredToken {
     id: TokenId,
     kind: TokenKind,
     hash: String,
+    scopes: Scopes,
+    expires_at: Option<i64>,
 }
 
 impl Control {
@@ -81,7 +84,8 @@ impl Control {
             let bearers = self.store.read().bearer(kind, &hash, now()).await?;
             let bearer = bearers.first().ok_or(Error::NotSignedIn)?;
             self.note_use(bearer);
-            let token = StoredToken { id: bearer.token.clone(), kind, hash };
+            let (scopes, expires_at) = (Scopes::stored(&bearer.scopes), bearer.expires_at);
+            let token = StoredToken { id: bearer.token.clone(), kind, hash, scopes, expires_at };
             (bearers.into_iter().map(|bearer| bearer.member).collect(), Ground::Token(token))
         };
         let member = teams
@@ -134,6 +138,31 @@ impl Caller {
         if let Ground::Token(token) = &self.0.ground { Some(token) } else { None }
     }
 
+    /// Whether the caller's token was made for this. What their role allows is another question.
+    pub fn require(&self, need: Need) -> Result<()> {
+        let Some(token) = self.stored_token() else { return Ok(()) };
+        token.scopes.meet(need)?;
+        if matches!(need, Need::Lasting) && self.token_expiry().is_some() {
+            return Err(SignInError::WouldOutlast.into());
+        }
+        Ok(())
+    }
+
+    /// When the caller's API token expires. A session's end is no limit on what its member hands out.
+    pub(crate) fn token_expiry(&self) -> Option<i64> {
+        self.stored_token().filter(|token| token.kind == TokenKind::Api)?.expires_at
+    }
+
+    /// Only someone who can read the data folder has that token.
+    pub(crate) fn has_servers_own_token(&self) -> bool {
+        matches!(self.0.ground, Ground::Operator)
+    }
+
+    fn time_left(&self) -> Duration {
+        let expires_at = self.stored_token().and_then(|token| token.expires_at);
+        expires_at.map_or(Duration::MAX, |at| Duration::from_millis((at - now()).max(0).unsigned_abs()))
+    }
+
     /// What a request with the cookie must also send. Only a page that can read our replies learns it.
     pub fn csrf_token(&self) -> Option<String> {
         let session = self.stored_token().filter(|token| token.kind == TokenKind::Session)?;
@@ -151,7 +180,8 @@ impl Caller {
         let mut revocations = self.0.revocations.clone();
         let watch = async {
             loop {
-                if let Ok(Err(_)) = tokio::time::timeout(EXPIRY_CHECK, revocations.changed()).await {
+                let pause = EXPIRY_CHECK.min(self.time_left());
+                if let Ok(Err(_)) = tokio::time::timeout(pause, revocations.changed()).await {
                     return Error::ShuttingDown;
                 }
                 if let Err(error) = self.check_again().await {
@@ -208,7 +238,9 @@ impl Caller {
     /// To be called after waiting for a request's body. A client could otherwise hold a request open, and
     /// finish it with a credential or a role that has been taken away meanwhile.
     pub async fn confirm(&self) -> Result<()> {
-        let may_have_changed = self.0.hears_late || self.0.revocations.has_changed().unwrap_or(true);
+        let may_have_changed = self.0.hears_late
+            || self.time_left().is_zero()
+            || self.0.revocations.has_changed().unwrap_or(true);
         if may_have_changed && self.present_role().await? < self.role() {
             return Err(Error::NeedsRole("someone with the role that you had"));
         }

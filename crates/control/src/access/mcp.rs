@@ -6,6 +6,7 @@ use super::caller::{Ground, LAST_USED_PRECISION};
 use super::{Credential, OwnBox, Scope};
 use crate::accounts::secret_hash;
 use crate::mcp::TOKEN_PREFIX;
+use crate::sign_in::{Need, TokenScope};
 use crate::time::{millis, now};
 use crate::{Control, Error, Result};
 
@@ -30,6 +31,7 @@ impl Control {
     pub async fn mcp_box(&self, token: &str, scope: Scope<'_>, agent: &str) -> Result<McpBox> {
         if !token.starts_with(TOKEN_PREFIX) {
             let caller = self.authenticate(Credential::Token(token), scope).await?;
+            caller.require(Need::AnyOf(&[TokenScope::Box]))?;
             return Ok(McpBox(self.own_box(&caller, Some(agent)).await?));
         }
         let (announced, mut reader) = (self.revocations.count(), self.store.read());

@@ -42,14 +42,18 @@ impl Control {
         let Some(org) = member.map(|member| member.org_id.clone()).or(named).or(oldest) else {
             return Ok(());
         };
-        let detail = match self.failures.count(&org, now()) {
-            ..FAILURES_PER_HOUR => format!("from {from}"),
-            FAILURES_PER_HOUR => format!("from {from}; no more are recorded in this hour"),
+        let name = member.map_or("(no such member)", |member| &member.name);
+        self.record_failure(&org, name, format!("from {from}")).await
+    }
+
+    pub(crate) async fn record_failure(&self, org: &OrgId, name: &str, detail: String) -> Result<()> {
+        let detail = match self.failures.count(org, now()) {
+            ..FAILURES_PER_HOUR => detail,
+            FAILURES_PER_HOUR => format!("{detail}; no more are recorded in this hour"),
             _ => return Ok(()),
         };
-        let name = member.map_or("(no such member)", |member| &member.name);
         let mut writer = self.store.write().await?;
-        audit::record(&mut writer, Actor::stranger(&org), "session.fail", name, &detail).await?;
+        audit::record(&mut writer, Actor::stranger(org), "session.fail", name, &detail).await?;
         Ok(writer.commit().await?)
     }
 }

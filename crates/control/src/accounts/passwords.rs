@@ -35,7 +35,10 @@ impl Default for Passwords {
 }
 
 impl Passwords {
-    pub(super) async fn hash(&self, field: &'static str, password: SecretString) -> Result<String> {
+    /// Stands in for the hash of a member who has joined and signs in elsewhere. No password matches it.
+    pub(crate) const NONE: &str = "!";
+
+    pub(crate) async fn hash(&self, field: &'static str, password: SecretString) -> Result<String> {
         if !PASSWORD_CHARS.contains(&password.expose_secret().chars().count()) {
             let (min, max) = PASSWORD_CHARS.into_inner();
             return Err(Error::invalid(field, format!("must be {min} to {max} characters long")));
@@ -46,7 +49,9 @@ impl Passwords {
     /// Takes as long without a stored hash as with one, so that the time does not tell who is a member.
     pub(super) async fn verify(&self, password: SecretString, stored: Option<String>) -> Result<bool> {
         self.in_turn(move || {
-            let Some(stored) = stored else { return hash(&password).map(|_| false) };
+            let Some(stored) = stored.filter(|stored| stored != Self::NONE) else {
+                return hash(&password).map(|_| false);
+            };
             let stored = PasswordHash::new(&stored).map_err(internal)?;
             Ok(argon2()?.verify_password(password.expose_secret().as_bytes(), &stored).is_ok())
         })
@@ -94,6 +99,7 @@ mod tests {
         assert!(passwords.verify("correct horse".into(), Some(stored.clone())).await.unwrap());
         assert!(!passwords.verify("correct house".into(), Some(stored)).await.unwrap());
         assert!(!passwords.verify("correct horse".into(), None).await.unwrap());
+        assert!(!passwords.verify(Passwords::NONE.into(), Some(Passwords::NONE.into())).await.unwrap());
     }
 
     #[tokio::test]

@@ -10,10 +10,11 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::secrets::{new_secret, secret_hash};
-use super::{Me, NewToken, tokens};
+use super::{Me, NewToken, Passwords};
 use crate::access::{Caller, Credential, Scope};
 use crate::edges::Change;
 use crate::fields::folded;
+use crate::sign_in::{Scopes, SignInError, Terms, TokenScope, is_second_factor_on};
 use crate::time::{millis, now};
 use crate::{Control, Error, Result, audit};
 
@@ -30,6 +31,9 @@ pub struct SignIn {
     password: SecretString,
     /// Needed only where there are several orgs.
     org: Option<String>,
+    /// From an authenticator app, or a recovery code. Without it, a member who has such an app gets `code_needed`.
+    #[schema(value_type = Option<String>)]
+    code: Option<SecretString>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -40,8 +44,15 @@ pub struct Login {
     password: SecretString,
     /// Needed only where there are several orgs.
     org: Option<String>,
-    /// Names the new token in the list of tokens.
+    /// From an authenticator app, or a recovery code. Without it, a member who has such an app gets `code_needed`.
+    #[schema(value_type = Option<String>)]
+    code: Option<SecretString>,
+    /// Names the new token in the list of devices.
     label: Option<String>,
+    /// `all` by default.
+    scopes: Option<Vec<TokenScope>>,
+    /// Without it, the token lasts until it is revoked.
+    expires_in_s: Option<u32>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -62,7 +73,7 @@ pub struct Session {
 impl Control {
     pub async fn sign_in(&self, request: SignIn, from: IpAddr) -> Result<Session> {
         let (member, mut writer) = self.check_sign_in(request, from).await?;
-        let secret = add_session(&mut writer, &member.id).await?;
+        let secret = Session::add(&mut writer, &member.id).await?;
         audit::record(&mut writer, &member, "session.start", &member.name, &format!("from {from}")).await?;
         writer.commit().await?;
         self.session(&member.id, secret).await
@@ -70,10 +81,11 @@ impl Control {
 
     /// Trades a password for an API token.
     pub async fn login(&self, request: Login, from: IpAddr) -> Result<NewToken> {
-        let Login { name, password, org, label } = request;
-        let (member, mut writer) = self.check_sign_in(SignIn { name, password, org }, from).await?;
+        let Login { name, password, org, code, label, scopes, expires_in_s } = request;
+        let terms = Terms::new(label.as_deref(), scopes, expires_in_s)?;
+        let (member, mut writer) = self.check_sign_in(SignIn { name, password, org, code }, from).await?;
         audit::record(&mut writer, &member, "session.login", &member.name, &format!("from {from}")).await?;
-        let token = tokens::add(&mut writer, &member, &member, label.as_deref()).await?;
+        let token = NewToken::add(&mut writer, &member, &member, terms, Some(from.to_string())).await?;
         writer.commit().await?;
         Ok(token)
     }
@@ -89,14 +101,13 @@ impl Control {
 
     pub async fn change_password(&self, caller: &Caller, change: PasswordChange, from: IpAddr) -> Result<()> {
         let me = caller.member();
-        if !self.check_password(&me.name, Some(me), change.current, from).await? {
-            return Err(Error::WrongPassword);
-        }
+        self.require_password(me, change.current, from).await?;
         let hash = self.passwords.hash("new", change.new).await?;
         let mut writer = self.write_if_password_stands(me).await?.ok_or(Error::WrongPassword)?;
         writer.set_password_hash(&me.id, &hash).await?;
         writer.remove_sessions(&me.id, caller.token()).await?;
         writer.remove_invite(&me.id).await?;
+        writer.remove_password_reset(&me.id).await?;
         audit::record(&mut writer, me, "password.change", &me.name, "").await?;
         self.commit_revocation(writer, &me.id).await
     }
@@ -110,7 +121,7 @@ impl Control {
     }
 
     /// The session that was just stored under `secret`, which may have displaced others.
-    pub(super) async fn session(&self, of: &MemberId, secret: String) -> Result<Session> {
+    pub(crate) async fn session(&self, of: &MemberId, secret: String) -> Result<Session> {
         self.announce(Change::Access(of.clone()));
         let caller = self.authenticate(Credential::Cookie(&secret), Scope::default()).await?;
         Ok(Session { me: Me::from(&caller), secret })
@@ -126,7 +137,27 @@ impl Control {
         }
         let member = member.filter(|_| right).ok_or(Error::WrongSignIn)?;
         let writer = self.write_if_password_stands(&member).await?.ok_or(Error::WrongSignIn)?;
+        let writer = self.pass_second_factor(writer, &member, request.code.as_ref(), from).await?;
         Ok((member, writer))
+    }
+
+    /// For a change to how a member signs in, which a stolen cookie or token must not be enough for.
+    pub(crate) async fn write_with_password(
+        &self,
+        me: &MemberRow,
+        password: SecretString,
+        from: IpAddr,
+    ) -> Result<Writer> {
+        self.require_password(me, password, from).await?;
+        self.write_if_password_stands(me).await?.ok_or(Error::WrongPassword)
+    }
+
+    async fn require_password(&self, me: &MemberRow, password: SecretString, from: IpAddr) -> Result<()> {
+        if me.password_hash.as_deref() == Some(Passwords::NONE) {
+            return Err(SignInError::SignsInElsewhere.into());
+        }
+        let is_right = self.check_password(&me.name, Some(me), password, from).await?;
+        if is_right { Ok(()) } else { Err(Error::WrongPassword) }
     }
 
     async fn check_password(
@@ -152,21 +183,37 @@ impl Control {
     }
 }
 
-/// Returns the session's secret.
+/// For someone who has shown no more than an invite link, which must be no way round a second factor or an
+/// identity provider. Returns the session's secret.
 pub(super) async fn add_session(writer: &mut Writer, member: &MemberId) -> Result<String> {
-    let sessions = writer.tokens(member, TokenKind::Session).await?;
-    for old in sessions.iter().rev().skip(SESSIONS_PER_MEMBER - 1) {
-        writer.remove_token(&old.id).await?;
+    if writer.identity_of(member).await?.is_some() {
+        return Err(SignInError::SignsInElsewhere.into());
     }
-    let secret = new_secret("rhs");
-    let session = TokenRow {
-        id: TokenId::random(),
-        member_id: member.clone(),
-        label: String::new(),
-        created_at: now(),
-        last_used_at: Some(now()),
-        expires_at: Some(now() + millis(SESSION_LIFETIME)),
-    };
-    writer.add_token(&session, TokenKind::Session, &secret_hash(&secret)).await?;
-    Ok(secret)
+    if is_second_factor_on(writer, member).await? {
+        return Err(SignInError::InviteIsNotEnough.into());
+    }
+    Session::add(writer, member).await
+}
+
+impl Session {
+    /// Returns its secret.
+    pub(crate) async fn add(writer: &mut Writer, member: &MemberId) -> Result<String> {
+        let sessions = writer.tokens(member, TokenKind::Session, now()).await?;
+        for old in sessions.iter().rev().skip(SESSIONS_PER_MEMBER - 1) {
+            writer.remove_token(&old.id).await?;
+        }
+        let secret = new_secret("rhs");
+        let session = TokenRow {
+            id: TokenId::random(),
+            member_id: member.clone(),
+            label: String::new(),
+            scopes: Scopes::all().to_string(),
+            address: None,
+            created_at: now(),
+            last_used_at: Some(now()),
+            expires_at: Some(now() + millis(SESSION_LIFETIME)),
+        };
+        writer.add_token(&session, TokenKind::Session, &secret_hash(&secret)).await?;
+        Ok(secret)
+    }
 }

@@ -1,4 +1,4 @@
-//! Slows the guessing of passwords.
+//! Slows the guessing of passwords, and of other things that a stranger can try.
 //!
 //! An attempt is charged before the password is checked and refunded if it was right, so guesses made in
 //! parallel count like any others. Every limit is tied to an address: a stranger's failures never lock
@@ -32,11 +32,11 @@ type Key = (IpAddr, Option<String>);
 pub(crate) struct Throttle(Mutex<HashMap<Key, Instant>>);
 
 /// Counts as a failure unless it is refunded.
-pub(super) struct Attempt([(Key, Allowance); 2]);
+pub(crate) struct Attempt([(Key, Allowance); 2]);
 
 impl Throttle {
-    pub(super) fn charge(&self, name: &str, address: IpAddr, now: Instant) -> Result<Attempt> {
-        let network = network(address);
+    pub(crate) fn charge(&self, name: &str, address: IpAddr, now: Instant) -> Result<Attempt> {
+        let network = Self::network(address);
         let charges = [((network, Some(secret_hash(name))), PER_NAME), ((network, None), PER_ADDRESS)];
         let mut debts = lock(&self.0);
         let wait = |(key, allowance): &(Key, Allowance)| {
@@ -57,7 +57,7 @@ impl Throttle {
         Ok(Attempt(charges))
     }
 
-    pub(super) fn refund(&self, attempt: Attempt) {
+    pub(crate) fn refund(&self, attempt: Attempt) {
         let mut debts = lock(&self.0);
         for (key, allowance) in attempt.0 {
             debts
@@ -65,13 +65,13 @@ impl Throttle {
                 .and_modify(|clear| *clear = clear.checked_sub(allowance.interval).unwrap_or(*clear));
         }
     }
-}
 
-/// One IPv6 client can use a whole /64.
-fn network(address: IpAddr) -> IpAddr {
-    match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        v4 => v4,
+    /// One IPv6 client can use a whole /64.
+    pub(crate) fn network(address: IpAddr) -> IpAddr {
+        match address.to_canonical() {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            v4 => v4,
+        }
     }
 }
 

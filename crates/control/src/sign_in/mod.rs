@@ -1,5 +1,43 @@
 //! Single sign-on, second factors and devices.
 
+mod browsers;
+mod devices;
 mod error;
+mod resets;
+mod scopes;
+mod second_factor;
+mod sso;
 
-pub use error::SignInError;
+use rowhouse_contract::proto::identities_client::IdentitiesClient;
+use tonic::transport::Channel;
+use tonic::{Response, Status};
+
+pub use self::devices::{
+    DeviceCode, DeviceDecision, DeviceOutcome, DevicePreview, DeviceRequest, DeviceTicket, UserCode,
+};
+pub use self::error::SignInError;
+pub use self::resets::{PasswordReset, ResetLink, ResetPreview, ResetRequest, ResetToken};
+pub use self::scopes::{Need, TokenScope};
+pub(crate) use self::scopes::{Scopes, Terms};
+pub(crate) use self::second_factor::is_second_factor_on;
+pub use self::second_factor::{FirstCode, Proof, RecoveryCodes, SecondFactorSeed, SignInMethods};
+pub use self::sso::{
+    BegunSso, IdentityProvider, NewIdentityProvider, NewSsoRule, SsoOffer, SsoOrg, SsoReturn, SsoRule,
+    SsoSettings,
+};
+use crate::peers::ask_broker_through;
+use crate::{Control, Error, Result};
+
+impl Control {
+    /// The call may be made more than once.
+    async fn ask_identities<T, F>(&self, call: impl Fn(IdentitiesClient<Channel>) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let answer = ask_broker_through(&IdentitiesClient::new(self.brokers.any()), call).await;
+        answer.map_err(|error| match error {
+            Error::BrokerFailed(fault) => SignInError::Refused(fault).into(),
+            other => other,
+        })
+    }
+}

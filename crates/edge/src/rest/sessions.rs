@@ -3,7 +3,7 @@
 use axum::Extension;
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use rowhouse_control::PageRequest;
 use rowhouse_control::accounts::{
     AcceptInvite, InvitePreview, InviteToken, Login, Me, NewToken, PasswordChange, SignIn, Token,
@@ -12,6 +12,7 @@ use rowhouse_control::accounts::{
 use utoipa_axum::routes;
 
 use super::page;
+use super::sign_in::welcome;
 use crate::Edge;
 use crate::cookie::{self, SetCookie};
 use crate::extract::{Input, PUBLIC_JSON_BYTES, Path, Query, Who};
@@ -28,6 +29,7 @@ pub(super) fn routes(routes: &mut Routes) {
     routes.add(routes!(get_me));
     routes.add(routes!(change_password));
     routes.add(routes!(list_tokens, create_token));
+    routes.add(routes!(list_devices));
     routes.add(routes!(revoke_token));
 }
 
@@ -54,15 +56,17 @@ async fn look_up_invite(
 )]
 async fn accept_invite(
     State(edge): Edge,
+    Extension(Peer(from)): Extension<Peer>,
+    headers: HeaderMap,
     Input(input): Input<AcceptInvite, PUBLIC_JSON_BYTES>,
 ) -> Result<(SetCookie, Json<Me>)> {
     let session = edge.control.accept_invite(input).await?;
-    Ok((cookie::set(&session.secret, &edge.public_url), Json(session.me)))
+    Ok(welcome(&edge, session, &headers, from).await)
 }
 
 /// Sign a browser in
 ///
-/// Wrong passwords are throttled: 429, with `Retry-After`.
+/// Wrong passwords and codes are throttled: 429.
 #[utoipa::path(
     post, path = "/api/v1/session",
     request_body = SignIn,
@@ -71,10 +75,11 @@ async fn accept_invite(
 async fn sign_in(
     State(edge): Edge,
     Extension(Peer(from)): Extension<Peer>,
+    headers: HeaderMap,
     Input(input): Input<SignIn, PUBLIC_JSON_BYTES>,
 ) -> Result<(SetCookie, Json<Me>)> {
     let session = edge.control.sign_in(input, from).await?;
-    Ok((cookie::set(&session.secret, &edge.public_url), Json(session.me)))
+    Ok(welcome(&edge, session, &headers, from).await)
 }
 
 /// End the calling session, or revoke the calling API token
@@ -136,7 +141,23 @@ async fn list_tokens(
     Ok(Json(edge.control.tokens(&caller, &page).await?.into()))
 }
 
+/// List the browsers and command lines that are signed in as you
+#[utoipa::path(
+    get, path = "/api/v1/devices",
+    params(PageRequest),
+    responses((status = OK, description = "One page.", body = TokenPage))
+)]
+async fn list_devices(
+    State(edge): Edge,
+    caller: Who,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<TokenPage>> {
+    Ok(Json(edge.control.devices(&caller, &page).await?.into()))
+}
+
 /// Make an API token
+///
+/// It takes the scope `all`, and cannot outlast the API token that makes it.
 #[utoipa::path(
     post, path = "/api/v1/tokens",
     request_body = TokenRequest,
@@ -148,10 +169,10 @@ async fn create_token(
     Input(input): Input<TokenRequest>,
 ) -> Result<(StatusCode, Json<NewToken>)> {
     let holder = edge.control.token_holder(&caller, input.member.as_deref()).await?;
-    Ok((StatusCode::CREATED, Json(edge.control.create_token(&holder, input.label.as_deref()).await?)))
+    Ok((StatusCode::CREATED, Json(edge.control.create_token(&holder, input).await?)))
 }
 
-/// Revoke one of your tokens, and end what was opened with it
+/// Revoke one of your tokens or devices, and end what was opened with it
 #[utoipa::path(
     delete, path = "/api/v1/tokens/{token}",
     params(("token" = String, Path, description = "Its id.")),

@@ -78,6 +78,8 @@ pub(crate) enum TokenCommand {
         /// What it is for
         #[arg(long, default_value = "command line")]
         label: String,
+        #[command(flatten)]
+        terms: super::sign_in::Terms,
     },
     /// List your tokens
     List,
@@ -142,13 +144,11 @@ pub(super) fn show_invitation(invitation: &Value, name: &str, out: Printer) -> R
 impl TokenCommand {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
         match self {
-            Self::Create { member, label } => {
-                let body = json!({"member": member, "label": label});
+            Self::Create { member, label, terms } => {
+                let body = terms.with(json!({"member": member, "label": label}));
                 out.field(&api.post(&["tokens"]).body(body).json().await?, "token")
             }
-            Self::List => {
-                out.table(api.get(&["tokens"]).list().await?, &["id", "created_at", "last_used_at", "label"])
-            }
+            Self::List => out.table(api.get(&["tokens"]).list().await?, &super::sign_in::TOKEN_COLUMNS),
             Self::Revoke { id } => {
                 api.delete(&["tokens", &id]).send().await?;
                 out.done("Revoked the token.")

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::api::{Api, Problem};
+use super::api::{Api, Problem, fields};
 use super::connection::{self, Connection, TOKEN_VARIABLE, URL_VARIABLE};
 use super::output::{Printer, remark};
+use super::sign_in::{self, Terms};
 use super::{Options, input};
 use crate::data_folder::DataFolder;
 
@@ -17,12 +18,20 @@ use crate::data_folder::DataFolder;
 pub(crate) struct Login {
     /// The server [default: ROWHOUSE_URL, the last login's, or the one on this machine]
     url: Option<String>,
-    /// Your name; the password comes from a prompt or from stdin
+    /// Show a code to type in any signed-in browser. This is the default on a terminal
+    #[arg(long, conflicts_with_all = ["name", "with_password", "with_token"])]
+    with_browser: bool,
+    /// Sign in with your password and any code: at prompts, or on two lines of stdin
+    #[arg(long)]
+    with_password: bool,
+    /// Your name; it implies --with-password
     #[arg(long)]
     name: Option<String>,
     /// Sign in with an API token, from a prompt or from stdin
-    #[arg(long, conflicts_with = "name")]
+    #[arg(long, conflicts_with_all = ["name", "with_password", "scopes", "expires_in_s"])]
     with_token: bool,
+    #[command(flatten)]
+    terms: Terms,
 }
 
 impl Login {
@@ -38,7 +47,15 @@ impl Login {
             input::secret("Token: ")?.trim().to_owned()
         } else {
             let api = Api::new(Connection { url: url.clone(), token: String::new() }, options)?;
-            token_for_password(&api, self.name, options).await?
+            let label = format!("rowhouse login on {}", rustix::system::uname().nodename().to_string_lossy());
+            let request = self.terms.with(json!({"label": label}));
+            let wants_password = self.with_password || self.name.is_some();
+            let new = if self.with_browser || !wants_password && io::stdin().is_terminal() {
+                sign_in::token_from_browser(&api, request).await?
+            } else {
+                token_for_password(&api, self.name, options, request).await?
+            };
+            new["token"].as_str().unwrap_or_default().to_owned()
         };
         let login = Connection { url, token };
         let api = Api::new(login.clone(), options)?;
@@ -62,14 +79,23 @@ fn known_url(data: Option<&Path>) -> Option<String> {
     Some(found.or_else(|| DataFolder::default_path().and_then(connection::as_operator).ok())?.url)
 }
 
-async fn token_for_password(api: &Api, name: Option<String>, options: &Options) -> Result<String> {
-    ensure!(name.is_some() || io::stdin().is_terminal(), "Your name is missing. Give it with --name.");
+async fn token_for_password(
+    api: &Api,
+    name: Option<String>,
+    options: &Options,
+    request: Value,
+) -> Result<Value> {
+    ensure!(
+        name.is_some() || io::stdin().is_terminal(),
+        "Your name is missing. Give it with --name, or use --with-token or --with-browser."
+    );
     let name = name.map_or_else(|| input::line("Name: "), Ok)?;
-    let password = input::secret("Password: ")?;
-    let label = format!("rowhouse login on {}", rustix::system::uname().nodename().to_string_lossy());
-    let body = json!({"name": name, "password": password, "org": options.org, "label": label});
-    let new: Value = api.post(&["login"]).body(body).json().await?;
-    Ok(new["token"].as_str().unwrap_or_default().to_owned())
+    let body = fields([request, json!({"name": name, "org": options.org})]);
+    sign_in::send_with_proof(|| api.post(&["login"]), body)
+        .await?
+        .json()
+        .await
+        .map_err(|error| api.unreachable(error))
 }
 
 pub(super) async fn logout(options: &Options) -> Result<()> {

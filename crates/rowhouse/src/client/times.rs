@@ -30,7 +30,7 @@ fn length(text: &str) -> Option<SignedDuration> {
     (length.as_secs() > 0).then_some(length)
 }
 
-fn seconds(text: &str) -> Result<i64, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<i64, &'static str> {
     length(text).map(|length| length.as_secs()).ok_or("write a length of time like 30m, 1h or 7d")
 }
 

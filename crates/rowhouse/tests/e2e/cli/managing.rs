@@ -49,7 +49,7 @@ async fn a_member_joins_signs_in_and_is_found_in_the_stated_order() {
     run_with_input(bare(), "password", b"a long one\na newer one\n").await.ok();
     run(bare(), "logout").await.ok();
     assert!(!saved.exists());
-    let mut screen = Screen::open(bare(), &format!("login {}", stack.url()));
+    let mut screen = Screen::open(bare(), &format!("login {} --with-password", stack.url()));
     screen.see("Name: ").await;
     screen.press("ada\r").await;
     screen.see("Password: ").await;

@@ -11,7 +11,7 @@ mod library;
 mod managing;
 mod memory;
 mod models;
-mod screen;
+pub(crate) mod screen;
 
 use std::process::{Command, Stdio};
 

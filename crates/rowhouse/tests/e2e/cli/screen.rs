@@ -13,7 +13,7 @@ use tokio::process::Child;
 const WHERE_IS_THE_CURSOR: &str = "\x1b[6n";
 const TOP_LEFT: &str = "\x1b[1;1R";
 
-pub(super) struct Screen {
+pub(crate) struct Screen {
     terminal: Pty,
     child: Child,
     /// What was printed after the last text that was waited for.
@@ -21,7 +21,7 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub(super) fn open(command: Command, line: &str) -> Self {
+    pub(crate) fn open(command: Command, line: &str) -> Self {
         let (terminal, theirs) = pty_process::open().unwrap();
         terminal.resize(Size::new(24, 100)).unwrap();
         let command = tokio::process::Command::from(super::with_arguments(command, line));
@@ -42,7 +42,7 @@ impl Screen {
     }
 
     /// All that was printed up to the end of `text`.
-    pub(super) async fn see(&mut self, text: &str) -> String {
+    pub(crate) async fn see(&mut self, text: &str) -> String {
         loop {
             if let Some(start) = self.unread.find(text) {
                 return self.unread.drain(..start + text.len()).collect();
@@ -61,7 +61,7 @@ impl Screen {
     }
 
     /// The exit code of a command that must leave the terminal as it found it.
-    pub(super) async fn close(mut self) -> Option<i32> {
+    pub(crate) async fn close(mut self) -> Option<i32> {
         while self.read().await {}
         let code = self.child.wait().await.unwrap().code();
         let modes = rustix::termios::tcgetattr(&self.terminal).unwrap().local_modes;

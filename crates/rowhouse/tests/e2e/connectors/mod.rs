@@ -3,7 +3,7 @@
 mod import;
 mod local;
 mod oauth;
-mod peers;
+pub(crate) mod peers;
 mod remote;
 pub(crate) mod server;
 

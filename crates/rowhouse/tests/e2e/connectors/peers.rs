@@ -11,17 +11,17 @@ use super::{CONNECTORS, call, model_for, offered, tools_of};
 const EVERYTHING: &str = "node_modules/@modelcontextprotocol/server-everything/dist/index.js";
 
 /// `xtask/peers`, if its packages are installed.
-pub(super) fn folder() -> Option<PathBuf> {
+pub(crate) fn folder() -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../xtask/peers").canonicalize().unwrap();
     (needs_program("node") && needs("`npm ci` in xtask/peers", folder.join(EVERYTHING).exists()))
         .then_some(folder)
 }
 
 /// Dropping it ends the program.
-pub(super) struct Running(pub(super) Child);
+pub(crate) struct Running(pub(super) Child);
 
 impl Running {
-    pub(super) fn start(command: &mut Command) -> Self {
+    pub(crate) fn start(command: &mut Command) -> Self {
         Self(command.stdin(Stdio::null()).spawn().unwrap())
     }
 }

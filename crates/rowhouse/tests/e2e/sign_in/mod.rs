@@ -1,1 +1,42 @@
 //! Single sign-on, second factors and devices.
+
+mod browser;
+mod checks;
+mod devices;
+mod provider;
+mod resets;
+mod scopes;
+mod second_factor;
+mod sso;
+mod takeover;
+
+use rowhouse_testkit::{Client, Stack};
+use serde_json::{Value, json};
+
+use self::browser::Browser;
+
+const PASSWORD: &str = "plain words, unhashed";
+
+/// A member with [`PASSWORD`], signed in.
+async fn join(stack: &Stack, name: &str, role: &str) -> Browser {
+    let invitation = stack.operator().post("/api/v1/members", json!({ "name": name, "role": role })).await.ok();
+    let mut browser = Browser::new(stack);
+    browser.post("/invites/accept", json!({ "token": fragment(&invitation), "password": PASSWORD })).await.ok();
+    browser
+}
+
+/// The secret of a link.
+fn fragment(link: &Value) -> &str {
+    link["url"].as_str().unwrap().split_once('#').unwrap().1
+}
+
+fn bearer(stack: &Stack, made: &Value) -> Client {
+    Client::new(stack.url(), Some(made["token"].as_str().unwrap()))
+}
+
+/// The records whose action starts so, the oldest first, as `actor | action | subject | detail`.
+async fn audited(stack: &Stack, action: &str) -> Vec<String> {
+    let page = stack.operator().get(&format!("/api/v1/audit?limit=200&action={action}")).await.ok();
+    let line = |event: &Value| ["actor", "action", "subject", "detail"].map(|it| event[it].as_str().unwrap()).join(" | ");
+    page["items"].as_array().unwrap().iter().rev().map(line).collect()
+}

@@ -1,0 +1,112 @@
+//! Puts a member in the teams that the rules name. The rules take away only what they gave: a team or the
+//! role of owner that an admin gave by hand stays.
+
+use std::collections::BTreeMap;
+
+use rowhouse_contract::ids::{MemberId, OrgId, TeamId};
+use rowhouse_contract::proto::IdpPerson;
+use rowhouse_store::{IdentityRow, Reader, SeatRow, Writer};
+use serde::{Deserialize, Serialize};
+
+use super::rules;
+use crate::access::Role;
+use crate::audit::{self, Actor};
+use crate::{Control, Result};
+
+/// The highest role that any rule gives in each team.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Placement(BTreeMap<TeamId, Role>);
+
+/// What placing a member did to them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shift {
+    None,
+    Up,
+    /// They lost a team or a role, whatever else they gained.
+    Down,
+}
+
+impl Placement {
+    /// `None` for someone whom no rule lets in.
+    pub(super) async fn of(reader: &mut Reader, org: &OrgId, person: &IdpPerson) -> Result<Option<Self>> {
+        let mut teams = BTreeMap::new();
+        for rule in reader.sso_rules(org).await?.iter().filter(|rule| rules::names(rule, person)) {
+            let role = teams.entry(rule.team_id.clone()).or_insert(Role::Viewer);
+            *role = rules::role_of(rule).max(*role);
+        }
+        Ok((!teams.is_empty()).then_some(Self(teams)))
+    }
+
+    /// Notes itself in `identity`, which is for the caller to store.
+    pub(super) async fn apply(&self, writer: &mut Writer, identity: &mut IdentityRow) -> Result<Shift> {
+        let last: Self = serde_json::from_str(&identity.placement).unwrap_or_default();
+        identity.placement = serde_json::to_string(self)?;
+        let member = &identity.member_id;
+        let before = writer.seats(member).await?;
+        let is_owner = self.has_owner() || !last.has_owner() && before.iter().any(|seat| seat.is_owner);
+        for (team, role) in &self.0 {
+            let role = if is_owner { Role::Owner } else { *role };
+            role.assign(writer, member, team).await?;
+        }
+        // An owner is in every team for being an owner.
+        let was_given = |team: &TeamId| last.has_owner() || last.0.contains_key(team);
+        for seat in &before {
+            if !is_owner && was_given(&seat.team_id) && !self.0.contains_key(&seat.team_id) {
+                writer.vacate_seat(member, &seat.team_id).await?;
+            }
+        }
+
+        let after = writer.seats(member).await?;
+        if summary(&before) == summary(&after) {
+            return Ok(Shift::None);
+        }
+        audit::record(
+            writer,
+            Actor::rowhouse(&identity.org_id),
+            "sso.place",
+            &identity.name,
+            &summary(&after),
+        )
+        .await?;
+        let is_kept =
+            |old: &SeatRow| after.iter().any(|new| new.team_id == old.team_id && role(new) >= role(old));
+        if before.iter().all(is_kept) {
+            return Ok(Shift::Up);
+        }
+        // They may have kept a link that leads to a role above their own now.
+        writer.remove_invites_by(member).await?;
+        Ok(Shift::Down)
+    }
+
+    fn has_owner(&self) -> bool {
+        self.0.values().any(|role| *role == Role::Owner)
+    }
+}
+
+impl Control {
+    pub(super) async fn commit_placement(
+        &self,
+        writer: Writer,
+        member: &MemberId,
+        shift: Shift,
+    ) -> Result<()> {
+        if shift == Shift::None {
+            return Ok(writer.commit().await?);
+        }
+        self.commit_revocation(writer, member).await?;
+        self.grants_changed().await;
+        if shift == Shift::Down {
+            self.cancel_turns_of(member).await?;
+        }
+        Ok(())
+    }
+}
+
+fn role(seat: &SeatRow) -> Role {
+    let in_team = [Role::Admin, Role::Member].into_iter().find(|role| role.name() == seat.role);
+    if seat.is_owner { Role::Owner } else { in_team.unwrap_or(Role::Viewer) }
+}
+
+fn summary(seats: &[SeatRow]) -> String {
+    seats.iter().map(|seat| format!("{} in {}", role(seat).name(), seat.team)).collect::<Vec<_>>().join(", ")
+}
