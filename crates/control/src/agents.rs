@@ -1,13 +1,16 @@
 //! Agents: what a team's boxes run, and within which limits.
 
+mod spec;
+
 use std::ops::RangeInclusive;
 
 use rowhouse_contract::CORE_TOOLS;
 use rowhouse_contract::ids::{AgentId, TeamId};
-use rowhouse_store::{AgentRow, Reader, Writer};
+use rowhouse_store::{AgentRow, BoxRow, MemberRow, Reader, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(crate) use self::spec::AgentSpec;
 use crate::access::{Admin, Caller};
 use crate::edges::Change;
 use crate::fields::{self, nullable, within};
@@ -26,6 +29,7 @@ const PROCESSES: RangeInclusive<u32> = 16..=65_536;
 const IDLE_SECONDS: RangeInclusive<u32> = 1..=30 * 24 * 3600;
 
 const ADD: &str = "agent.add";
+const CHANGE: &str = "agent.change";
 
 const DEFAULT_PERSONA: &str = "You are a helpful assistant with your own Linux computer. \
     Use your tools to do what is asked, check the result, and answer briefly.";
@@ -141,41 +145,41 @@ impl Control {
         let name = fields::name(settings.name.as_deref().unwrap_or_default())?;
         let team = &admin.member().team_id;
         let mut writer = self.store.write().await?;
-        if writer.agents(team).await?.len() >= AGENTS_PER_TEAM {
-            return Err(Error::TooMany { what: "agents in a team", limit: AGENTS_PER_TEAM });
-        }
-        Ok(commit(writer, admin, ADD, with_defaults(team.clone(), name), settings).await?.into())
+        let agent =
+            save(&mut writer, admin.member(), ADD, with_defaults(team.clone(), name), settings).await?;
+        writer.commit().await?;
+        Ok(agent.into())
     }
 
     pub async fn change_agent(&self, admin: &Admin, name: &str, settings: AgentSettings) -> Result<Agent> {
         let mut writer = self.store.write().await?;
         let agent = find(&mut writer, admin, name).await?;
         let idle_before = agent.idle_seconds;
-        let agent = commit(writer, admin, "agent.change", agent, settings).await?;
+        let agent = save(&mut writer, admin.member(), CHANGE, agent, settings).await?;
+        writer.commit().await?;
         self.grants_changed().await;
         if agent.idle_seconds != idle_before {
-            // The change is stored either way, and each later hold carries it too.
-            if let Err(error) = self.send_idle_time(&agent).await {
-                tracing::warn!(%error, "running boxes were not told their new idle time");
-            }
+            self.idle_time_changed(&agent).await;
         }
         Ok(agent.into())
+    }
+
+    pub(crate) async fn idle_time_changed(&self, agent: &AgentRow) {
+        // The change is stored either way, and each later hold carries it too.
+        if let Err(error) = self.send_idle_time(agent).await {
+            tracing::warn!(%error, "running boxes were not told their new idle time");
+        }
     }
 
     /// Deletes every member's boxes and conversations with it.
     pub async fn remove_agent(&self, admin: &Admin, name: &str) -> Result<()> {
         let mut writer = self.store.write().await?;
         let agent = find(&mut writer, admin, name).await?;
-        let boxes = writer.boxes_of_agent(&agent.id).await?;
-        writer.discard_boxes(&boxes, now()).await?;
-        let bundles = crate::library::of_agent(&mut writer, admin.member(), &agent.id).await?;
-        writer.remove_agent(&agent.id).await?;
-        audit::record(&mut writer, admin.member(), "agent.remove", &agent.name, "").await?;
+        let boxes = remove(&mut writer, admin.member(), &agent).await?;
         writer.commit().await?;
         self.announce(Change::Removed(agent.id.to_string()));
         self.grants_changed().await;
         self.delete_homes(&boxes).await;
-        self.delete_archives(&bundles).await;
         Ok(())
     }
 }
@@ -211,25 +215,37 @@ async fn find(reader: &mut Reader, admin: &Admin, name: &str) -> Result<AgentRow
     reader.agent(&admin.member().team_id, &fields::folded(name)).await?.ok_or(Error::NotFound("agent"))
 }
 
-async fn commit(
-    mut writer: Writer,
-    admin: &Admin,
+/// Gives the boxes whose homes are to be deleted after the commit.
+pub(crate) async fn remove(writer: &mut Writer, me: &MemberRow, agent: &AgentRow) -> Result<Vec<BoxRow>> {
+    let boxes = writer.boxes_of_agent(&agent.id).await?;
+    writer.discard_boxes(&boxes, now()).await?;
+    writer.remove_agent(&agent.id).await?;
+    audit::record(writer, me, "agent.remove", &agent.name, "").await?;
+    Ok(boxes)
+}
+
+/// `me` is the admin, as seen in the agent's team.
+async fn save(
+    writer: &mut Writer,
+    me: &MemberRow,
     action: &str,
     mut agent: AgentRow,
     mut settings: AgentSettings,
 ) -> Result<AgentRow> {
-    let me = admin.member();
     let model = settings.model.take();
     let harness = harnesses::change(&mut agent, settings.harness.take(), settings.harness_command.take())?;
     let mut changed = settings.apply(&mut agent)?;
     changed.extend(harness.is_some().then_some("harness"));
     if action == ADD {
+        if writer.agents(&me.team_id).await?.len() >= AGENTS_PER_TEAM {
+            return Err(Error::TooMany { what: "agents in a team", limit: AGENTS_PER_TEAM });
+        }
         agent.harness_changed_at = None;
     }
     if let Some(model) = model {
         let id = match model {
             Some(id) => {
-                let registry = models::Registry::load(&mut writer, me).await?;
+                let registry = models::Registry::load(writer, me).await?;
                 Some(registry.choose("model", &id, crate::scopes::Scope::Team)?.id.clone())
             }
             None => None,
@@ -242,11 +258,10 @@ async fn commit(
     }
     agent.updated_at = now();
     writer.put_agent(&agent).await?;
-    audit::record(&mut writer, me, action, &agent.name, &changed.join(", ")).await?;
+    audit::record(writer, me, action, &agent.name, &changed.join(", ")).await?;
     if let Some(detail) = harness {
-        audit::record(&mut writer, me, "agent.harness", &agent.name, &detail).await?;
+        audit::record(writer, me, "agent.harness", &agent.name, &detail).await?;
     }
-    writer.commit().await?;
     Ok(agent)
 }
 

@@ -1,10 +1,10 @@
 //! What an org, a team, an agent and a member tell every turn. An agent's instructions are its persona.
 
-use rowhouse_store::{InstructionsRow, Whose};
+use rowhouse_store::{InstructionsRow, Whose, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::access::{Caller, OwnBox};
+use crate::access::{Caller, EditableScope, OwnBox};
 use crate::agents::PERSONA_BYTES;
 use crate::scopes::Scope;
 use crate::time::now;
@@ -35,6 +35,13 @@ pub struct NewInstructions {
     text: String,
 }
 
+/// An org's or a team's instructions, as a generation and a file have them.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct InstructionsSpec {
+    pub(crate) text: String,
+}
+
 impl Control {
     /// One for each scope that applies to the caller with any agent, the widest first.
     pub async fn instructions(&self, caller: &Caller, page: &PageRequest) -> Result<Page<Instructions>> {
@@ -55,22 +62,8 @@ impl Control {
 
     pub async fn set_instructions(&self, caller: &Caller, request: NewInstructions) -> Result<Instructions> {
         let target = self.editable_scope(caller, request.scope, request.agent.as_deref()).await?;
-        let text = checked("text", &request.text, PERSONA_BYTES)?;
         let mut writer = self.store.write().await?;
-        if target.scope() == Scope::Agent {
-            let agent = writer.agent(&target.holder().team_id, target.id()).await?;
-            let mut agent = agent.ok_or(Error::NotFound("agent"))?;
-            (agent.persona, agent.updated_at) = (text.clone(), now());
-            writer.put_agent(&agent).await?;
-        } else {
-            target.ensure(&mut writer).await?;
-            writer.set_scope_instructions(target.id(), &text).await?;
-        }
-        // Admins read the log, and a member's own are no business of theirs.
-        if target.scope() != Scope::Member {
-            let size = format!("{} bytes", text.len());
-            audit::record(&mut writer, target.actor(), "instructions.set", &target.label(), &size).await?;
-        }
+        let text = store(&mut writer, &target, &request.text).await?;
         writer.commit().await?;
         Ok(Instructions { scope: target.scope(), agent: target.agent_name(), text, editable: true })
     }
@@ -86,6 +79,26 @@ impl Control {
         });
         Ok(parts.collect::<Vec<_>>().join("\n\n"))
     }
+}
+
+/// Gives the text as it is stored.
+pub(crate) async fn store(writer: &mut Writer, target: &EditableScope, text: &str) -> Result<String> {
+    let text = checked("text", text, PERSONA_BYTES)?;
+    if target.scope() == Scope::Agent {
+        let agent = writer.agent(&target.holder().team_id, target.id()).await?;
+        let mut agent = agent.ok_or(Error::NotFound("agent"))?;
+        (agent.persona, agent.updated_at) = (text.clone(), now());
+        writer.put_agent(&agent).await?;
+    } else {
+        target.ensure(writer).await?;
+        writer.set_scope_instructions(target.id(), &text).await?;
+    }
+    // Admins read the log, and a member's own are no business of theirs.
+    if target.scope() != Scope::Member {
+        let size = format!("{} bytes", text.len());
+        audit::record(writer, target.actor(), "instructions.set", &target.label(), &size).await?;
+    }
+    Ok(text)
 }
 
 /// Instructions as they are stored, however an editor saved them.

@@ -133,7 +133,7 @@ impl Control {
         let brokers = Arc::new(brokers::Brokers::new(store.clone(), config.broker));
         let keys = config.given_keys.unwrap_or_else(|| config.folder.clone());
         let notary = Arc::new(audit::BrokerNotary::new(brokers.clone(), upkeep.clone()));
-        let store = store.signed_by(notary.clone());
+        let store = store.signed_by(notary.clone()).chronicled_by(generations::chronicle);
         let edges = edges::Edges::new(store.clone());
         let control = Arc::new(Self {
             objects,

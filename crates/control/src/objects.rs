@@ -28,6 +28,7 @@ impl Control {
                 tracing::warn!(%error, "an owner's objects are not deleted yet");
             }
             self.delete_abandoned_attachments(None).await;
+            self.delete_discarded_archives().await;
             tokio::time::sleep(TENDING_INTERVAL).await;
         }
     }

@@ -11,6 +11,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Any, AnyPool};
 
 use crate::audit::{Drafts, Notary};
+use crate::generations::Chronicle;
 use crate::storage::{self, SQLITE_FILE};
 use crate::values::{Number, Param, Record, bind};
 use crate::{OpenError, Postgres, postgres, sqlite};
@@ -32,6 +33,7 @@ pub enum Error {
 pub struct Store {
     pools: Pools,
     notary: Option<Arc<dyn Notary>>,
+    pub(crate) chronicle: Chronicle,
 }
 
 #[derive(Clone)]
@@ -49,7 +51,7 @@ impl Store {
             None => Pools::Sqlite(sqlite::Pools::open(&folder.join(SQLITE_FILE)).await?),
             Some(postgres) => Pools::Postgres(postgres::Pools::open(postgres).await?),
         };
-        let store = Self { pools, notary: None };
+        let store = Self { pools, notary: None, chronicle: Chronicle::default() };
         // Another installation would use, and could replace, this one's keys. An empty database would become one.
         if was_on_postgres && let Ok(orgs) = store.read().org_ids().await {
             storage::require_its_installation(folder, &orgs)?;
@@ -77,7 +79,7 @@ impl Store {
             Pools::Sqlite(pools) => Connection::SqliteTransaction(pools.begin().await?),
             Pools::Postgres(pools) => Connection::PostgresTransaction(pools.begin().await?),
         });
-        Ok(Writer { reader, drafts: Drafts::new(), notary: self.notary.clone() })
+        Ok(Writer { reader, drafts: Drafts::new(), notary: self.notary.clone(), chronicle: self.chronicle })
     }
 
     /// How to make a further connection, if the database is PostgreSQL.
@@ -149,11 +151,13 @@ pub struct Writer {
     reader: Reader,
     pub(crate) drafts: Drafts,
     pub(crate) notary: Option<Arc<dyn Notary>>,
+    pub(crate) chronicle: Chronicle,
 }
 
 impl Writer {
     /// Returns once the changes are on disk, and the notary has been told of their audit records.
     pub async fn commit(mut self) -> Result<()> {
+        self.record_generations().await?;
         let newest_records = self.chain_drafts().await?;
         match self.reader.0 {
             Connection::SqliteTransaction(open) => open.commit().await?,
@@ -169,6 +173,7 @@ impl Writer {
     }
 
     pub(crate) async fn run(&mut self, sql: &'static str, params: &[&dyn Param]) -> Result<()> {
+        self.chronicle.notice(sql);
         self.all::<Number>(sql, params).await.map(drop)
     }
 }

@@ -25,6 +25,7 @@ record! {
         draft: bool,
         owner: String,
         hash: String,
+        digest: String,
         size: usize,
         file_count: usize,
         created_by: String,
@@ -56,10 +57,10 @@ impl Writer {
 
     pub async fn add_bundle(&mut self, bundle: &BundleRow) -> Result<()> {
         let BundleRow { id, scope_id, kind, name, description, draft, owner, hash, size, .. } = bundle;
-        let BundleRow { file_count, created_by, created_at, .. } = bundle;
+        let BundleRow { file_count, created_by, created_at, digest, .. } = bundle;
         let sql = "INSERT INTO bundles (id, scope_id, kind, name, description, draft, owner, hash, size,
-                       file_count, created_by, created_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
+                       file_count, created_by, created_at, digest)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)";
         self.run(
             sql,
             &[
@@ -75,6 +76,7 @@ impl Writer {
                 file_count,
                 created_by,
                 created_at,
+                digest,
             ],
         )
         .await

@@ -18,6 +18,7 @@ record! {
         may_be_private: bool,
         sealed_key: String,
         has_key: bool,
+        key_set_at: i64,
         concurrency: Option<u32>,
         created_at: i64,
     }
@@ -62,19 +63,26 @@ impl Writer {
         self.run(sql, &[member, agent, &urls.join("\n")]).await
     }
 
-    /// Adds the provider, or changes its address, key and cap.
+    /// Adds the provider, or changes its API, address, key and cap.
     pub async fn put_provider(&mut self, provider: &ProviderRow) -> Result<()> {
         let sql = "INSERT INTO providers (id, org_id, scope, scope_id, name, api, created_at,
-                       url, may_be_private, sealed_key, has_key, concurrency, team_id, member_id)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
+                       url, may_be_private, sealed_key, has_key, concurrency, key_set_at, team_id, member_id)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
                        CASE WHEN $3 = 'team' THEN $4 END, CASE WHEN $3 = 'member' THEN $4 END)
                    ON CONFLICT (id) DO UPDATE
-                   SET url = $8, may_be_private = $9, sealed_key = $10, has_key = $11, concurrency = $12";
-        let ProviderRow { id, org_id, scope, scope_id, name, api, created_at, .. } = provider;
+                   SET api = $6, url = $8, may_be_private = $9, sealed_key = $10, has_key = $11,
+                       concurrency = $12, key_set_at = $13";
+        let ProviderRow { id, org_id, scope, scope_id, name, api, created_at, key_set_at, .. } = provider;
         let ProviderRow { url, may_be_private: private, sealed_key: key, has_key, concurrency: cap, .. } =
             provider;
-        self.run(sql, &[id, org_id, scope, scope_id, name, api, created_at, url, private, key, has_key, cap])
-            .await
+        self.run(
+            sql,
+            &[
+                id, org_id, scope, scope_id, name, api, created_at, url, private, key, has_key, cap,
+                key_set_at,
+            ],
+        )
+        .await
     }
 
     pub async fn remove_provider(&mut self, id: &ProviderId) -> Result<()> {

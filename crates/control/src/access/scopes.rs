@@ -1,5 +1,6 @@
 //! Who may change what is set for an org, a team, an agent or a member.
 
+use rowhouse_store::generations::TeamName;
 use rowhouse_store::{AgentRow, MemberRow, ScopeRow, Writer};
 
 use super::{Caller, Role};
@@ -52,6 +53,18 @@ impl Control {
 }
 
 impl EditableScope {
+    /// The org's scope, or that of one of its teams or of an agent there. An owner may change any team's.
+    pub(crate) fn shared(caller: &Caller, team: Option<&TeamName>, agent: Option<AgentRow>) -> Result<Self> {
+        let (actor, mut holder) = (caller.member().clone(), caller.member().clone());
+        let needs = if team.is_some_and(|team| team.id == actor.team_id) { Scope::Team } else { Scope::Org };
+        if !needs.is_editable_by(caller) {
+            return Err(Error::NeedsRole(needs.editor()));
+        }
+        let Some(team) = team else { return Ok(Self { actor, holder, scope: Scope::Org, agent: None }) };
+        (holder.team_id, holder.team) = (team.id.clone(), team.name.clone());
+        Ok(Self { actor, holder, scope: if agent.is_some() { Scope::Agent } else { Scope::Team }, agent })
+    }
+
     /// A member's own scope, in which whoever decides their approval leaves the rule or policy that it makes.
     pub(crate) fn by_approval(decider: &super::Decider, holder: &MemberRow) -> Self {
         Self { actor: decider.member().clone(), holder: holder.clone(), scope: Scope::Member, agent: None }

@@ -16,6 +16,7 @@ pub enum ConnectorError {
     CredentialInUrl,
     HostDenied(Scope),
     NotForAgent,
+    NeedsToken(String),
     Shadowed(Scope),
     NotOAuth,
     NoSuchAttempt,
@@ -39,6 +40,9 @@ impl ConnectorError {
         match self {
             Self::Failed(fault) => of(Kind::Invalid, "connector_failed", &fault.cause, &fault.remedy),
             Self::SignInEnded(fault) => of(Kind::Conflict, "signed_out", &fault.cause, &fault.remedy),
+            Self::NeedsToken(name) => of(Kind::Conflict, "needs_token",
+                "The connector has no token, as a rollback or a file made it.",
+                &format!("Whoever may change it can enter one with `rowhouse connector set {name} --token`.")),
             Self::LiteralCredential(place) => of(Kind::Invalid, "literal_credential",
                 &format!("{place} seems to hold a credential, which would enter a box."),
                 "Write `${NAME}` in its place, and then store it with \

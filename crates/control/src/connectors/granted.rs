@@ -7,6 +7,7 @@ use rowhouse_store::{AuthorizationRow, ConnectorRow, Reader, RuleRow, SecretRow}
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use super::rows::awaits_token;
 use super::{ConnectorError, remote};
 use crate::egress::Terms;
 use crate::grants::{Bar, Standing};
@@ -31,6 +32,9 @@ impl Standing {
             namesakes.map(|other| Scope::of(&other.scope)).max().filter(|by| *by > Scope::of(&row.scope))
         {
             return Err(ConnectorError::Shadowed(by).into());
+        }
+        if awaits_token(row) {
+            return Err(ConnectorError::NeedsToken(row.name.clone()).into());
         }
         // A local one runs on, without the hosts that it may no longer have.
         if row.url.is_some() {

@@ -10,14 +10,16 @@ mod host;
 mod import;
 mod program;
 mod remote;
+mod rows;
 mod sign_in;
+mod spec;
 mod tools;
 mod view;
 
 use std::collections::BTreeMap;
 
 use rowhouse_contract::hosts::HostPattern;
-use rowhouse_contract::ids::{ConnectorId, random_bytes};
+use rowhouse_contract::ids::random_bytes;
 use rowhouse_store::{ConnectorRow, Whose, Writer};
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -27,19 +29,17 @@ pub use error::ConnectorError;
 pub use host::ConnectorHostService;
 pub use import::{ConnectorImport, ConnectorImportRequest};
 pub use sign_in::{AuthorizationCode, AuthorizationLink};
+pub(crate) use spec::ConnectorSpec;
 pub use tools::ConnectorTools;
 pub use view::{Connector, ConnectorAuth};
 
+use self::rows::{blank, remove, require_room, store};
 use self::view::Context;
 use crate::access::{Caller, EditableConnector, EditableScope};
-use crate::fields::{self, nullable};
+use crate::fields::nullable;
 use crate::grants::GrantError;
 use crate::scopes::Scope;
-use crate::time::now;
-use crate::{Control, Error, Page, PageRequest, Result, audit};
-
-/// Each may be a box and a session for every member and agent.
-const CONNECTORS_PER_SCOPE: usize = 32;
+use crate::{Control, Error, Page, PageRequest, Result};
 
 const HOSTS_PER_CONNECTOR: usize = 32;
 
@@ -175,39 +175,12 @@ impl Control {
         name: &str,
         change: ConnectorChange,
     ) -> Result<Connector> {
-        if change.url.is_some() == change.command.is_some() {
-            return Err(Error::invalid("url", "or `command` must be given, and not both"));
-        }
-        let blank = ConnectorRow {
-            id: ConnectorId::random(),
-            scope_id: target.id().to_owned(),
-            scope: target.scope().to_string(),
-            name: fields::name(name)?,
-            revision: String::new(),
-            url: change.url.as_ref().map(|_| String::new()),
-            auth: ConnectorAuth::None.to_string(),
-            header: String::new(),
-            client_id: String::new(),
-            sealed_credential: None,
-            has_credential: false,
-            program: None,
-            hosts: String::new(),
-            by_operator: false,
-            agent_ids: None,
-            created_at: now(),
-        };
+        let blank = blank(target, name, &change)?;
         let sealing = self.sealing().await?;
         let row = self.revised(caller, blank, change).await?;
 
         let mut writer = sealing.write().await?;
-        let mut others = writer.connectors(&Whose::with_every_agent(caller.member())).await?;
-        others.retain(|other| other.scope_id == row.scope_id);
-        if others.iter().any(|other| other.name == row.name) {
-            return Err(Error::NameTaken { what: "connector", name: row.name });
-        }
-        if others.len() >= CONNECTORS_PER_SCOPE {
-            return Err(Error::TooMany { what: "connectors in a scope", limit: CONNECTORS_PER_SCOPE });
-        }
+        require_room(&mut writer, target, &row).await?;
         self.commit_connector(writer, caller, target, "connector.add", row).await
     }
 
@@ -245,11 +218,7 @@ impl Control {
         action: &str,
         row: ConnectorRow,
     ) -> Result<Connector> {
-        target.ensure(&mut writer).await?;
-        writer.put_connector(&row).await?;
-        let view = Context::load(&mut writer, caller).await?.view(row);
-        let detail = format!("of {}; {}", target.label(), view.summary());
-        audit::record(&mut writer, target.actor(), action, view.name(), &detail).await?;
+        let view = store(&mut writer, caller, target, action, row).await?;
         self.commit_grant_change(writer, Some(target.id())).await?;
         Ok(view)
     }
@@ -257,11 +226,7 @@ impl Control {
     async fn delete_connector(&self, target: &EditableScope, row: &ConnectorRow) -> Result<()> {
         let mut writer = self.store.write().await?;
         writer.connector(&row.id).await?.ok_or(Error::NotFound("connector"))?;
-        let boxes = writer.boxes_of_connector(&row.id).await?;
-        writer.discard_boxes(&boxes, now()).await?;
-        writer.remove_connector(&row.id).await?;
-        let detail = format!("of {}", target.label());
-        audit::record(&mut writer, target.actor(), "connector.remove", &row.name, &detail).await?;
+        let boxes = remove(&mut writer, target, row).await?;
         self.commit_grant_change(writer, Some(target.id())).await?;
         self.delete_homes(&boxes).await;
         Ok(())

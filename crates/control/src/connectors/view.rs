@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rowhouse_store::{AuthorizationRow, ConnectorRow, Reader, RuleRow, Whose};
+use rowhouse_store::{AuthorizationRow, ConnectorRow, MemberRow, Reader, RuleRow, Whose};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::program::Program;
+use super::rows::awaits_token;
 use super::{ConnectorError, granted};
 use crate::access::Caller;
 use crate::egress::Outlook;
@@ -58,6 +59,8 @@ pub struct Connector {
     authorized: Option<bool>,
     /// A lock or a deny rule now forbids its URL, or one of a local one's hosts.
     void: bool,
+    /// A rollback or a file has made it, and no agent has it until its token is entered.
+    needs_token: bool,
     editable: bool,
     created_at: Timestamp,
 }
@@ -91,7 +94,11 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(super) async fn load(reader: &mut Reader, caller: &'a Caller) -> Result<Self> {
-        let me = caller.member();
+        Self::load_for(reader, caller, caller.member()).await
+    }
+
+    /// `me` is the caller as seen in the connector's team.
+    pub(super) async fn load_for(reader: &mut Reader, caller: &'a Caller, me: &MemberRow) -> Result<Self> {
         let mut rules = reader.rules(&Whose::with_every_agent(me), now()).await?;
         rules.retain(|rule| Scope::of(&rule.scope) != Scope::Agent);
         let (outlook, authorizations) =
@@ -124,6 +131,7 @@ impl<'a> Context<'a> {
     pub(super) fn view(&self, row: ConnectorRow) -> Connector {
         let (scope, auth, program) = (Scope::of(&row.scope), ConnectorAuth::of(&row.auth), Program::of(&row));
         let void = self.admit(&row).is_err() || granted::denied_by(&self.rules, &row).is_some();
+        let needs_token = awaits_token(&row);
         let agents = row.agent_ids.map(|ids| {
             let listed = self.outlook.agents.iter().filter(|agent| secrets::lists(&ids, agent.id.as_str()));
             listed.map(|agent| agent.name.clone()).collect()
@@ -131,6 +139,7 @@ impl<'a> Context<'a> {
         let is_signed_in = self.authorizations.iter().any(|it| it.connector_id == row.id);
         Connector {
             id: row.id.to_string(),
+            needs_token,
             name: row.name,
             scope,
             kind: if row.url.is_some() { ConnectorKind::Remote } else { ConnectorKind::Local },

@@ -7,7 +7,7 @@ use rowhouse_store::{RuleRow, Whose, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Outlook, Terms};
+use super::{Outlook, RuleSpec, Terms};
 use crate::access::{Caller, EditableScope};
 use crate::grants::{Bar, GrantError};
 use crate::scopes::{Lifetime, Origin, Scope, list_key};
@@ -93,19 +93,12 @@ impl Control {
 
     pub async fn add_egress_rule(&self, caller: &Caller, request: NewEgressRule) -> Result<EgressRule> {
         let target = self.editable_scope(caller, request.scope, request.agent.as_deref()).await?;
-        let path = request.path.as_deref().map(str::parse::<PathPattern>).transpose();
-        let draft = RuleDraft {
-            deny: request.effect == RuleEffect::Deny,
-            host: request.host.parse().map_err(GrantError::Malformed)?,
-            methods: checked_methods(&request.methods.unwrap_or_default())?,
-            path: path.map_err(GrantError::Malformed)?.map(|path| path.to_string()).unwrap_or_default(),
-            lifetime: Lifetime::checked(
-                request.expires_in_s,
-                request.uses,
-                request.effect == RuleEffect::Allow,
-            )?,
-            origin: Origin::Direct,
-        };
+        let NewEgressRule { effect, host, methods, path, expires_in_s, uses, .. } = request;
+        let lifetime = Lifetime::checked(expires_in_s, uses, effect == RuleEffect::Allow)?;
+        let draft = RuleDraft::checked(
+            &RuleSpec { effect, host, methods: methods.unwrap_or_default(), path },
+            lifetime,
+        )?;
         let mut writer = self.store.write().await?;
         let rule = draft.store(&mut writer, &target).await?;
         self.commit_grant_change(writer, Some(target.id())).await?;
@@ -117,14 +110,33 @@ impl Control {
         let rules = writer.rules(&Whose::with_every_agent(caller.member()), now()).await?;
         let rule = rules.into_iter().find(|rule| rule.id.as_str() == id).ok_or(Error::NotFound("rule"))?;
         let target = self.editable_scope(caller, Some(Scope::of(&rule.scope)), rule.agent.as_deref()).await?;
-        writer.remove_rule(&rule.id).await?;
-        audit::record(&mut writer, target.actor(), "rule.remove", &rule.host, &describe(&rule, &target))
-            .await?;
+        remove(&mut writer, &target, &rule).await?;
         self.commit_grant_change(writer, Some(target.id())).await
     }
 }
 
+pub(super) async fn remove(writer: &mut Writer, target: &EditableScope, rule: &RuleRow) -> Result<()> {
+    writer.remove_rule(&rule.id).await?;
+    audit::record(writer, target.actor(), "rule.remove", &rule.host, &describe(rule, target)).await
+}
+
 impl RuleDraft {
+    pub(super) fn checked(rule: &RuleSpec, lifetime: Lifetime) -> Result<Self> {
+        let path = rule.path.as_deref().map(str::parse::<PathPattern>).transpose();
+        Ok(Self {
+            deny: rule.effect == RuleEffect::Deny,
+            host: rule.host.parse().map_err(GrantError::Malformed)?,
+            methods: checked_methods(&rule.methods)?,
+            path: path.map_err(GrantError::Malformed)?.map(|path| path.to_string()).unwrap_or_default(),
+            lifetime,
+            origin: Origin::Direct,
+        })
+    }
+
+    pub(super) fn spec(&self) -> RuleSpec {
+        RuleSpec::of_columns(self.deny, &self.host.to_string(), &self.methods, &self.path)
+    }
+
     /// The rule that an approval makes.
     pub(crate) fn allowing(host: HostPattern, lifetime: Lifetime, origin: Origin) -> Self {
         Self { deny: false, host, methods: String::new(), path: String::new(), lifetime, origin }

@@ -1,11 +1,11 @@
 //! Each scope's mode, approver and lock.
 
-use rowhouse_store::{ScopeRow, Whose};
+use rowhouse_store::{ScopeRow, Whose, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Approver, EgressMode, Outlook, Terms};
-use crate::access::Caller;
+use super::{Approver, EgressMode, EgressSpec, Outlook, Terms};
+use crate::access::{Caller, EditableScope};
 use crate::scopes::Scope;
 use crate::{Control, Error, Result, audit};
 
@@ -88,7 +88,15 @@ impl Control {
         }
 
         let mut writer = self.store.write().await?;
-        Outlook::load(&mut writer, target.holder()).await?.admits(scope, target.id(), |terms| {
+        EgressSpec { mode, approver, locked }.put(&mut writer, &target).await?;
+        self.commit_grant_change(writer, Some(target.id())).await
+    }
+}
+
+impl EgressSpec {
+    pub(crate) async fn put(&self, writer: &mut Writer, target: &EditableScope) -> Result<()> {
+        let (Self { mode, approver, locked }, scope) = (*self, target.scope());
+        Outlook::load(writer, target.holder()).await?.admits(scope, target.id(), |terms| {
             mode.map_or(Ok(()), |mode| terms.may_set_mode(scope, mode))?;
             approver.map_or(Ok(()), |approver| terms.may_set_approver(scope, approver))
         })?;
@@ -99,9 +107,8 @@ impl Control {
             approver.as_deref().unwrap_or("inherited"),
             if locked { ", locked" } else { "" }
         );
-        target.ensure(&mut writer).await?;
+        target.ensure(writer).await?;
         writer.set_egress_settings(&ScopeRow { mode, approver, locked, ..target.row() }).await?;
-        audit::record(&mut writer, target.actor(), "egress.settings", &target.label(), &detail).await?;
-        self.commit_grant_change(writer, Some(target.id())).await
+        audit::record(writer, target.actor(), "egress.settings", &target.label(), &detail).await
     }
 }

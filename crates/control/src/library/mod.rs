@@ -6,6 +6,7 @@
 mod archives;
 mod error;
 mod index;
+mod spec;
 mod stocking;
 mod tool;
 mod upload;
@@ -17,7 +18,10 @@ use rowhouse_contract::ids::AgentId;
 use rowhouse_library::{SHARED, SKILLS};
 use rowhouse_store::{BundleRow, MemberRow, Reader, Whose, Writer};
 
+pub(crate) use self::archives::{Packed, packing, zipped};
 pub use self::error::LibraryError;
+pub(crate) use self::spec::{Archive, BundleSpec};
+pub use self::spec::{digest, of_folder};
 pub(crate) use self::stocking::Stocking;
 pub use self::upload::BundleUpload;
 pub use self::view::{Bundle, BundleContents, BundleFile, BundleFilter};
@@ -93,17 +97,6 @@ impl Control {
         library.extend(rows.into_iter().map(|row| (folder(&row), row)));
         Ok(library)
     }
-}
-
-/// Those that go when the agent does, for [`Control::delete_archives`].
-pub(crate) async fn of_agent(
-    reader: &mut Reader,
-    admin: &MemberRow,
-    agent: &AgentId,
-) -> Result<Vec<BundleRow>> {
-    let mut rows = reader.bundles(&Whose::with_agent(admin, agent)).await?;
-    rows.retain(|row| row.scope_id == agent.as_str());
-    Ok(rows)
 }
 
 async fn visible(reader: &mut Reader, caller: &Caller) -> Result<Vec<BundleRow>> {

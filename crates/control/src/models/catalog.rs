@@ -12,7 +12,7 @@ use crate::access::{EditableModel, EditableProvider};
 use crate::providers::audit_shared;
 use crate::{Control, Error, Result, fields};
 
-const MODELS_PER_PROVIDER: usize = 100;
+pub(super) const MODELS_PER_PROVIDER: usize = 100;
 const NAME_CHARS: usize = 200;
 
 #[derive(Deserialize, ToSchema)]
@@ -125,13 +125,13 @@ pub(crate) async fn replace(
     Ok(())
 }
 
-async fn add(writer: &mut Writer, provider: &ProviderRow, name: &str) -> Result<ModelRow> {
+pub(super) async fn add(writer: &mut Writer, provider: &ProviderRow, name: &str) -> Result<ModelRow> {
     let id = ModelId::random();
     writer.add_model(&id, provider, name).await?;
     writer.model(&provider.org_id, id.as_str()).await?.ok_or(Error::NotFound("model"))
 }
 
-async fn remove(writer: &mut Writer, model: &ModelRow) -> Result<()> {
+pub(super) async fn remove(writer: &mut Writer, model: &ModelRow) -> Result<()> {
     if let Some(agent) = writer.agent_with_model(&model.id).await? {
         return Err(ModelError::InUse { model: model.name.clone(), agent: agent.name }.into());
     }

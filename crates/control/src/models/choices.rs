@@ -1,11 +1,11 @@
 //! The default model of each scope, and how much of the choosing an org leaves to others.
 
-use rowhouse_store::ModelRulesRow;
+use rowhouse_store::{MemberRow, ModelRow, ModelRulesRow, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Registry;
-use crate::access::{Caller, Owner};
+use crate::access::{Caller, EditableScope, Owner};
 use crate::providers::audit_shared;
 use crate::scopes::Scope;
 use crate::{Control, Error, Result, audit};
@@ -57,10 +57,7 @@ impl Control {
         let mut writer = self.store.write().await?;
         let registry = Registry::load(&mut writer, caller.member()).await?;
         let model = request.model.map(|id| registry.choose("model", &id, target.scope())).transpose()?;
-        target.ensure(&mut writer).await?;
-        writer.set_default_model(target.id(), model.map(|model| &model.id)).await?;
-        let (name, provider) = model.map_or(("none", ""), |model| (&model.name, &model.provider));
-        audit_shared(&mut writer, &target, "model.default", name, provider).await?;
+        store_default(&mut writer, &target, model).await?;
         writer.commit().await?;
         self.grants_changed().await;
         Ok(())
@@ -79,14 +76,29 @@ impl Control {
             member_providers: change.member_providers.unwrap_or(before.member_providers),
             member_choice: change.member_choice.unwrap_or(before.member_choice),
         };
-        writer.set_model_rules(&me.org_id, &rules).await?;
-        let detail = format!(
-            "team_providers: {}, member_providers: {}, member_choice: {}",
-            rules.team_providers, rules.member_providers, rules.member_choice
-        );
-        audit::record(&mut writer, me, "model.rules", &me.org, &detail).await?;
+        store_rules(&mut writer, me, &rules).await?;
         writer.commit().await?;
         self.grants_changed().await;
         Ok(rules.into())
     }
+}
+
+pub(super) async fn store_default(
+    writer: &mut Writer,
+    target: &EditableScope,
+    model: Option<&ModelRow>,
+) -> Result<()> {
+    target.ensure(writer).await?;
+    writer.set_default_model(target.id(), model.map(|model| &model.id)).await?;
+    let (name, provider) = model.map_or(("none", ""), |model| (&model.name, &model.provider));
+    audit_shared(writer, target, "model.default", name, provider).await
+}
+
+pub(super) async fn store_rules(writer: &mut Writer, me: &MemberRow, rules: &ModelRulesRow) -> Result<()> {
+    writer.set_model_rules(&me.org_id, rules).await?;
+    let detail = format!(
+        "team_providers: {}, member_providers: {}, member_choice: {}",
+        rules.team_providers, rules.member_providers, rules.member_choice
+    );
+    audit::record(writer, me, "model.rules", &me.org, &detail).await
 }

@@ -6,6 +6,7 @@ mod error;
 mod queues;
 mod registry;
 mod settings;
+mod spec;
 
 use rowhouse_contract::proto;
 use rowhouse_store::{AgentRow, MemberRow, ModelRow};
@@ -19,6 +20,7 @@ pub use self::error::ModelError;
 pub use self::queues::ModelQueue;
 pub(crate) use self::registry::Registry;
 pub use self::settings::{ModelPrice, ModelSettings, ReasoningEffort};
+pub(crate) use self::spec::{DefaultModelSpec, ModelRulesSpec, ModelSpec, reference, resolve};
 use crate::access::Caller;
 use crate::money::Price;
 use crate::scopes::Scope;

@@ -42,16 +42,16 @@ pub struct ModelSettings {
     /// The context window. Null if it is not known.
     #[serde(default, deserialize_with = "nullable")]
     #[schema(value_type = Option<u32>)]
-    context_tokens: Option<Option<u32>>,
+    pub(super) context_tokens: Option<Option<u32>>,
     /// It cannot call tools, and is offered none.
-    tool_less: Option<bool>,
-    takes_pictures: Option<bool>,
+    pub(super) tool_less: Option<bool>,
+    pub(super) takes_pictures: Option<bool>,
     /// Null leaves it to the provider.
     #[serde(default, deserialize_with = "nullable")]
     #[schema(value_type = Option<ReasoningEffort>)]
-    reasoning_effort: Option<Option<ReasoningEffort>>,
+    pub(super) reasoning_effort: Option<Option<ReasoningEffort>>,
     /// The ids of the models to try, in order, if it fails before the first byte of a reply.
-    fallbacks: Option<Vec<String>>,
+    pub(super) fallbacks: Option<Vec<String>>,
 }
 
 /// In US dollars for a million tokens. Two nulls remove the price.
@@ -75,11 +75,7 @@ impl Control {
         if target.provider().scope().scope() == Scope::Member {
             return Err(ModelError::OwnHasNoPrice.into());
         }
-        let price = match (request.input_price, request.output_price) {
-            (Some(input), Some(output)) => Some(Price::checked(input, output)?),
-            (None, None) => None,
-            _ => return Err(Error::invalid("input_price", "must be given together with `output_price`")),
-        };
+        let price = checked_price(request.input_price, request.output_price)?;
         let set = |_: &Registry, model: &mut ModelRow| {
             (model.input_price, model.output_price) = price.map(|price| (price.input, price.output)).unzip();
             Ok(match price.map(Price::in_dollars) {
@@ -154,6 +150,14 @@ impl ModelSettings {
         set!(reasoning_effort, reasoning_effort.map(|effort| effort.to_string()));
         set!(fallbacks, checked_fallbacks(registry, model, &fallbacks)?);
         Ok(given.join(", "))
+    }
+}
+
+pub(super) fn checked_price(input: Option<f64>, output: Option<f64>) -> Result<Option<Price>> {
+    match (input, output) {
+        (Some(input), Some(output)) => Price::checked(input, output).map(Some),
+        (None, None) => Ok(None),
+        _ => Err(Error::invalid("input_price", "must be given together with `output_price`")),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Policies: whether a tool, a connector, a secret or a feature of the gateway is allowed, asked for or denied.
 
+mod spec;
 mod verdict;
 
 use rowhouse_contract::CORE_TOOLS;
@@ -8,6 +9,7 @@ use rowhouse_store::{PolicyRow, Whose, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(crate) use spec::PolicySpec;
 pub(crate) use verdict::{Policies, Verdict};
 use verdict::{has_lapsed, is_direct};
 
@@ -131,9 +133,7 @@ impl Control {
             all.into_iter().find(|policy| policy.id.as_str() == id).ok_or(Error::NotFound("policy"))?;
         let target =
             self.editable_scope(caller, Some(Scope::of(&policy.scope)), policy.agent.as_deref()).await?;
-        writer.remove_policy(&policy.id).await?;
-        let detail = describe(&policy, &target);
-        audit::record(&mut writer, target.actor(), "policy.remove", &policy.subject, &detail).await?;
+        remove(&mut writer, &target, &policy).await?;
         self.commit_grant_change(writer, Some(target.id())).await
     }
 }
@@ -183,6 +183,11 @@ impl PolicyDraft {
         audit::record(writer, target.actor(), "policy.set", &policy.subject, &detail).await?;
         Ok(policy)
     }
+}
+
+async fn remove(writer: &mut Writer, target: &EditableScope, policy: &PolicyRow) -> Result<()> {
+    writer.remove_policy(&policy.id).await?;
+    audit::record(writer, target.actor(), "policy.remove", &policy.subject, &describe(policy, target)).await
 }
 
 fn admitted(policy: &PolicyRow, rows: &[PolicyRow], outlook: &Outlook) -> Result<(), Bar> {

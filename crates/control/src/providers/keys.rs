@@ -45,13 +45,25 @@ impl Control {
         if matches!(key, Some(Key::Found(_))) {
             caller.operator()?;
         }
+        // Nobody else sees a member's own provider, so not even the operator's may be private.
+        let may_be_private = caller.operator().is_ok() && scope.scope() != Scope::Member;
+        self.seal_with_reach(scope, api, url, key, may_be_private).await
+    }
+
+    pub(super) async fn seal_with_reach(
+        &self,
+        scope: &EditableScope,
+        api: Api,
+        url: &str,
+        key: Option<Key>,
+        may_be_private: bool,
+    ) -> Result<SealedProvider> {
         let draft = &ProviderDraft {
-            org_id: caller.member().org_id.to_string(),
+            org_id: scope.holder().org_id.to_string(),
             api: api.wire(),
             url: fields::line("url", url, URL_CHARS)?,
             key: key.or(Some(Key::Typed(String::new()))),
-            // Nobody else sees a member's own provider, so not even the operator's may be private.
-            may_be_private: caller.operator().is_ok() && scope.scope() != Scope::Member,
+            may_be_private,
         };
         self.peers.ask_broker(|mut broker| async move { broker.seal_provider(draft.clone()).await }).await
     }

@@ -3,6 +3,7 @@
 mod checks;
 mod keys;
 mod presets;
+mod spec;
 
 use std::ops::RangeInclusive;
 
@@ -17,6 +18,7 @@ pub use self::checks::{ProviderCheck, ProviderCheckRequest};
 pub use self::keys::FoundKey;
 pub(crate) use self::keys::sealed;
 pub use self::presets::{PRESETS, ProviderPreset};
+pub(crate) use self::spec::ProviderSpec;
 use crate::access::{Caller, EditableProvider, EditableScope};
 use crate::fields::{nullable, within};
 use crate::models::{self, Registry};
@@ -135,6 +137,7 @@ impl Control {
             may_be_private,
             sealed_key,
             has_key,
+            key_set_at: now(),
             concurrency,
             created_at: now(),
         };
@@ -144,14 +147,7 @@ impl Control {
         };
 
         let mut writer = sealing.write().await?;
-        let mut others = writer.providers(caller.member()).await?;
-        others.retain(|other| other.scope_id == provider.scope_id);
-        if others.iter().any(|other| other.name == provider.name) {
-            return Err(Error::NameTaken { what: "provider", name: provider.name });
-        }
-        if others.len() >= PROVIDERS_PER_SCOPE {
-            return Err(Error::TooMany { what: "providers", limit: PROVIDERS_PER_SCOPE });
-        }
+        require_room(&writer.providers(caller.member()).await?, &provider)?;
         audit_provider(&mut writer, &target, "provider.add", &provider, &provider.url).await?;
         self.commit_provider(writer, caller, &provider, &models, &facts).await
     }
@@ -180,7 +176,7 @@ impl Control {
         }
         let seals_anew = url.is_some() || key.is_some();
         if seals_anew {
-            provider.has_key = keys::is_set(key.as_ref());
+            (provider.has_key, provider.key_set_at) = (keys::is_set(key.as_ref()), now());
             let url = url.as_ref().unwrap_or(&provider.url);
             let sealed = self.seal(caller, scope, Api::of(&provider.api), url, key).await?;
             (provider.url, provider.may_be_private, provider.sealed_key) =
@@ -276,6 +272,17 @@ async fn audit_provider(
         Scope::Member => audit::record(writer, scope.actor(), action, "their own", "").await,
         _ => audit_shared(writer, scope, action, &provider.name, detail).await,
     }
+}
+
+fn require_room(all: &[ProviderRow], new: &ProviderRow) -> Result<()> {
+    let others: Vec<_> = all.iter().filter(|other| other.scope_id == new.scope_id).collect();
+    if others.iter().any(|other| other.name == new.name) {
+        return Err(Error::NameTaken { what: "provider", name: new.name.clone() });
+    }
+    if others.len() >= PROVIDERS_PER_SCOPE {
+        return Err(Error::TooMany { what: "providers", limit: PROVIDERS_PER_SCOPE });
+    }
+    Ok(())
 }
 
 fn same<'a>(providers: &'a [ProviderRow], target: &EditableProvider) -> Result<&'a ProviderRow> {
