@@ -48,6 +48,10 @@ pub(crate) static AUDIT: KeyKind = KeyKind {
     if_lost: "expect the records so far to fail `rowhouse audit verify`",
 };
 
+/// Its file has a form of its own: see `recovery`.
+pub(crate) static RECOVERY: KeyKind =
+    KeyKind { file: crate::recovery::RECOVERY_FILE, title: "The recovery key", if_lost: "make a new backup" };
+
 #[derive(Clone)]
 pub(crate) struct KeyFile {
     path: PathBuf,
@@ -110,7 +114,7 @@ pub(crate) fn text(keys: &Keys) -> Zeroizing<Vec<u8>> {
     text
 }
 
-fn parse(contents: &[u8]) -> Option<Keys> {
+pub(crate) fn parse(contents: &[u8]) -> Option<Keys> {
     let key = |line: &str| {
         let [VERSION, digits, sum] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
         let mut key = Key::default();

@@ -1,13 +1,15 @@
-//! The Keyring service: the broker's half of replacing the master key. No call returns a key or a secret.
+//! The Keyring service: the broker's half of replacing the master key, and of recovering it. No call returns a
+//! secret, or a key in the clear but for the recovery key during set-up.
 
 use std::sync::{Arc, Mutex};
 
 use rowhouse_contract::proto::{
-    BeginRotationRequest, Done, GetKeyStateRequest, KeyState, SealedTexts, keyring_server,
+    BeginRotationRequest, Done, GetKeyStateRequest, KeyState, RecoveryKeyEnding, RecoveryRequest, RecoveryState, SealedTexts, ShownRecoveryKey, WrappedKeys, keyring_server,
 };
 use tonic::{Request, Response, Status};
 
 use crate::key_file::{KeyFile, Keys, new_key};
+use crate::recovery::RecoveryFile;
 use crate::vault::{Vault, prefix};
 use crate::{durable, lock};
 
@@ -15,6 +17,7 @@ pub(crate) struct Keyring {
     vault: Arc<Vault>,
     /// Locked from reading the keys until the next ones are in use. `None` if the keys were given.
     file: Option<Arc<Mutex<KeyFile>>>,
+    recovery: Arc<Mutex<RecoveryFile>>,
 }
 
 #[tonic::async_trait]
@@ -40,11 +43,36 @@ impl keyring_server::Keyring for Keyring {
             .await?;
         Ok(Response::new(Done {}))
     }
+
+    async fn get_recovery_state(&self, _: Request<RecoveryRequest>) -> Result<Response<RecoveryState>, Status> {
+        self.with_recovery(RecoveryFile::state).await
+    }
+
+    async fn show_recovery_key(&self, _: Request<RecoveryRequest>) -> Result<Response<ShownRecoveryKey>, Status> {
+        self.with_recovery(|file| file.show().map(|key| ShownRecoveryKey { key })).await
+    }
+
+    async fn confirm_recovery_key(&self, request: Request<RecoveryKeyEnding>) -> Result<Response<RecoveryState>, Status> {
+        self.with_recovery(move |file| file.confirm(&request.get_ref().ending)).await
+    }
+
+    async fn wrap_keys(&self, _: Request<RecoveryRequest>) -> Result<Response<WrappedKeys>, Status> {
+        let prefix = self.state().prefix;
+        self.with_recovery(move |file| file.wrap_keys().map(|file| WrappedKeys { file, prefix })).await
+    }
 }
 
 impl Keyring {
-    pub(crate) fn new(vault: Arc<Vault>, file: Option<KeyFile>) -> Self {
-        Self { vault, file: file.map(|file| Arc::new(Mutex::new(file))) }
+    pub(crate) fn new(vault: Arc<Vault>, file: Option<KeyFile>, recovery: RecoveryFile) -> Self {
+        Self { vault, file: file.map(|file| Arc::new(Mutex::new(file))), recovery: Arc::new(recovery.into()) }
+    }
+
+    async fn with_recovery<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&RecoveryFile) -> Result<T, Status> + Send + 'static,
+    ) -> Result<Response<T>, Status> {
+        let file = Arc::clone(&self.recovery);
+        durable::write(move || Ok(work(&lock(&file)))).await?.map(Response::new)
     }
 
     fn state(&self) -> KeyState {

@@ -25,6 +25,7 @@ mod notary;
 mod outbound;
 mod platform;
 mod provider;
+pub mod recovery;
 mod reply;
 mod roster;
 mod router;
@@ -230,7 +231,9 @@ fn open_keys(config: &Config) -> Result<(Arc<Vault>, Keyring, Notary, Authority)
         (master.load_or_make()?, audit.load_or_make()?, published().map_err(StartError::Authority)?)
     };
     let vault = Arc::new(Vault::from(master_keys));
-    let keyring = Keyring::new(Arc::clone(&vault), config.given_keys.is_none().then_some(master));
+    let recovery = recovery::RecoveryFile::new(folder, config.given_keys.is_some());
+    recovery.make_if_missing().map_err(|error| StartError::KeyFile(&key_file::RECOVERY, error))?;
+    let keyring = Keyring::new(Arc::clone(&vault), config.given_keys.is_none().then_some(master), recovery);
     Ok((vault, keyring, Notary::open(&config.folder, audit_keys.newest)?, authority))
 }
 

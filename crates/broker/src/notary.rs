@@ -50,7 +50,7 @@ impl notary_server::Notary for Notary {
         for record in &mut records {
             (record.org_id, record.seq, record.previous) =
                 (org_id.clone(), last.seq.saturating_add(1), last.mac);
-            record.mac = hex::encode(self.mac(record).finalize().into_bytes());
+            record.mac = signature(&self.key, record);
             last = Head { seq: record.seq, mac: record.mac.clone() };
         }
         Ok(Response::new(AuditRecords { records }))
@@ -107,18 +107,27 @@ impl Notary {
         Ok(Self { key, heads, file: Arc::new(Mutex::new(file)) })
     }
 
-    /// As a JSON list, no two sets of fields give the same text.
-    fn mac(&self, record: &AuditRecord) -> Hmac<Sha256> {
-        let AuditRecord { org_id, seq, at, actor, action, subject, detail, previous, mac: _ } = record;
-        let fields = serde_json::json!([org_id, seq, at, actor, action, subject, detail, previous]);
-        let mac =
-            Hmac::<Sha256>::new_from_slice(self.key.as_slice()).expect("HMAC takes a key of any length");
-        mac.chain_update(fields.to_string())
-    }
-
     fn is_good(&self, record: &AuditRecord) -> bool {
         // Capitals would decode to the same bytes, and yet be another text.
         let bytes = hex::decode(&record.mac).ok().filter(|bytes| hex::encode(bytes) == record.mac);
-        bytes.is_some_and(|bytes| self.mac(record).verify_slice(&bytes).is_ok())
+        bytes.is_some_and(|bytes| mac(&self.key, record).verify_slice(&bytes).is_ok())
     }
+}
+
+pub(crate) fn signature(key: &Key, record: &AuditRecord) -> String {
+    hex::encode(mac(key, record).finalize().into_bytes())
+}
+
+/// As a JSON list, no two sets of fields give the same text.
+fn mac(key: &Key, record: &AuditRecord) -> Hmac<Sha256> {
+    let AuditRecord { org_id, seq, at, actor, action, subject, detail, previous, mac: _ } = record;
+    let fields = serde_json::json!([org_id, seq, at, actor, action, subject, detail, previous]);
+    let mac = Hmac::<Sha256>::new_from_slice(key.as_slice()).expect("HMAC takes a key of any length");
+    mac.chain_update(fields.to_string())
+}
+
+/// For a restore. Of an org's several heads, the last counts.
+pub(crate) fn write_heads(folder: &Path, heads: &[AuditHead]) -> io::Result<()> {
+    let heads = heads.iter().cloned().map(|AuditHead { org_id, seq, mac }| (org_id, Head { seq, mac }));
+    durable::create(&folder.join(HEADS_FILE), &serde_json::to_vec(&heads.collect::<Heads>())?)
 }

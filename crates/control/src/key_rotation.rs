@@ -23,7 +23,7 @@ use crate::{Control, Error, Result};
 const RESEAL_BATCH: usize = 32;
 
 /// The names of two leases. The first keeps to one rotation at a time.
-const ROTATING: &str = "key rotation";
+pub(crate) const ROTATING: &str = "key rotation";
 const SEALING: &str = "sealing";
 
 type Client = KeyringClient<Channel>;

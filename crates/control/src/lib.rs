@@ -99,6 +99,7 @@ pub struct Config {
 pub struct Control {
     store: Store,
     objects: Objects,
+    backups: backups::Backups,
     edges: edges::Edges,
     public_url: Url,
     operator_token_hash: String,
@@ -130,6 +131,7 @@ impl Control {
         let upkeep = upkeep::Upkeep::default();
         let store = Store::open(&config.folder, config.storage.database.as_ref()).await?;
         let objects = Objects::open(&config.storage.objects, &config.folder).await?;
+        let backups = backups::Backups::new(&config);
         let brokers = Arc::new(brokers::Brokers::new(store.clone(), config.broker));
         let keys = config.given_keys.unwrap_or_else(|| config.folder.clone());
         let notary = Arc::new(audit::BrokerNotary::new(brokers.clone(), upkeep.clone()));
@@ -137,6 +139,7 @@ impl Control {
         let edges = edges::Edges::new(store.clone());
         let control = Arc::new(Self {
             objects,
+            backups,
             public_url: config.public_url,
             operator_token_hash: accounts::secret_hash(config.operator_token.expose_secret()),
             model_titles: config.model_titles,
@@ -172,6 +175,7 @@ impl Control {
         control.spawn_until_shutdown(async move { told.grants_changed().await });
         control.spawn_until_shutdown(control.clone().tend_boxes());
         control.spawn_until_shutdown(control.clone().tend_objects());
+        control.spawn_until_shutdown(control.clone().tend_backups());
         control.spawn_until_shutdown(control.clone().tend_search_index());
         control.spawn_until_shutdown(control.clone().tend_identities());
         control.spawn_until_shutdown(control.clone().keep_up());

@@ -18,6 +18,7 @@ pub(crate) const BOX_CALLS: Quota = Quota { what: "commands, terminals and file 
 pub(crate) const PLATFORM_CALLS: Quota = Quota { what: "tool calls running outside your boxes", limit: 32 };
 pub(crate) const MCP_REQUESTS: Quota = Quota { what: "open MCP requests", limit: 32 };
 pub(crate) const LIBRARY_TRANSFERS: Quota = Quota { what: "transfers of skills and shared files", limit: 4 };
+pub(crate) const EXPORTS: Quota = Quota { what: "running exports", limit: 2 };
 pub(crate) const PROVIDER_CHECKS: Quota = Quota { what: "running checks of providers", limit: 8 };
 pub(crate) const LOCAL_CONNECTORS: Quota = Quota { what: "running local connectors", limit: 32 };
 pub(crate) const STREAMS: Quota = Quota { what: "open conversation streams", limit: 64 };

@@ -16,6 +16,7 @@ mod gate;
 mod host_ports;
 mod library;
 mod link;
+mod maintenance;
 mod mcp;
 mod network;
 mod process;
@@ -83,6 +84,9 @@ fn on_this_thread(
 
 async fn serve(setup: GuestSetup, broker: Address, callers: Callers) -> Result<Infallible, StartError> {
     withstand_signals()?;
+    if setup.maintenance {
+        return maintenance::serve(setup, callers).await;
+    }
     let port = TcpListener::bind((Ipv4Addr::LOCALHOST, LINK_PORT)).await.map_err(StartError::Relay)?;
     let link = Link::new(broker);
     tokio::spawn(relay::serve(port, link.clone(), None));

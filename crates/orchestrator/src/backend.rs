@@ -19,6 +19,15 @@ pub(crate) struct Spec {
     pub(crate) public_key: Vec<u8>,
     pub(crate) limits: Limits,
     pub(crate) idle_after: Option<Duration>,
+    /// If set, this is a maintenance box: our guest alone, with that box's home, no library and no way out.
+    pub(crate) maintains: Option<BoxId>,
+}
+
+impl Spec {
+    /// The box whose home this one has.
+    pub(crate) fn home(&self) -> &BoxId {
+        self.maintains.as_ref().unwrap_or(&self.id)
+    }
 }
 
 /// What a slow start is doing, as a sentence for the member who waits.
@@ -38,7 +47,8 @@ impl Failure {
     }
 }
 
-/// Calls about one box never overlap. A backend touches nothing that carries another installation's id.
+/// Calls about one box never overlap, though a maintenance box may run beside the box whose home it has.
+/// A backend touches nothing that carries another installation's id.
 #[tonic::async_trait]
 pub(crate) trait Backend: Send + Sync {
     /// The boxes that an earlier orchestrator left running. What is left of all others is cleared away.

@@ -17,6 +17,9 @@ use crate::backend::{Backend, Failure, Progress, Run, Spec, Usage};
 /// An adopted box counts as held for this long, which gives the edge time to hold it again.
 const ADOPTION_GRACE: Duration = Duration::from_secs(3);
 
+/// The maintenance boxes that run at once. They do not count against `max_boxes`, so a full server is backed up too.
+const MAINTENANCE_BOXES: usize = 32;
+
 pub(crate) enum Refusal {
     NotRunning,
     Full(usize),
@@ -33,6 +36,8 @@ pub(crate) struct Fleet {
 #[derive(Default)]
 struct Table {
     slots: HashMap<BoxId, Slot>,
+    /// Of the maintenance boxes among them, whose home each has.
+    maintained: HashMap<BoxId, BoxId>,
     closing: bool,
 }
 
@@ -100,7 +105,19 @@ impl Fleet {
         if !may_start {
             return Err(Refusal::NotRunning);
         }
-        if table.slots.len() >= self.max_boxes {
+        if let Some(home) = &spec.maintains {
+            // That box may be stopping because its home is being deleted.
+            if let Some(slot) = table.slots.get(home).filter(|slot| slot.0.borrow().ending.is_some()) {
+                return Ok(Attempt::After(slot.clone()));
+            }
+            if table.maintained.len() >= MAINTENANCE_BOXES {
+                return Err(Refusal::Failed(Fault::new(
+                    "Too many homes are being packed or filled at once.",
+                    "Try again in a few minutes.",
+                )));
+            }
+            table.maintained.insert(spec.id.clone(), home.clone());
+        } else if table.slots.len() - table.maintained.len() >= self.max_boxes {
             return table.make_way().map(Attempt::After).ok_or(Refusal::Full(self.max_boxes));
         }
         let hold = table.insert(spec.id.clone(), spec.idle_after);
@@ -133,7 +150,10 @@ impl Fleet {
     }
 
     fn vacate(&self, id: &BoxId, slot: &Slot) {
-        self.table().slots.remove(id);
+        let mut table = self.table();
+        table.slots.remove(id);
+        table.maintained.remove(id);
+        drop(table);
         slot.0.send_modify(|state| state.gone = true);
     }
 
@@ -156,6 +176,10 @@ impl Fleet {
         };
         let fleet = self.clone();
         let removal = tokio::spawn(async move {
+            let maintained = fleet.table().maintained.clone();
+            for (maintenance_box, _) in maintained.iter().filter(|(_, home)| **home == id) {
+                fleet.stop(maintenance_box).await;
+            }
             let removed = fleet.backend.remove_home(&id).await;
             fleet.vacate(&id, &hold.0);
             removed.inspect_err(|failure| tracing::error!(%id, "a box was not removed: {failure}"))

@@ -10,8 +10,15 @@ use std::{fs, io};
 use rowhouse_contract::ids::BoxId;
 use rowhouse_library::{Guard, Keeper, Shelf};
 
+use crate::backend::Spec;
+
 /// In the storage folder.
 pub(crate) const FOLDER: &str = "libraries";
+
+/// The name of a box's library in that folder. All maintenance boxes have the same empty one.
+pub(crate) fn name(spec: &Spec) -> &str {
+    if spec.maintains.is_some() { "none" } else { spec.id.as_str() }
+}
 
 type Shelves = HashMap<BoxId, Arc<tokio::sync::Mutex<Shelf>>>;
 
@@ -30,6 +37,10 @@ impl Libraries {
 
     pub(crate) fn of(&self, id: &BoxId) -> PathBuf {
         self.folder.join(id.as_str())
+    }
+
+    pub(crate) fn shown_to(&self, spec: &Spec) -> PathBuf {
+        self.folder.join(name(spec))
     }
 
     pub(crate) fn forget(&self, id: &BoxId) {

@@ -155,6 +155,7 @@ fn checked(spec: BoxSpec) -> Result<Spec, Status> {
         public_key: spec.public_key,
         limits,
         idle_after: idle_time(spec.idle_seconds),
+        maintains: spec.maintains.map(BoxId::try_from).transpose()?,
     })
 }
 

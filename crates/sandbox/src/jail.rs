@@ -44,11 +44,14 @@ pub struct Jail {
     /// A folder with the box's read-only files. It must hold all of [`skeleton`].
     pub template: PathBuf,
     pub home: PathBuf,
-    pub link: PathBuf,
+    /// Without it, the box has no way out.
+    pub link: Option<PathBuf>,
     pub library: PathBuf,
     pub hostname: String,
     pub cgroup: Group,
     pub memory_mib: u32,
+    /// If not, its first process is the only program that it ever has.
+    pub runs_programs: bool,
 }
 
 /// The devices, links and mount points that every template needs.
@@ -104,7 +107,7 @@ impl Jail {
             sockets: &[Path::new(LINK)],
             dial_tcp: true,
         })?;
-        seccomp::restrict(Profile::Box)?;
+        seccomp::restrict(if self.runs_programs { Profile::Box } else { Profile::Service })?;
         Ok(host_pid)
     }
 
@@ -113,7 +116,9 @@ impl Jail {
         // Mounts that came from outside are locked in place, and `pivot_root` takes only one that is not.
         root::bind(&self.template, &self.template, Access::Device)?;
         root::bind(&self.home, &at(HOME), Access::Writable)?;
-        root::bind(&self.link, &at(LINK), Access::ReadOnly)?;
+        if let Some(link) = &self.link {
+            root::bind(link, &at(LINK), Access::ReadOnly)?;
+        }
         root::bind(&self.library, &at(LIBRARY), Access::ReadOnly)?;
         // These count as the box's memory. Even with both full, a quarter of it is left to work with.
         root::mount_tmpfs(&at("/tmp"), &format!("mode=1777,size={}m", self.memory_mib.div_ceil(2)))?;

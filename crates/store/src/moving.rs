@@ -52,10 +52,10 @@ pub struct Moved {
     pub kept: PathBuf,
 }
 
-struct Table {
-    name: String,
+pub(crate) struct Table {
+    pub(crate) name: String,
     /// With whether each is text.
-    columns: Vec<(String, bool)>,
+    pub(crate) columns: Vec<(String, bool)>,
 }
 
 /// Of some rows, in whatever order.
@@ -128,13 +128,13 @@ async fn open_alone(file: &Path) -> Result<AnyConnection, MoveError> {
     let mut source = sqlite::connect(file).await.map_err(refusal)?;
     let lock = "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT";
     source.execute(lock).await.map_err(refusal)?;
-    sqlite::migrate(&mut source).await?;
+    sqlite::migrate(&mut source, file).await?;
     Ok(source)
 }
 
 /// In the order in which they were made, so each comes after those that it refers to. The search
 /// index is not among them: PostgreSQL builds its own from the entries.
-async fn tables(source: &mut AnyConnection) -> sqlx::Result<Vec<Table>> {
+pub(crate) async fn tables(source: &mut AnyConnection) -> sqlx::Result<Vec<Table>> {
     let sql = r"SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
                 WHERE t.name IN (SELECT name FROM pragma_table_list WHERE type = 'table')
                   AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' AND t.name <> '_sqlx_migrations'
@@ -210,7 +210,7 @@ impl Table {
         AssertSqlSafe(format!("SELECT {} FROM {}", self.column_list(), quoted(&self.name)))
     }
 
-    fn column_list(&self) -> String {
+    pub(crate) fn column_list(&self) -> String {
         self.columns.iter().map(|(name, _)| quoted(name)).collect::<Vec<_>>().join(", ")
     }
 }
@@ -244,6 +244,6 @@ where
     rows.iter().map(|row| row.try_get(place)).collect()
 }
 
-fn quoted(name: &str) -> String {
+pub(crate) fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

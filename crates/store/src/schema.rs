@@ -23,6 +23,9 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("backups", include_str!("../migrations/0016_backups.sql")),
 ];
 
+/// Of the newest migration.
+pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
+
 pub(crate) fn for_sqlite() -> Migrator {
     migrator(str::to_owned, include_str!("../migrations/0008_search.sqlite.sql"))
 }

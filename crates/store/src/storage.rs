@@ -23,6 +23,8 @@ const ORG_NOTE: &str = "first-org";
 pub struct Storage {
     pub database: Option<Postgres>,
     pub objects: Place,
+    /// The folder that scheduled backups go to.
+    pub backups: Option<PathBuf>,
 }
 
 impl Storage {
@@ -49,9 +51,15 @@ pub enum Endpoint {
 pub enum OpenError {
     #[error(
         "The database was written by a newer version of Rowhouse (schema {0}). \
-         Run that version again, or restore a backup from before the upgrade."
+         Run that version again, or restore a backup from before the upgrade. With SQLite, the upgrade left a copy as \
+         edge/rowhouse.db.before-upgrade in the data folder, which can take the place of edge/rowhouse.db."
     )]
     TooNew(i64),
+    #[error(
+        "The database was not upgraded, as it could not be copied first: {0}. Make room for a second \
+         edge/rowhouse.db in the data folder, and start again."
+    )]
+    NoCopy(String),
     #[error(
         "The database, edge/rowhouse.db in the data folder, could not be opened: {0}. Check that it can be \
          written to and that its disk has space. If it is damaged, restore it from a backup."

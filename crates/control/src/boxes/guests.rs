@@ -17,6 +17,7 @@ use rowhouse_contract::proto::errands_client::ErrandsClient;
 use rowhouse_contract::proto::guest_client::GuestClient;
 use rowhouse_contract::proto::guest_mcp_client::GuestMcpClient;
 use rowhouse_contract::proto::library_client::LibraryClient;
+use rowhouse_contract::proto::maintenance_client::MaintenanceClient;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::{Address, HangUp, Remote, Role};
 use tonic::Request;
@@ -125,6 +126,12 @@ impl Guest {
     pub(super) async fn for_mcp(&self) -> io::Result<(GuestMcpClient<Channel>, HangUp)> {
         let (channel, hang_up) = self.address.private_channel().await?;
         Ok((GuestMcpClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), hang_up))
+    }
+
+    /// The same, for the one call that a maintenance box gets.
+    pub(super) async fn for_maintenance(&self) -> io::Result<(MaintenanceClient<Channel>, HangUp)> {
+        let (channel, hang_up) = self.address.private_channel().await?;
+        Ok((MaintenanceClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), hang_up))
     }
 
     /// `None` for a box on the orchestrator's machine, whose library the orchestrator keeps.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::guest_client::GuestClient;
 use rowhouse_contract::proto::hold_update::Kind;
+use rowhouse_contract::proto::maintenance_client::MaintenanceClient;
 use rowhouse_contract::proto::orchestrator_client::OrchestratorClient;
 use rowhouse_contract::proto::{BoxSpec, Fault, HoldUpdate, Limits};
 use rowhouse_contract::wire::HangUp;
@@ -77,11 +78,17 @@ impl Control {
             public_key: self.guests.public_key(),
             limits: Some(limits),
             idle_seconds,
+            maintains: None,
         };
+        Box::pin(self.await_filled(id, &progress)).await?;
+        self.hold_as_specified(id, spec, progress).await
+    }
+
+    pub(super) async fn hold_as_specified(self: &Arc<Self>, id: &BoxId, spec: BoxSpec, progress: Progress) -> Result<HeldBox> {
         let (running, updates) = self.start_box(&spec, &progress).await?;
 
         let (guest, is_new) = self.guests.get(id, &running).map_err(|_| Error::BoxLost)?;
-        if is_new {
+        if is_new && spec.maintains.is_none() {
             let (control, id) = (self.clone(), id.clone());
             // A command that never uses the link should not wait for the broker, or fail for want of it.
             tokio::spawn(async move {
@@ -126,6 +133,13 @@ impl HeldBox {
     /// See `Guest::dedicated`.
     pub(crate) async fn dedicated(&self) -> Result<(GuestClient<Channel>, HangUp)> {
         match self.guest.dedicated().await {
+            Ok(connection) => Ok(connection),
+            Err(_) => Err(self.why_lost().await),
+        }
+    }
+
+    pub(super) async fn maintenance(&self) -> Result<(MaintenanceClient<Channel>, HangUp)> {
+        match self.guest.for_maintenance().await {
             Ok(connection) => Ok(connection),
             Err(_) => Err(self.why_lost().await),
         }

@@ -7,6 +7,7 @@ mod files;
 mod guests;
 mod hold;
 mod links;
+mod maintenance;
 mod mcp;
 mod process;
 mod start;
@@ -162,6 +163,7 @@ impl Control {
     }
 
     async fn delete_home(&self, id: &BoxId) -> Result<()> {
+        self.forget_restored_home(id).await?;
         self.peers
             .ask_orchestrator(|mut client| async move { client.remove(box_ref(id)).await })
             .await

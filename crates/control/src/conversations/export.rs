@@ -1,8 +1,9 @@
 //! A conversation as a file, read a batch at a time.
 
 use bytes::Bytes;
-use futures::StreamExt;
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use rowhouse_store::{ConversationRow, Store};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -33,24 +34,37 @@ impl Control {
     /// Up to the event that was the last when access was checked.
     pub fn export_conversation(&self, own: &OwnConversation, format: TranscriptFormat) -> Result<Transcript> {
         let slot = self.quotas.take(&own.row().member_id, STREAMS)?;
-        let (store, id, about) = (self.store.clone(), own.id().clone(), Conversation::from(own));
-        let file_name = format.file_name(&about.title);
-        let pieces = async_stream::try_stream! {
-            let _slot = slot;
-            yield Some(Bytes::from(format.opening(&about)?));
-            let mut seq = 0;
-            while seq < about.last_seq {
-                let events = log::replay(&mut store.read(), &id, seq + 1..=about.last_seq).await?;
-                seq = events.last().map_or(about.last_seq, |last| last.seq);
-                for event in &events {
-                    yield Some(Bytes::from(format.event(event, &about)?));
-                }
-            }
-            yield Some(Bytes::from_static(format.closing().as_bytes()));
-            yield None;
-        };
+        let (file_name, bytes) = transcript(self.store.clone(), own.row().clone(), format);
+        let end = stream::once(async move {
+            drop(slot);
+            Ok(None)
+        });
+        let pieces = bytes.map_ok(Some).chain(end);
         Ok(Transcript { file_name, bytes: own.caller().whole_unless_revoked(pieces.boxed()) })
     }
+}
+
+/// With its file's name. The caller has checked access.
+pub(crate) fn transcript(
+    store: Store,
+    row: ConversationRow,
+    format: TranscriptFormat,
+) -> (String, BoxStream<'static, Result<Bytes>>) {
+    let (id, about) = (row.id.clone(), Conversation::from(row));
+    let file_name = format.file_name(&about.title);
+    let pieces = async_stream::try_stream! {
+        yield Bytes::from(format.opening(&about)?);
+        let mut seq = 0;
+        while seq < about.last_seq {
+            let events = log::replay(&mut store.read(), &id, seq + 1..=about.last_seq).await?;
+            seq = events.last().map_or(about.last_seq, |last| last.seq);
+            for event in &events {
+                yield Bytes::from(format.event(event, &about)?);
+            }
+        }
+        yield Bytes::from_static(format.closing().as_bytes());
+    };
+    (file_name, pieces.boxed())
 }
 
 impl TranscriptFormat {

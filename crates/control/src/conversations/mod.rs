@@ -31,6 +31,7 @@ pub(crate) use draft::Draft;
 pub use events::{Delta, DeltaKind, Event, EventBody, Frame, Outcome, TokenUsage, ToolCall};
 pub(crate) use events::{Entry, ReplyContext};
 pub use exchange::{EarlierMessage, Exchange, Prompt};
+pub(crate) use export::transcript;
 pub use export::{Transcript, TranscriptFormat};
 pub use follow::Frames;
 pub use lists::{ConversationFilter, EventOrder};

@@ -49,6 +49,7 @@ impl TestGuest {
             home: home.to_str().unwrap().to_owned(),
             link: String::new(),
             environment: environment(),
+            maintenance: false,
         };
         let callers = crate::accept::callers(sockets::bind(&socket).unwrap()).unwrap();
         tokio::spawn(crate::service::serve(setup, crate::Link::new(Address::Socket("".into())), callers));

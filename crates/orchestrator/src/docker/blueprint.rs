@@ -101,7 +101,7 @@ impl Blueprint {
             // An engine can be set to put a first process of its own in every container.
             init: Some(false),
             readonly_rootfs: Some(true),
-            mounts: Some(self.mounts(&spec.id)),
+            mounts: Some(self.mounts(spec)),
             log_config: Some(HostConfigLogConfig {
                 typ: Some("json-file".to_owned()),
                 config: Some(table([("max-size", LOG_SIZE), ("max-file", "1")])),
@@ -110,12 +110,13 @@ impl Blueprint {
         }
     }
 
-    fn mounts(&self, id: &BoxId) -> Vec<Mount> {
+    fn mounts(&self, spec: &Spec) -> Vec<Mount> {
         let Placement { homes, libraries, kit, etc, ways_in, ways_out, .. } = &self.placement;
-        let writable =
-            [(homes, HOME), (ways_in, WAY_IN)].map(|(from, at)| bind(from.join(id.as_str()), at, false));
+        let (id, library) = (&spec.id, libraries.join(crate::libraries::name(spec)));
+        let writable = [(homes.join(spec.home().as_str()), HOME), (ways_in.join(id.as_str()), WAY_IN)]
+            .map(|(from, at)| bind(from, at, false));
         let read_only =
-            [(ways_out.join(id.as_str()), LINK), (libraries.join(id.as_str()), LIBRARY), (kit.clone(), KIT)]
+            [(ways_out.join(id.as_str()), LINK), (library, LIBRARY), (kit.clone(), KIT)]
                 .map(|(from, at)| bind(from, at, true));
         let accounts =
             environment::ACCOUNT_FILES.map(|name| bind(etc.join(name), Path::new("/etc").join(name), true));
@@ -139,6 +140,7 @@ fn variables(spec: &Spec) -> Vec<String> {
         home: HOME.to_owned(),
         link: format!("{LINK}/{LINK_SOCKET}"),
         environment: environment::basics(TRUST).into_iter().collect(),
+        maintenance: spec.maintains.is_some(),
     };
     let setup = ContainerSetup {
         guest: Some(guest),

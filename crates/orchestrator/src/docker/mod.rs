@@ -122,7 +122,7 @@ impl Docker {
     pub(crate) async fn probe(self: Arc<Self>) -> Result<(), Failure> {
         let (id, hostname) = (BoxId::random(), "probe".to_owned());
         let public_key = Issuer::new(&random_bytes()).public_key();
-        let spec = Spec { id: id.clone(), hostname, public_key, limits: PROBE_LIMITS, idle_after: None };
+        let spec = Spec { id: id.clone(), hostname, public_key, limits: PROBE_LIMITS, idle_after: None, maintains: None };
         let (progress, _waiting) = tokio::sync::watch::channel(String::new());
         self.clone().start(spec, progress).await?.stop().await;
         self.homes.remove(&id).await
@@ -133,8 +133,8 @@ impl Docker {
         if self.way_in(&spec.id).exists() {
             self.clear(&spec.id).await?;
         }
-        homes::prepare(&self.homes.of(&spec.id)).map_err(could_not("prepare the box's home"))?;
-        fs::create_dir_all(self.homes.libraries.of(&spec.id))
+        homes::prepare(&self.homes.of(spec.home())).map_err(could_not("prepare the box's home"))?;
+        fs::create_dir_all(self.homes.libraries.shown_to(spec))
             .map_err(could_not("prepare the box's library"))?;
         self.trust.refresh().map_err(could_not("copy the certificates that boxes trust"))?;
         let landmark = self.prepare_link(&spec.id).map_err(could_not("prepare the box's link"))?;

@@ -25,6 +25,7 @@ use crate::kit::Kit;
 const ROLE_LABEL: &str = "rowhouse.dev/role";
 const INSTALLATION_LABEL: &str = "rowhouse.dev/installation";
 const BOX_LABEL: &str = "rowhouse.dev/box";
+const HOME_LABEL: &str = "rowhouse.dev/home";
 pub(super) const RUN_LABEL: &str = "rowhouse.dev/run";
 
 /// Where a box has the guest, and the certificates that it trusts.
@@ -153,9 +154,7 @@ impl Manifests {
         // These count as the box's memory. Even with both full, a quarter of it is left to work with.
         let in_memory =
             |share| json!({"medium": "Memory", "sizeLimit": format!("{}Mi", memory_mib.div_ceil(share))});
-        let mut pod = self.pod(&name, "box", run, guest);
-        pod["metadata"]["labels"][BOX_LABEL] = json!(spec.id);
-        pod["metadata"]["annotations"] = json!(annotations);
+        let mut pod = self.pod_with_home(spec, run, guest, annotations);
         pod["spec"]["hostname"] = dns_label(&spec.hostname).into();
         pod["spec"]["initContainers"] = json!([copy]);
         pod["spec"]["volumes"] = json!([
@@ -167,6 +166,33 @@ impl Manifests {
             {"name": "etc", "configMap": {"name": self.etc_name()}},
         ]);
         typed(pod)
+    }
+
+    /// It runs Rowhouse's own image, and has nothing but the home.
+    pub(super) fn maintenance_pod(&self, spec: &Spec, run: &RunId, annotations: BTreeMap<&str, String>) -> Pod {
+        let mut guest = self.guest("box", &self.config.guest_image, json!(["rowhouse", "guest"]), run);
+        guest["resources"] = self.resources(spec.limits.memory_mib, spec.limits.cpu_millis);
+        // It must fit on the node that the home is on, however full that is.
+        guest["resources"]["requests"] = json!({"cpu": "1m", "memory": "1Mi"});
+        guest["volumeMounts"] = json!([{"name": "home", "mountPath": HOME}]);
+        let mut pod = self.pod_with_home(spec, run, guest, annotations);
+        let claim = json!({"claimName": self.name(spec.home())});
+        pod["spec"]["volumes"] = json!([{"name": "home", "persistentVolumeClaim": claim}]);
+        typed(pod)
+    }
+
+    /// A volume is attached to one node at a time, so all pods with one home run on one node. The first of them
+    /// may go anywhere, as a pod that matches its own affinity does.
+    fn pod_with_home(&self, spec: &Spec, run: &RunId, guest: Value, annotations: BTreeMap<&str, String>) -> Value {
+        let (mut pod, home) = (self.pod(&self.name(&spec.id), "box", run, guest), self.name(spec.home()));
+        pod["metadata"]["labels"][BOX_LABEL] = json!(spec.id);
+        pod["metadata"]["labels"][HOME_LABEL] = json!(home);
+        pod["metadata"]["annotations"] = json!(annotations);
+        let together =
+            json!({"labelSelector": {"matchLabels": {HOME_LABEL: home}}, "topologyKey": "kubernetes.io/hostname"});
+        pod["spec"]["affinity"] =
+            json!({"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [together]}});
+        pod
     }
 
     /// It has a box's runtime, as the network may differ with that.

@@ -97,11 +97,13 @@ impl Kubernetes {
     async fn start_box(self: &Arc<Self>, spec: &Spec, progress: &Progress) -> Result<BoxPod, Trouble> {
         self.canary.permit(progress).await?;
         let (network, (), ()) =
-            tokio::try_join!(self.network(&spec.id), self.publish_etc(), self.claim_home(&spec.id))?;
+            tokio::try_join!(self.network(&spec.id), self.publish_etc(), self.claim_home(spec.home()))?;
+        let maintenance = spec.maintains.is_some();
         let record = Record {
             id: spec.id.clone(),
             certificate: network.certificate.clone(),
-            link_token_hash: link_token::hash(&network.link_token),
+            // A maintenance box is not given the token that counts, so no broker lets it in.
+            link_token_hash: link_token::hash(&if maintenance { link_token::random(&spec.id) } else { network.link_token.clone() }),
             memory_mib: spec.limits.memory_mib,
         };
         let guest = GuestSetup {
@@ -109,6 +111,7 @@ impl Kubernetes {
             public_key: spec.public_key.clone(),
             home: HOME.to_owned(),
             environment: environment::basics(manifest::TRUST).into_iter().collect(),
+            maintenance,
             ..GuestSetup::default()
         };
         let setup = ContainerSetup {
@@ -118,7 +121,8 @@ impl Kubernetes {
             ..ContainerSetup::default()
         };
         let run = RunId::random();
-        let pod = self.manifests.box_pod(spec, &run, record.annotations(spec.idle_after));
+        let manifest = if maintenance { Manifests::maintenance_pod } else { Manifests::box_pod };
+        let pod = manifest(&self.manifests, spec, &run, record.annotations(spec.idle_after));
         let (pod, address) = self.launch(run, &pod, &setup, progress).await?;
         Ok(BoxPod::new(self.clone(), pod, address, record, spec.idle_after))
     }

@@ -92,7 +92,7 @@ impl Native {
     /// Takes a box through every step of a start but the last, in which its guest would run.
     pub(crate) async fn probe(&self) -> Result<(), Error> {
         let (id, hostname) = (BoxId::random(), "probe".to_owned());
-        let spec = Spec { id, hostname, public_key: Vec::new(), limits: PROBE_LIMITS, idle_after: None };
+        let spec = Spec { id, hostname, public_key: Vec::new(), limits: PROBE_LIMITS, idle_after: None, maintains: None };
         let folder = self.config.storage.join("probe");
         let jailed = self.jail(&spec, &folder, &folder).await.map(drop);
         self.clear(&spec.id).await;
@@ -109,19 +109,22 @@ impl Native {
             cpu_millis: spec.limits.cpu_millis.into(),
             processes: spec.limits.max_processes.into(),
         })?;
+        let is_maintenance = spec.maintains.is_some();
         let jail = Jail {
             template: self.config.template.clone(),
             home: home.to_owned(),
             library: library.to_owned(),
-            link: self.sockets.ways_out().join(spec.id.as_str()),
+            link: (!is_maintenance).then(|| self.sockets.ways_out().join(spec.id.as_str())),
             hostname: spec.hostname.clone(),
             cgroup,
             memory_mib: spec.limits.memory_mib,
+            runs_programs: !is_maintenance,
         };
         let guest = Guest {
             id: spec.id.clone(),
             public_key: spec.public_key.clone(),
             environment: self.config.environment.clone(),
+            is_maintenance,
         };
         self.spawner.fork(&Launch { jail, guest }, listener).await
     }
@@ -185,7 +188,7 @@ impl Backend for Native {
     async fn start(self: Arc<Self>, spec: Spec, _: Progress) -> Result<Arc<dyn Run>, Failure> {
         let started = async {
             let waiting =
-                self.jail(&spec, &self.homes.of(&spec.id), &self.homes.libraries.of(&spec.id)).await?;
+                self.jail(&spec, &self.homes.of(spec.home()), &self.homes.libraries.shown_to(&spec)).await?;
             // The guest runs only once its record is written. If we die before that, it exits.
             let run = Process::record(&self, &spec, waiting.pid)?;
             waiting.release().await.map(|()| run)

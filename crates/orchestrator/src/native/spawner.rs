@@ -38,6 +38,7 @@ pub(super) struct Guest {
     pub(super) id: BoxId,
     pub(super) public_key: Vec<u8>,
     pub(super) environment: BTreeMap<String, String>,
+    pub(super) is_maintenance: bool,
 }
 
 /// The jailed process's id, or why there is none.
@@ -142,5 +143,6 @@ fn become_box(mut channel: UnixStream) -> io::Result<GuestSetup> {
         home: jail::HOME.to_owned(),
         link: Path::new(jail::LINK).join(LINK_SOCKET).display().to_string(),
         environment: guest.environment.into_iter().collect(),
+        maintenance: guest.is_maintenance,
     })
 }

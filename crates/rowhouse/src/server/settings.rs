@@ -89,6 +89,10 @@ pub(crate) struct Flags {
     #[arg(long, env = "ROWHOUSE_OBJECTS", value_name = "PLACE")]
     objects: Option<String>,
 
+    /// The folder that scheduled backups go to, best on another disk [default: in the data folder]
+    #[arg(long, env = "ROWHOUSE_BACKUPS", value_name = "DIR")]
+    backups: Option<String>,
+
     /// The S3 server [default: Amazon's, in the region]
     #[arg(long, env = "ROWHOUSE_S3_ENDPOINT", value_name = "URL")]
     s3_endpoint: Option<String>,
@@ -235,7 +239,8 @@ fn storage(flags: &Flags, file: &Flags) -> anyhow::Result<Storage> {
     };
     let database =
         get(|from| &from.database).map(|url| Postgres::parse(&url, std::env::var("PGPASSWORD").ok()));
-    Ok(Storage { database: database.transpose()?, objects })
+    let backups = get(|from| &from.backups).map(std::path::absolute).transpose()?;
+    Ok(Storage { database: database.transpose()?, objects, backups })
 }
 
 /// One of the variables that programs commonly take their proxy from, in either letter case.
@@ -263,7 +268,7 @@ fn read(path: &Path, required: bool) -> anyhow::Result<Flags> {
     })?;
     file.data = file.data.map(|data| path.with_file_name("").join(data));
     let is_folder = |place: &String| !place.is_empty() && !place.contains("://");
-    if let Some(folder) = file.objects.as_mut().filter(|place| is_folder(place)) {
+    for folder in [&mut file.objects, &mut file.backups].into_iter().flatten().filter(|place| is_folder(place)) {
         *folder = path.with_file_name("").join(&*folder).to_string_lossy().into_owned();
     }
     Ok(file)

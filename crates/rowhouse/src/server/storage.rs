@@ -1,4 +1,4 @@
-//! The database and the objects under `up`, whose edge has no network and sees only the folders that it is given.
+//! The database, the objects and the backups under `up`, whose edge has no network and sees only the folders that it is given.
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
@@ -20,8 +20,9 @@ use super::relay::{self, Destination};
 pub(super) const RELAYS: &str = "storage";
 const S3_SOCKET: &str = "s3.sock";
 
-/// Where the edge has the folder that the setting `objects` names.
+/// Where the edge has the folders that the settings `objects` and `backups` name.
 const OBJECTS_FOLDER: &str = "/objects";
+const BACKUPS_FOLDER: &str = "/backups";
 
 /// Makes the ways by which the edge gets at its storage. They last until the result is dropped.
 pub(super) fn provide(
@@ -42,8 +43,11 @@ pub(super) fn provide(
     }
     match &storage.objects {
         Place::Beside => {}
-        Place::Folder(path) => prepare_folder(path, installation, boxes_see)?,
+        Place::Folder(path) => prepare_folder("objects", path, installation, boxes_see)?,
         Place::Bucket(bucket) => start("S3", folder.join(S3_SOCKET), bucket.endpoint())?,
+    }
+    if let Some(path) = &storage.backups {
+        prepare_folder("backups", path, installation, boxes_see)?;
     }
     Ok(relays)
 }
@@ -59,15 +63,17 @@ pub(super) fn confine(storage: &Storage, root: &mut Vec<Entry>) -> Storage {
         }
         Place::Bucket(bucket) => Place::Bucket(bucket.through(relays.join(S3_SOCKET))),
     };
-    Storage { database: storage.database.clone().map(|postgres| postgres.through(relays)), objects }
+    root.extend(storage.backups.iter().map(|path| Entry::host(BACKUPS_FOLDER, path, Access::Writable)));
+    let backups = storage.backups.as_ref().map(|_| BACKUPS_FOLDER.into());
+    Storage { database: storage.database.clone().map(|postgres| postgres.through(relays)), objects, backups }
 }
 
 /// The folder must show the edge nothing of the other services, and must be out of sight of boxes.
-fn prepare_folder(path: &Path, installation: &Installation, boxes_see: &Template) -> anyhow::Result<()> {
+fn prepare_folder(setting: &str, path: &Path, installation: &Installation, boxes_see: &Template) -> anyhow::Result<()> {
     let name = path.display();
     let unusable = |error: io::Error| {
         anyhow!(
-            "The folder {name}, which `objects` names, cannot be made: {error}. Check the folder above it."
+            "The folder {name}, which `{setting}` names, cannot be made: {error}. Check the folder above it."
         )
     };
     let real = match path.canonicalize() {
@@ -81,12 +87,12 @@ fn prepare_folder(path: &Path, installation: &Installation, boxes_see: &Template
     let overlaps = |other: &PathBuf| real.starts_with(other) || other.starts_with(&real);
     ensure!(
         ![data.broker(), data.boxes(), data.run()].iter().any(overlaps),
-        "`objects` names {name}, through which the edge would see other services' files. Choose a folder of its own."
+        "`{setting}` names {name}, through which the edge would see other services' files. Choose a folder of its own."
     );
     let mut shown = boxes_see.entries.iter().filter_map(|entry| entry.source()?.canonicalize().ok());
     ensure!(
         real.starts_with(data.path()) || !shown.any(|folder| overlaps(&folder)),
-        "`objects` names {name}, which every box can read. Choose a folder outside /usr and those in `show`."
+        "`{setting}` names {name}, which every box can read. Choose a folder outside /usr and those in `show`."
     );
     if !fs::exists(&real).map_err(unusable)? {
         let account = installation.account;

@@ -1,1 +1,12 @@
-//! Backups and exports.
+//! Backups: their schedule and history, the copy of the database that one holds, and what a restore leaves to do.
+//! Also what a member's export holds.
+
+mod exports;
+mod history;
+mod restored;
+mod snapshot;
+
+pub use exports::{ExportedBundle, ExportedMemory};
+pub use history::{BackupRow, BackupScheduleRow, LastBackups};
+pub use restored::{SealedValues, unreadable_values};
+pub use snapshot::DATABASE_FILE;

@@ -153,6 +153,14 @@ impl Objects {
         })
     }
 
+    /// Every owner's, in no particular order.
+    pub fn list_all(&self) -> impl Stream<Item = Result<(Owner, Hash)>> + Send + use<> {
+        self.store.list(None).map_err(unavailable).try_filter_map(|found| {
+            let names = found.location.as_ref().split_once('/');
+            std::future::ready(Ok(names.and_then(|(owner, hash)| owner.parse().ok().zip(hash.parse().ok()))))
+        })
+    }
+
     pub async fn remove_owner(&self, owner: &Owner) -> Result<()> {
         if let Some(folder) = &self.folder {
             return folder::remove(folder.join(owner.as_str())).await.map_err(unavailable);

@@ -24,6 +24,7 @@ const BOX_SIGNING_KEY: &str = "box-signing.key";
 const INTERCEPTION_AUTHORITY: &str = "authority.pem";
 const MASTER_KEY: &str = "master.key";
 const AUDIT_KEY: &str = "audit.key";
+const RECOVERY_KEY: &str = rowhouse_broker::recovery::RECOVERY_FILE;
 
 /// The endings of a file's successor and predecessor during a renewal.
 const NEW: &str = ".new";
@@ -79,6 +80,7 @@ pub(super) struct Keys(pub(super) Files);
 impl Keys {
     pub(super) fn generate() -> anyhow::Result<Self> {
         let mut files = Files::from([(AUDIT_KEY.to_owned(), rowhouse_broker::new_key_file().to_vec())]);
+        files.insert(RECOVERY_KEY.to_owned(), rowhouse_broker::recovery::new_recovery_file().to_vec());
         for kind in Kind::value_variants() {
             files.extend(kind.generate()?);
         }
@@ -131,7 +133,7 @@ impl Keys {
                 (&[EDGE_TO_BROKER, EDGE_TO_ORCHESTRATOR, BROKER_TO_EDGE], &[BOX_SIGNING_KEY])
             }
             ServiceName::Broker => {
-                (&[EDGE_TO_BROKER, BROKER_TO_EDGE, MASTER_KEY], &[AUDIT_KEY, INTERCEPTION_AUTHORITY])
+                (&[EDGE_TO_BROKER, BROKER_TO_EDGE, MASTER_KEY], &[AUDIT_KEY, RECOVERY_KEY, INTERCEPTION_AUTHORITY])
             }
             ServiceName::Orchestrator => (&[EDGE_TO_ORCHESTRATOR], &[]),
         };

@@ -1,0 +1,215 @@
+//! All that is one member's own, as a zip that is written while it is downloaded.
+
+use std::io::Write;
+use std::pin::pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt, TryStreamExt};
+use rowhouse_contract::ids::MemberId;
+use rowhouse_store::objects;
+use serde_json::{Value, json};
+use zip::write::{SimpleFileOptions, StreamWriter};
+use zip::{CompressionMethod, DateTime, ZipWriter};
+
+use super::BackupError;
+use super::making::internal;
+use super::outlet::{Outlet, Tap};
+use crate::access::Caller;
+use crate::conversations::{TranscriptFormat, transcript};
+use crate::quota::EXPORTS;
+use crate::time::now;
+use crate::{Control, Error, Result, Timestamp};
+
+/// The rows that are read at once.
+const BATCH: usize = 100;
+
+struct Export<'a> {
+    control: &'a Arc<Control>,
+    member: &'a MemberId,
+    zip: ZipWriter<StreamWriter<Tap>>,
+    outlet: &'a Outlet,
+    /// What is not in it though it should be, a line each.
+    gaps: Vec<String>,
+}
+
+impl Control {
+    /// No role exports another member's. If it is cut short it ends with an error.
+    pub fn export_own_data(self: &Arc<Self>, caller: &Caller) -> Result<BoxStream<'static, Result<Bytes>>> {
+        let (control, member) = (self.clone(), caller.member().id.clone());
+        let (slot, (outlet, pieces)) = (self.quotas.take(&member, EXPORTS)?, Outlet::new());
+        self.spawn_until_shutdown(async move {
+            let zip = ZipWriter::new_stream(outlet.tap());
+            let written = Export { control: &control, member: &member, zip, outlet: &outlet, gaps: Vec::new() }.write().await;
+            drop(slot);
+            match written {
+                Ok(()) => outlet.end().await,
+                Err(error) => {
+                    error.log();
+                    tracing::warn!(%error, "an export broke off");
+                }
+            }
+        });
+        Ok(caller.whole_unless_revoked(pieces.map(Ok).boxed()))
+    }
+}
+
+impl Export<'_> {
+    async fn write(mut self) -> Result<()> {
+        self.settings().await?;
+        self.memories().await?;
+        self.conversations().await?;
+        self.attachments().await?;
+        self.bundles().await?;
+        self.homes().await?;
+        if !self.gaps.is_empty() {
+            let gaps = self.gaps.join("\n") + "\n";
+            self.begin("INCOMPLETE.txt")?;
+            self.append(gaps.as_bytes()).await?;
+        }
+        self.zip.finish().map_err(internal)?;
+        self.outlet.pass_on().await
+    }
+
+    async fn settings(&mut self) -> Result<()> {
+        let mut reader = self.control.store.read();
+        if let Some(instructions) = reader.own_instructions(self.member).await? {
+            self.begin("instructions.md")?;
+            self.append(instructions.as_bytes()).await?;
+        }
+        self.begin("projects.jsonl")?;
+        for it in reader.own_projects(self.member).await? {
+            let project = json!({
+                "id": it.id, "name": it.name, "agent": it.agent, "folder": it.folder,
+                "instructions": it.instructions, "created_at": Timestamp(it.created_at),
+            });
+            self.line(project).await?;
+        }
+        Ok(())
+    }
+
+    async fn memories(&mut self) -> Result<()> {
+        self.begin("memory.jsonl")?;
+        let mut after = String::new();
+        loop {
+            let batch = self.control.store.read().own_memories(self.member, &after, BATCH).await?;
+            let Some(last) = batch.last() else { return Ok(()) };
+            after = last.id.to_string();
+            for it in batch {
+                let memory = json!({
+                    "id": it.id, "scope": it.scope, "project": it.project, "title": it.title, "text": it.body,
+                    "subject": it.subject, "relation": it.relation, "object": it.object,
+                    "created_at": Timestamp(it.created_at), "updated_at": Timestamp(it.updated_at),
+                });
+                self.line(memory).await?;
+            }
+        }
+    }
+
+    async fn conversations(&mut self) -> Result<()> {
+        let (store, mut after) = (&self.control.store, String::new());
+        loop {
+            let batch = store.read().own_conversation_ids(self.member, &after, BATCH).await?;
+            let Some(last) = batch.last() else { return Ok(()) };
+            after = last.to_string();
+            for id in batch {
+                let Some(row) = store.read().conversation(&id).await? else { continue };
+                for format in [TranscriptFormat::Markdown, TranscriptFormat::Json] {
+                    let (name, pieces) = transcript(store.clone(), row.clone(), format);
+                    self.file(&format!("conversations/{id}/{name}"), pieces).await?;
+                }
+            }
+        }
+    }
+
+    async fn attachments(&mut self) -> Result<()> {
+        let mut after = String::new();
+        loop {
+            let batch = self.control.store.read().attachments(self.member, &after, BATCH, now()).await?;
+            let Some(last) = batch.last() else { return Ok(()) };
+            after = last.id.to_string();
+            for it in batch {
+                self.object(&format!("attachments/{}/{}", it.id, step(&it.name)), it.member_id.as_str(), &it.hash).await?;
+            }
+        }
+    }
+
+    async fn bundles(&mut self) -> Result<()> {
+        for it in self.control.store.read().own_bundles(self.member).await? {
+            let folder = if it.kind == "skill" { "skills" } else { "shared" };
+            let draft = if it.draft { "drafts/" } else { "" };
+            self.object(&format!("{folder}/{draft}{}.zip", step(&it.name)), &it.owner, &it.hash).await?;
+        }
+        Ok(())
+    }
+
+    async fn homes(&mut self) -> Result<()> {
+        let control = self.control;
+        for it in control.store.read().boxes_of_member(self.member).await? {
+            if it.connector_id().is_none() {
+                let _turn = control.backups.exported_homes.acquire().await.map_err(internal)?;
+                self.file(&format!("homes/{}-{}.tar", step(&it.agent), it.id), control.pack_home(&it.id)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn object(&mut self, name: &str, owner: &str, hash: &str) -> Result<()> {
+        let (owner, hash) = (owner.parse().map_err(internal)?, hash.parse().map_err(internal)?);
+        match self.control.objects.get(&owner, &hash).await {
+            Ok(content) => self.file(name, content.pieces.map_err(Error::Objects)).await,
+            Err(objects::Error::NotFound) => {
+                self.gaps.push(format!("{name}: It is no longer stored."));
+                Ok(())
+            }
+            Err(error) => Err(Error::Objects(error)),
+        }
+    }
+
+    async fn file(&mut self, name: &str, pieces: impl Stream<Item = Result<Bytes>>) -> Result<()> {
+        self.begin(name)?;
+        let mut pieces = pin!(pieces);
+        while let Some(piece) = pieces.next().await {
+            match piece {
+                Ok(piece) => self.append(&piece).await?,
+                Err(error @ Error::Backup(BackupError::LeftOut(_))) => {
+                    self.gaps.push(format!("{name}: {}", error.explain().cause));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, name: &str) -> Result<()> {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Deflated)
+            .compression_level(Some(1))
+            .last_modified_time(zip_time().unwrap_or_default())
+            .unix_permissions(0o600)
+            .large_file(name.starts_with("homes/"));
+        self.zip.start_file(name, options).map_err(internal)
+    }
+
+    async fn line(&mut self, value: Value) -> Result<()> {
+        self.append(format!("{value}\n").as_bytes()).await
+    }
+
+    async fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.zip.write_all(bytes).map_err(internal)?;
+        self.outlet.pass_on().await
+    }
+}
+
+/// A name as one step of a path on any system. A box may have chosen it.
+fn step(name: &str) -> String {
+    let name = name.replace(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter), "_");
+    if name.trim_matches(['.', ' ']).is_empty() { "_".into() } else { name }
+}
+
+fn zip_time() -> Option<DateTime> {
+    let now = Timestamp(now()).instant().to_zoned_datetime(jiff::tz::TimeZone::UTC);
+    let [month, day, hour, minute] = [now.month(), now.day(), now.hour(), now.minute()].map(i8::unsigned_abs);
+    DateTime::from_date_and_time(now.year().unsigned_abs(), month, day, hour, minute, 0).ok()
+}

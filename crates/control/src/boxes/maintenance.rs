@@ -1,0 +1,109 @@
+//! How a whole home leaves and enters storage: through a maintenance box, which is our guest alone.
+//!
+//! An archive is hostile, as a box chose all that is in it. Here it is only counted and passed on.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::TryStreamExt;
+use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::limits::CHUNK_BYTES;
+use rowhouse_contract::proto::packed_home::Kind;
+use rowhouse_contract::proto::{BoxSpec, HomePiece, Limits, PackHomeRequest};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_stream::wrappers::ReceiverStream;
+
+use super::{HeldBox, Progress, box_ref};
+use crate::backups::BackupError;
+use crate::{Control, Error, Result};
+
+/// With room for the names in a folder of millions, and for a runtime such as gVisor.
+const LIMITS: Limits = Limits { memory_mib: 512, cpu_millis: 1000, max_processes: 128 };
+
+/// Of one home's archive, and the time for packing or filling it.
+const HOME_BYTES: u64 = 256 << 30;
+const HOME_TIME: Duration = Duration::from_hours(6);
+
+/// How long the next piece may take. A large folder is listed before any of it is sent.
+const PIECE_WAIT: Duration = Duration::from_mins(5);
+
+/// The pieces that wait for a box that is being filled.
+const QUEUE: usize = 4;
+
+impl Control {
+    /// The home as a tar archive. Its own box may run meanwhile. If the archive is not all of the home, the stream ends
+    /// with an error; after [`BackupError::LeftOut`] it is well formed all the same.
+    pub(crate) fn pack_home(self: &Arc<Self>, id: &BoxId) -> BoxStream<'static, Result<Bytes>> {
+        let (control, id) = (self.clone(), id.clone());
+        Box::pin(async_stream::try_stream! {
+            control.await_filled(&id, &Progress::default()).await?;
+            let held = control.hold_maintenance_box(&id).await?;
+            let (mut client, _hang_up) = held.maintenance().await?;
+            let opened = held.promptly(client.pack_home(held.guest.request(PackHomeRequest {}))).await?;
+            let mut pieces = held.explained(opened).await?.into_inner();
+            let (deadline, mut bytes) = (Instant::now() + HOME_TIME, 0);
+            loop {
+                let next = timeout_at(deadline.min(Instant::now() + PIECE_WAIT), pieces.message()).await;
+                let next = next.ok().filter(|_| Instant::now() < deadline).ok_or(BackupError::HomeTooSlow)?;
+                match held.explained(next).await?.and_then(|next| next.kind).ok_or(Error::BoxLost)? {
+                    Kind::Piece(piece) => {
+                        bytes += piece.len() as u64;
+                        (bytes <= HOME_BYTES).then_some(()).ok_or(BackupError::HomeTooLarge(HOME_BYTES))?;
+                        yield Bytes::from(piece);
+                    }
+                    Kind::LeftOut(0) => break,
+                    Kind::LeftOut(count) => Err(BackupError::LeftOut(count))?,
+                }
+            }
+        })
+    }
+
+    /// Stops the box, deletes its home, and makes a new one from an archive. Returns once that is on disk. The caller
+    /// must keep the box from starting meanwhile.
+    pub(crate) async fn fill_home(
+        self: &Arc<Self>,
+        id: &BoxId,
+        mut archive: BoxStream<'_, Result<Bytes>>,
+    ) -> Result<()> {
+        self.peers.ask_orchestrator(|mut client| async move { client.remove(box_ref(id)).await }).await?;
+        let held = self.hold_maintenance_box(id).await?;
+        let (mut client, _hang_up) = held.maintenance().await?;
+        let (sender, queue) = mpsc::channel(QUEUE);
+        let send = async move {
+            while let Some(bytes) = archive.try_next().await? {
+                for piece in bytes.chunks(CHUNK_BYTES) {
+                    // The call's own answer says why it takes no more.
+                    if sender.send(HomePiece { piece: piece.to_vec() }).await.is_err() {
+                        return Ok(());
+                    }
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        let call = async {
+            held.explained(client.fill_home(held.guest.request(ReceiverStream::new(queue))).await).await
+        };
+        let both = timeout(HOME_TIME, async { tokio::try_join!(send, call) }).await;
+        if both.map_err(|_| BackupError::HomeTooSlow)??.1.into_inner().cut_short {
+            tracing::warn!(%id, "a home was filled from an archive that breaks off");
+        }
+        Ok(())
+    }
+
+    /// It stops as soon as it is let go of. No member holds it, so no broker would give it a grant.
+    async fn hold_maintenance_box(self: &Arc<Self>, home: &BoxId) -> Result<HeldBox> {
+        let id = BoxId::random();
+        let spec = BoxSpec {
+            box_id: id.to_string(),
+            agent: "maintenance".into(),
+            public_key: self.guests.public_key(),
+            limits: Some(LIMITS),
+            idle_seconds: Some(0),
+            maintains: Some(home.to_string()),
+        };
+        self.hold_as_specified(&id, spec, Progress::default()).await
+    }
+}
