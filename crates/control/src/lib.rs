@@ -19,6 +19,7 @@ pub mod boxes;
 mod brokers;
 pub mod budgets;
 pub mod connectors;
+pub mod console;
 pub mod conversations;
 mod edges;
 pub mod egress;
@@ -44,6 +45,7 @@ pub mod policies;
 pub mod projects;
 pub mod providers;
 mod quota;
+pub mod quotas;
 pub mod scopes;
 pub mod secrets;
 pub mod sign_in;
@@ -94,6 +96,8 @@ pub struct Config {
     pub operator_token: SecretString,
     /// Whether models are asked for conversations' titles.
     pub model_titles: bool,
+    /// What boxes must leave free of the disk that `folder` is on.
+    pub disk_reserve_mib: u32,
 }
 
 pub struct Control {
@@ -108,6 +112,10 @@ pub struct Control {
     passwords: accounts::Passwords,
     throttle: accounts::Throttle,
     quotas: quota::Quotas,
+    quota_tables: quotas::Tables,
+    paces: quotas::Paces,
+    /// `None` if the homes are on other machines.
+    disk: Option<quotas::Disk>,
     peers: peers::Peers,
     brokers: Arc<brokers::Brokers>,
     guests: boxes::Guests,
@@ -147,6 +155,12 @@ impl Control {
             passwords: Default::default(),
             throttle: Default::default(),
             quotas: Default::default(),
+            quota_tables: Default::default(),
+            paces: Default::default(),
+            disk: matches!(config.orchestrator, Address::Socket(_)).then(|| quotas::Disk {
+                folder: config.folder.clone(),
+                reserve_mib: config.disk_reserve_mib,
+            }),
             notary,
             upkeep,
             admissions: Default::default(),
@@ -174,6 +188,8 @@ impl Control {
         let told = control.clone();
         control.spawn_until_shutdown(async move { told.grants_changed().await });
         control.spawn_until_shutdown(control.clone().tend_boxes());
+        control.spawn_until_shutdown(control.clone().guard_disk());
+        control.spawn_until_shutdown(control.clone().keep_to_retention());
         control.spawn_until_shutdown(control.clone().tend_objects());
         control.spawn_until_shutdown(control.clone().tend_backups());
         control.spawn_until_shutdown(control.clone().tend_search_index());

@@ -7,15 +7,18 @@
 mod app;
 mod cookie;
 mod extract;
+mod forwarded;
 mod gate;
 mod health;
 mod mcp;
 mod openai;
+mod pace;
 mod problem;
 mod rest;
 mod server;
 mod site;
 mod socket;
+mod tls;
 
 use std::io;
 use std::sync::Arc;
@@ -32,8 +35,14 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+pub use self::tls::{Certificate, CertificateError, CertificateFiles, Renewals};
+
 pub struct Config {
     pub listener: std::net::TcpListener,
+    /// Without it, the listener speaks plain HTTP.
+    pub certificate: Option<CertificateFiles>,
+    /// Whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<ipnet::IpNet>,
     /// Where brokers call.
     pub entrance: Entrance,
     pub control: rowhouse_control::Config,
@@ -45,6 +54,8 @@ pub struct Config {
 pub enum StartError {
     #[error(transparent)]
     Open(#[from] rowhouse_control::OpenError),
+    #[error(transparent)]
+    Certificate(#[from] CertificateError),
     #[error("The edge could not listen: {0}. Check that the data folder can be written to, and start again.")]
     Listen(#[from] io::Error),
     #[error("The edge's service for the broker failed: {0}. Start Rowhouse again.")]
@@ -63,7 +74,8 @@ type Edge = axum::extract::State<Arc<Shared>>;
 
 /// Serves until `shutdown` is cancelled. Open streams are then cut, and running turns marked as interrupted.
 pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), StartError> {
-    let Config { listener, entrance, control, once_started } = config;
+    let Config { listener, certificate, trusted_proxies, entrance, control, once_started } = config;
+    let tls = certificate.map(tls::Tls::new).transpose()?;
     listener.set_nonblocking(true)?;
     let listener = TcpListener::from_std(listener)?;
     let (from_broker, public_url) = (entrance.open()?, control.public_url.clone());
@@ -75,11 +87,12 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(LedgerServer::new(LedgerService(control.clone())))
         .add_service(PlatformServer::new(PlatformService(control.clone())))
         .add_service(RosterServer::new(RosterService(control.clone())));
-    let site = site::Site::new(control.clone(), public_url);
+    let site = site::Site::new(control.clone(), public_url.clone());
+    let server = server::Server { site, public_url, tls, trusted_proxies };
     once_started();
     let outcome = tokio::select! {
         () = shutdown.cancelled() => Ok(()),
-        never = server::serve(listener, site) => match never {},
+        never = server.serve(listener) => match never {},
         failed = for_broker.serve_with_incoming(from_broker) => failed,
     };
     control.close().await;

@@ -4,6 +4,7 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rowhouse_contract::text::head;
+use rowhouse_control::quotas::QuotaError;
 use rowhouse_control::{Error, ErrorKind, Explanation};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -73,6 +74,17 @@ impl Problem {
         Self::new(StatusCode::FORBIDDEN, "foreign_origin", "The request's `Origin` is not this site.", remedy)
     }
 
+    pub(crate) fn needs_tls(public_url: &url::Url) -> Self {
+        let remedy =
+            format!("Use {public_url}, and replace any token or password that has crossed the network so.");
+        Self::new(
+            StatusCode::BAD_REQUEST,
+            "needs_tls",
+            "This server speaks HTTPS, and the request was plain HTTP.",
+            remedy,
+        )
+    }
+
     pub(crate) fn no_csrf_token() -> Self {
         let cause = "The request has the cookie but not its `X-CSRF-Token`.";
         Self::new(
@@ -112,6 +124,7 @@ impl From<Error> for Problem {
         };
         let retry_after_seconds = match error {
             Error::Throttled { retry_after } => Some(retry_after.as_secs()),
+            Error::Quota(QuotaError::TooFast { wait_seconds, .. }) => Some(wait_seconds),
             _ => (kind == ErrorKind::TooMany).then_some(1),
         };
         Self { retry_after_seconds, ..Self::new(status, code, cause, remedy) }

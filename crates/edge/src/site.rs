@@ -24,7 +24,7 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use crate::problem::{self, Problem};
-use crate::{Shared, app, cookie, gate, health, mcp, openai, rest};
+use crate::{Shared, app, cookie, gate, health, mcp, openai, pace, rest};
 
 /// On every response that does not set its own. Only the web app's page may run or load anything.
 const DEFAULT_HEADERS: [(HeaderName, &str); 7] = [
@@ -94,6 +94,8 @@ impl Site {
     pub(crate) fn new(control: Arc<Control>, public_url: Url) -> Self {
         let ([private, public, for_mcp_clients], document) = assemble(Routes::all());
         let shared = Arc::new(Shared { control, public_url, document: document.into() });
+        let [private, for_mcp_clients] = [private, for_mcp_clients]
+            .map(|routes| routes.route_layer(from_fn_with_state(shared.clone(), pace::count)));
         let router = private
             .route_layer(from_fn_with_state(shared.clone(), gate::members_only))
             .merge(public.route_layer(from_fn_with_state(shared.clone(), gate::anyone)))

@@ -3,6 +3,7 @@
 
 mod client;
 mod data_folder;
+mod qr;
 mod server;
 
 use std::path::PathBuf;
@@ -31,6 +32,9 @@ enum Command {
     Up(server::Flags),
     /// Remove the containers that a stopped server has left, and keep their homes
     Down(server::Flags),
+    /// Run the server from systemd, now and after each boot
+    #[command(subcommand)]
+    Service(server::ServiceCommand),
     /// Run one of the server's three services, in a container or a pod
     Serve(Box<server::Serve>),
     /// Check this machine, and list what is and is not enforced
@@ -56,6 +60,7 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Up(flags) => server::up(flags, data),
         Command::Down(flags) => server::down(flags, data, options.json),
+        Command::Service(command) => server::service(command, data),
         Command::Serve(arguments) => server::serve(*arguments, data),
         Command::Doctor(flags) => server::doctor(flags, data, options.json),
         Command::Db(command) => server::database(command, data, options.json),

@@ -4,6 +4,7 @@
 //! insert one, so no unsigned record ever exists, and no audited change without its record.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::pin::Pin;
 
 use rowhouse_contract::ids::OrgId;
@@ -81,6 +82,12 @@ impl Reader {
         self.all(sql, &[org, &first_seq, &AUDIT_BATCH]).await
     }
 
+    pub async fn newest_pruning(&mut self, org: &OrgId) -> Result<Option<AuditRecord>> {
+        let sql =
+            "SELECT * FROM audit WHERE org_id = $1 AND action = 'audit.prune' ORDER BY seq DESC LIMIT 1";
+        self.first(sql, &[org]).await
+    }
+
     /// Of each org that has any.
     pub async fn newest_audit_records(&mut self) -> Result<Vec<AuditRecord>> {
         let sql = "SELECT a.* FROM orgs o JOIN audit a
@@ -93,6 +100,11 @@ impl Writer {
     /// The commit fills in the draft's org and its place in the chain.
     pub fn add_audit(&mut self, org: &OrgId, draft: AuditRecord) {
         self.drafts.entry(org.clone()).or_default().push(draft);
+    }
+
+    pub async fn prune_audit(&mut self, org: &OrgId, seqs: RangeInclusive<i64>) -> Result<()> {
+        let sql = "DELETE FROM audit WHERE org_id = $1 AND seq BETWEEN $2 AND $3";
+        self.run(sql, &[org, seqs.start(), seqs.end()]).await
     }
 
     /// Signs and inserts the drafts, and returns the newest record of each of their orgs.

@@ -46,25 +46,11 @@ macro_rules! select_boxes {
         )
     };
 }
+pub(crate) use select_boxes;
 
 impl Reader {
     pub async fn find_box(&mut self, id: &BoxId) -> Result<Option<BoxRow>> {
         self.first(select_boxes!("WHERE b.id = $1"), &[id]).await
-    }
-
-    /// Members' own boxes, by id. Without `holder`, all of the team's.
-    pub async fn boxes(
-        &mut self,
-        team: &TeamId,
-        holder: Option<&MemberId>,
-        after_id: &str,
-        limit: usize,
-    ) -> Result<Vec<BoxRow>> {
-        let sql = select_boxes!(
-            "WHERE b.team_id = $1 AND b.holder = COALESCE($2, b.holder) AND b.purpose = 'home'
-             AND b.id > $3 ORDER BY b.id LIMIT $4"
-        );
-        self.all(sql, &[team, &holder.cloned(), &after_id, &limit]).await
     }
 
     pub async fn boxes_of_agent(&mut self, agent: &AgentId) -> Result<Vec<BoxRow>> {

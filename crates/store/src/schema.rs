@@ -21,6 +21,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("orgs", include_str!("../migrations/0014_orgs.sql")),
     ("generations", include_str!("../migrations/0015_generations.sql")),
     ("backups", include_str!("../migrations/0016_backups.sql")),
+    ("quotas", include_str!("../migrations/0017_quotas.sql")),
 ];
 
 /// Of the newest migration.

@@ -1,6 +1,6 @@
 //! Where each member's boxes went.
 
-use rowhouse_contract::ids::{MemberId, TeamId};
+use rowhouse_contract::ids::{MemberId, OrgId, TeamId};
 
 use crate::audit::literal;
 use crate::values::{Number, record};
@@ -50,6 +50,12 @@ impl Reader {
 }
 
 impl Writer {
+    pub async fn prune_visits(&mut self, org: &OrgId, before: i64) -> Result<()> {
+        let sql =
+            "DELETE FROM visits WHERE at < $2 AND member_id IN (SELECT id FROM members WHERE org_id = $1)";
+        self.run(sql, &[org, &before]).await
+    }
+
     /// The member's oldest visits make way, so that at most `kept` remain.
     pub async fn add_visit(&mut self, visit: &VisitRow, kept: usize) -> Result<()> {
         let VisitRow {

@@ -5,6 +5,7 @@
 
 mod export;
 mod notary;
+mod pruning;
 mod search;
 mod verification;
 

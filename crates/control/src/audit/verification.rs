@@ -7,6 +7,7 @@ use rowhouse_contract::proto::{AuditHead, AuditRecord};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::pruning::Cut;
 use crate::access::Owner;
 use crate::{Control, Result};
 
@@ -28,7 +29,7 @@ pub struct AuditProblem {
     remedy: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Findings {
     rows: u64,
     flaws: usize,
@@ -61,23 +62,35 @@ impl Control {
         let mut findings = Findings::default();
         for (org, head) in heads {
             let whose = if org == me.org_id { String::new() } else { format!(" of the org {org}") };
-            let mut walk = Walk::new(&mut findings, whose, head);
-            let mut from = Some(i64::MIN);
-            while let Some(first) = from {
-                let records = self.store.read().audit_from(&org, first).await?;
-                from = records.last().and_then(|last| last.seq.checked_add(1));
-                let mut verdicts = self.notary.check(&records).await?.into_iter();
-                records.into_iter().for_each(|record| walk.step(record, verdicts.next() == Some(true)));
+            let (so_far, mut cut) = (findings.clone(), self.audit_cut(&org).await?);
+            loop {
+                self.walk_audit(&org, Walk::new(&mut findings, whose.clone(), head.clone(), &cut)).await?;
+                // What was pruned meanwhile would look as if it were missing.
+                match self.audit_cut(&org).await? {
+                    later if later.seq > cut.seq => (findings, cut) = (so_far.clone(), later),
+                    _ => break,
+                }
             }
-            walk.finish();
         }
         Ok(findings.into())
+    }
+
+    async fn walk_audit(&self, org: &OrgId, mut walk: Walk<'_>) -> Result<()> {
+        let mut from = Some(i64::MIN);
+        while let Some(first) = from {
+            let records = self.store.read().audit_from(org, first).await?;
+            from = records.last().and_then(|last| last.seq.checked_add(1));
+            let mut verdicts = self.notary.check(&records).await?.into_iter();
+            records.into_iter().for_each(|record| walk.step(record, verdicts.next() == Some(true)));
+        }
+        walk.finish();
+        Ok(())
     }
 }
 
 impl<'a> Walk<'a> {
-    fn new(findings: &'a mut Findings, whose: String, head: AuditHead) -> Self {
-        Self { findings, whose, head, next_seq: 1, last_mac: Some(String::new()) }
+    fn new(findings: &'a mut Findings, whose: String, head: AuditHead, cut: &Cut) -> Self {
+        Self { findings, whose, head, next_seq: cut.seq + 1, last_mac: Some(cut.mac.clone()) }
     }
 
     fn step(&mut self, record: AuditRecord, is_good: bool) {
@@ -140,7 +153,7 @@ mod tests {
     fn flaws(records: &[(i64, &str, &str)]) -> Vec<String> {
         let mut findings = Findings::default();
         let head = AuditHead { seq: 2, mac: "b".into(), ..AuditHead::default() };
-        let mut walk = Walk::new(&mut findings, String::new(), head);
+        let mut walk = Walk::new(&mut findings, String::new(), head, &Cut::default());
         for &(seq, previous, mac) in records {
             let record =
                 AuditRecord { seq, previous: previous.into(), mac: mac.into(), ..Default::default() };

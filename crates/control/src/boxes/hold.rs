@@ -159,7 +159,7 @@ impl HeldBox {
         let wait = if self.guest.is_remote() { POD_DIAGNOSIS_WAIT } else { DIAGNOSIS_WAIT };
         let fault = timeout(wait, async { stopped.wait_for(Option::is_some).await.ok()?.clone() }).await;
         match fault {
-            Ok(Some(fault)) => Error::BoxStopped(fault),
+            Ok(Some(fault)) => self.control.lack_of_room(&self.id).await.unwrap_or(Error::BoxStopped(fault)),
             _ => self.out_of_memory().await.unwrap_or(Error::BoxLost),
         }
     }

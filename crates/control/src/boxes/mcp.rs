@@ -20,6 +20,7 @@ use tonic::Streaming;
 use super::{HeldBox, Progress};
 use crate::access::{McpBox, OwnBox};
 use crate::quota::{MCP_REQUESTS, Slot};
+use crate::quotas::Need;
 use crate::{Control, Error, Result};
 
 /// One reply. The largest holds a PDF in Base64.
@@ -90,6 +91,7 @@ impl Control {
         body: Bytes,
     ) -> Result<(McpReplyHead, Call)> {
         let slot = self.quotas.take(&own.caller().member().id, MCP_REQUESTS)?;
+        self.check_room(own, Need::Work).await?;
         let held = self.hold(own, Progress::default()).await?;
         let post = McpPost {
             headers,

@@ -1,4 +1,4 @@
-//! Members' boxes: listing, stopping and deleting them, and working in them.
+//! Members' boxes: stopping and deleting them, and working in them.
 //!
 //! All that a guest says is hostile, and is bounded in size and time where it is read.
 
@@ -10,6 +10,7 @@ mod links;
 mod maintenance;
 mod mcp;
 mod process;
+mod sizes;
 mod start;
 
 use std::sync::Arc;
@@ -18,8 +19,6 @@ use std::time::Duration;
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{BoxRef, InspectRequest, ReadyRequest, RunningBox, SetIdleRequest};
 use rowhouse_store::{AgentRow, BoxRow};
-use serde::Serialize;
-use utoipa::ToSchema;
 
 pub use exec::{ExecRequest, ExecResult};
 pub use files::{Download, FileEntry, FileKind, Folder, Upload};
@@ -31,9 +30,9 @@ pub(crate) use process::Connection;
 pub use process::{AttachRequest, Output, ProcessInput, ProcessOutput, Terminal};
 pub use start::{Progress, Step, steps};
 
-use crate::access::{Audience, StoppableBox};
+use crate::access::StoppableBox;
 use crate::time::{millis, now};
-use crate::{Control, Error, Page, PageRequest, Result, Timestamp};
+use crate::{Control, Error, Result};
 
 /// How often unused connections to guests are dropped, and the deletion of homes is tried again.
 const TENDING_INTERVAL: Duration = Duration::from_secs(60);
@@ -42,47 +41,7 @@ const TENDING_INTERVAL: Duration = Duration::from_secs(60);
 /// remembered, and deleted again, for longer than a start can take.
 const DISCARD_MEMORY: Duration = Duration::from_secs(300);
 
-#[derive(Serialize, ToSchema)]
-pub struct BoxInfo {
-    id: String,
-    member: String,
-    agent: String,
-    state: BoxState,
-    /// A turn, a command or a terminal is using it.
-    busy: bool,
-    #[schema(required)]
-    started_at: Option<Timestamp>,
-    /// Null when stopped, and where memory is not accounted.
-    #[schema(required)]
-    memory_bytes: Option<u64>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum BoxState {
-    Running,
-    Stopped,
-}
-
 impl Control {
-    pub async fn boxes(&self, audience: &Audience, page: &PageRequest) -> Result<Page<BoxInfo>> {
-        let rows =
-            self.store.read().boxes(audience.team(), audience.member(), page.after(), page.rows()).await?;
-        let running = self.inspect(rows.iter().map(|row| row.id.to_string()).collect()).await?;
-        Ok(page.cut(rows, |row| row.id.to_string()).map(|row| {
-            let run = running.iter().find(|run| run.box_id == row.id.as_str());
-            BoxInfo {
-                id: row.id.to_string(),
-                member: row.member,
-                agent: row.agent,
-                state: if run.is_some() { BoxState::Running } else { BoxState::Stopped },
-                busy: run.is_some_and(|run| run.busy),
-                started_at: run.map(|run| Timestamp::from_seconds(run.started_at)),
-                memory_bytes: run.and_then(|run| run.memory_bytes),
-            }
-        }))
-    }
-
     /// Returns once the box has stopped.
     pub async fn stop_box(&self, which: &StoppableBox) -> Result<()> {
         self.stop(which.id()).await
@@ -162,7 +121,7 @@ impl Control {
         outcome
     }
 
-    async fn delete_home(&self, id: &BoxId) -> Result<()> {
+    pub(crate) async fn delete_home(&self, id: &BoxId) -> Result<()> {
         self.forget_restored_home(id).await?;
         self.peers
             .ask_orchestrator(|mut client| async move { client.remove(box_ref(id)).await })
@@ -170,7 +129,7 @@ impl Control {
             .map(drop)
     }
 
-    async fn inspect(&self, box_ids: Vec<String>) -> Result<Vec<RunningBox>> {
+    pub(crate) async fn inspect(&self, box_ids: Vec<String>) -> Result<Vec<RunningBox>> {
         let request = &InspectRequest { box_ids };
         let reply =
             self.peers.ask_orchestrator(|mut client| async move { client.inspect(request.clone()).await });

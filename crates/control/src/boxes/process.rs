@@ -17,6 +17,7 @@ use utoipa::ToSchema;
 use super::{HeldBox, Progress};
 use crate::access::OwnBox;
 use crate::quota::{BOX_CALLS, Slot};
+use crate::quotas::Need;
 use crate::{Control, Error, Result, fields};
 
 /// All of a command's arguments together.
@@ -109,6 +110,7 @@ impl Control {
             return Err(Error::invalid("command", "must not hold a NUL character"));
         }
         let slot = self.quotas.take(&own.caller().member().id, BOX_CALLS)?;
+        self.check_room(own, Need::Command).await?;
         let held = self.hold(own, progress).await?;
         start.settings = Some(self.box_settings(own).await?);
         held.start_process(slot, start, inputs, connection).await

@@ -88,6 +88,7 @@ impl Control {
         // Either a demotion shows here, or it comes after this turn has started and cancels it.
         let now = writer.member(&me.team_id, me.id.as_str()).await?.ok_or(Error::NotSignedIn)?;
         Role::of(&now).require_work()?;
+        self.count_turn(me).await?;
 
         let id = TurnId::random();
         writer.open_turn(&begun.row.id, &id, self.edges.id()).await?;

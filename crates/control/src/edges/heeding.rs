@@ -42,7 +42,9 @@ impl Control {
         self.desk.rule_again();
         self.lives.all().iter().for_each(|live| self.pass_to(live, News::miss));
         self.lives.suspect_abandoned_turns();
-        [Change::Grants, Change::Budgets, Change::UpkeepDue].iter().for_each(|change| self.apply(change));
+        [Change::Grants, Change::Budgets, Change::Quotas, Change::UpkeepDue]
+            .iter()
+            .for_each(|change| self.apply(change));
     }
 
     fn apply(&self, change: &Change) {
@@ -54,6 +56,7 @@ impl Control {
                 self.desk.announce_to_all();
             }
             Change::Budgets => self.admissions.announce(),
+            Change::Quotas => self.quota_tables.clear(),
             Change::Removed(id) => self.lives.close(id),
             Change::UpkeepDue => self.upkeep.make_due(),
         }

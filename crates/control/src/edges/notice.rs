@@ -36,6 +36,7 @@ pub(crate) enum Change {
     Grants,
     /// A call is settled, or a cap has changed.
     Budgets,
+    Quotas,
     /// Holds the id of a conversation, or of a member or an agent with all of theirs.
     Removed(String),
     UpkeepDue,

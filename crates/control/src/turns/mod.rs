@@ -24,6 +24,7 @@ use crate::access::OwnBox;
 use crate::boxes::{self, HeldBox, Step};
 use crate::conversations::{Entry, EventBody, Live, Outcome, RunningTurn};
 use crate::quota::Slot;
+use crate::quotas::Need;
 use crate::time::now;
 use crate::{Control, Error, Result};
 
@@ -180,6 +181,10 @@ impl Turn {
         let held = match held {
             Some(held) => held,
             None => {
+                self.control.check_room(&self.own, Need::Work).await?;
+                if let Some(warning) = self.control.disk_warning(&self.own).await? {
+                    self.tell(warning).await?;
+                }
                 self.tell_of_changes().await?;
                 let Some(started) = self.start_box().await? else { return Ok(Finish::Cancelled) };
                 held.insert(started)

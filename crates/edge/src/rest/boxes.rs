@@ -4,14 +4,12 @@ use axum::Extension;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use rowhouse_control::PageRequest;
-use rowhouse_control::boxes::{BoxInfo, ExecRequest, ExecResult};
+use rowhouse_control::boxes::{ExecRequest, ExecResult};
 use rowhouse_control::usage::UsageDay;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::page;
 use crate::Edge;
 use crate::extract::{Input, Path, Query, Who};
 use crate::gate::Patience;
@@ -21,12 +19,9 @@ use crate::site::Routes;
 pub(super) fn routes(routes: &mut Routes) {
     routes.add(routes!(exec));
     routes.add(routes!(stop_own_box));
-    routes.add(routes!(list_boxes));
     routes.add(routes!(stop_box));
     routes.add(routes!(get_usage));
 }
-
-page!(BoxInfoPage of BoxInfo);
 
 #[derive(Serialize, ToSchema)]
 struct Usage {
@@ -80,21 +75,6 @@ async fn stop_own_box(State(edge): Edge, caller: Who, Path(agent): Path) -> Resu
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// List boxes
-#[utoipa::path(
-    get, path = "/api/v1/boxes",
-    params(Whose, PageRequest),
-    responses((status = OK, description = "One page.", body = BoxInfoPage))
-)]
-async fn list_boxes(
-    State(edge): Edge,
-    caller: Who,
-    Query(whose): Query<Whose>,
-    Query(page): Query<PageRequest>,
-) -> Result<Json<BoxInfoPage>> {
-    Ok(Json(edge.control.boxes(&caller.audience(whose.all)?, &page).await?.into()))
-}
-
 /// Stop a box (its holder, or an admin)
 #[utoipa::path(
     post, path = "/api/v1/boxes/{box}/stop",
@@ -102,7 +82,7 @@ async fn list_boxes(
     responses((status = NO_CONTENT, description = "It has stopped."))
 )]
 async fn stop_box(State(edge): Edge, caller: Who, Path(id): Path) -> Result<StatusCode> {
-    edge.control.stop_box(&edge.control.stoppable_box(&caller, &id).await?).await?;
+    edge.control.stop_box_by_id(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -1,25 +1,48 @@
-//! `box` and `usage`.
+//! `box`, `usage` and `overview`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::api::Api;
-use super::output::Printer;
+use super::input::Confirmation;
+use super::output::{Printer, cell, remark};
+
+/// The most that the server takes in one request.
+const BOXES_IN_A_REQUEST: usize = 200;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// List your boxes
+    /// List your boxes, with what they use
     List {
         /// List the whole team's (for admins)
         #[arg(long)]
         all: bool,
+        /// Only those that run
+        #[arg(long)]
+        running: bool,
     },
     /// Stop your box, and return once it has stopped. Its home stays
-    Stop {
-        /// Another box, by its id in `box list`
-        id: Option<String>,
+    Stop(Chosen),
+    /// Stop your box and start it again, with its agent's present limits
+    Restart(Chosen),
+    /// Delete all files in your box. Conversations and memory stay
+    Reset {
+        #[command(flatten)]
+        chosen: Chosen,
+        #[command(flatten)]
+        confirmation: Confirmation,
     },
+}
+
+#[derive(Args)]
+pub(crate) struct Chosen {
+    /// Other boxes, by their ids in `box list`
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// The whole team's, or with --agent all of that agent's (for admins)
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
 }
 
 #[derive(Args)]
@@ -35,20 +58,96 @@ pub(crate) struct Usage {
 impl Command {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
         match self {
-            Self::List { all } => {
-                let mut boxes: Vec<Value> = api.get(&["boxes"]).query("all", all).list().await?;
-                boxes.retain(|item| api.named_agent.as_ref().is_none_or(|agent| item["agent"] == **agent));
-                out.table(boxes, &["id", "member", "agent", "state", "busy", "started_at", "memory_bytes"])
-            }
-            Self::Stop { id } => {
-                match id {
-                    Some(id) => api.post(&["boxes", &id, "stop"]).send().await?,
-                    None => api.post(&["agents", &api.agent().await?, "stop"]).send().await?,
-                };
+            Self::List { all, running } => out.table(
+                list(api, all, running).await?,
+                &[
+                    "id",
+                    "member",
+                    "agent",
+                    "state",
+                    "busy",
+                    "started_at",
+                    "cpu_seconds",
+                    "memory_bytes",
+                    "disk_bytes",
+                ],
+            ),
+            Self::Stop(Chosen { ids, all: false }) if ids.is_empty() => {
+                api.post(&["agents", &api.agent().await?, "stop"]).send().await?;
                 out.done("The box has stopped.")
+            }
+            Self::Stop(chosen) => act(api, out, "stop", "Stopped", chosen.ids(api, true).await?).await,
+            Self::Restart(chosen) => {
+                act(api, out, "restart", "Restarted", chosen.ids(api, true).await?).await
+            }
+            Self::Reset { chosen, confirmation } => {
+                let ids = chosen.ids(api, false).await?;
+                confirmation.ask(&format!("Delete all files in {}?", count(ids.len())))?;
+                act(api, out, "reset", "Reset", ids).await
             }
         }
     }
+}
+
+impl Chosen {
+    async fn ids(self, api: &Api, only_running: bool) -> Result<Vec<String>> {
+        if !self.ids.is_empty() {
+            return Ok(self.ids);
+        }
+        let mut boxes = list(api, self.all, only_running).await?;
+        if !self.all {
+            let agent = api.agent().await?;
+            boxes.retain(|item| cell(item, "agent").eq_ignore_ascii_case(&agent));
+        }
+        Ok(boxes.iter().map(|item| cell(item, "id")).collect())
+    }
+}
+
+async fn list(api: &Api, all: bool, only_running: bool) -> Result<Vec<Value>> {
+    let call = api.get(&["boxes"]).query("all", all).query_if("state", only_running.then_some("running"));
+    let mut boxes: Vec<Value> = call.list().await?;
+    boxes.retain(|item| {
+        api.named_agent.as_ref().is_none_or(|agent| cell(item, "agent").eq_ignore_ascii_case(agent))
+    });
+    Ok(boxes)
+}
+
+async fn act(api: &Api, out: Printer, action: &str, done: &str, ids: Vec<String>) -> Result<()> {
+    let mut outcomes = Vec::new();
+    for batch in ids.chunks(BOXES_IN_A_REQUEST) {
+        let body = json!({"action": action, "boxes": batch});
+        let reply: Value = api.post(&["box-actions"]).body(body).patiently().json().await?;
+        outcomes.extend(reply["items"].as_array().cloned().unwrap_or_default());
+    }
+    let failed: Vec<_> = outcomes.iter().filter(|outcome| !outcome["failure"].is_null()).collect();
+    failed
+        .iter()
+        .for_each(|outcome| remark(&format!("{}: {}", cell(outcome, "id"), cell(outcome, "failure"))));
+    remark(&format!("{done} {}.", count(outcomes.len() - failed.len())));
+    out.result(&json!(outcomes), "")?;
+    ensure!(failed.is_empty(), "It failed for {}. See why above.", count(failed.len()));
+    Ok(())
+}
+
+fn count(boxes: usize) -> String {
+    if boxes == 1 { "1 box".to_owned() } else { format!("{boxes} boxes") }
+}
+
+pub(super) async fn overview(api: &Api, out: Printer) -> Result<()> {
+    let mut overview: Value = api.get(&["overview"]).json().await?;
+    if !out.json {
+        for period in ["today", "last_30_days"] {
+            let (tokens, cost) = (cell(&overview[period], "tokens"), overview[period]["cost"].as_f64());
+            overview[period] = format!("{tokens} tokens, ${:.2}", cost.unwrap_or_default()).into();
+        }
+        overview["free_disk_bytes"] = overview["disk"]["free_bytes"].clone();
+    }
+    let people = ["members", "invited", "agents"];
+    let boxes = ["boxes", "running_boxes", "memory_bytes", "running_turns"];
+    out.record(
+        &overview,
+        &[&people[..], &boxes, &["today", "last_30_days", "free_disk_bytes", "trouble"]].concat(),
+    )
 }
 
 impl Usage {

@@ -29,6 +29,7 @@ mod output;
 mod policies;
 mod projects;
 mod providers;
+mod quotas;
 mod scope;
 mod secrets;
 mod sign_in;
@@ -43,6 +44,7 @@ use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 
 use self::api::Api;
+pub(crate) use self::connection::is_loopback;
 pub(crate) use self::input::secret as read_secret;
 use self::output::{OutputClosed, Printer};
 
@@ -83,7 +85,7 @@ pub(crate) enum SignedIn {
     /// Read, change and share what your agents remember
     #[command(subcommand)]
     Memory(memory::Command),
-    /// List and stop boxes
+    /// List, stop, restart and reset boxes
     #[command(subcommand)]
     Box(boxes::Command),
     /// Tell agents how to work: for yourself, an agent, the team or the org
@@ -141,6 +143,11 @@ pub(crate) enum SignedIn {
     /// Cap the tokens or money that model calls may use
     #[command(subcommand)]
     Budget(budgets::Command),
+    /// Limit disk, turns and requests, and choose how long records are kept
+    #[command(subcommand)]
+    Quota(quotas::Command),
+    /// Show how the team is doing (for admins)
+    Overview,
     /// Show model calls, tokens and cost by day
     Usage(boxes::Usage),
     /// Search, export and verify the audit log
@@ -224,6 +231,8 @@ impl SignedIn {
             Self::Org(command) => command.run(api, out).await?,
             Self::Backup(command) => command.run(api, out).await?,
             Self::Budget(command) => command.run(api, out).await?,
+            Self::Quota(command) => command.run(api, out).await?,
+            Self::Overview => boxes::overview(api, out).await?,
             Self::Usage(usage) => usage.run(api, out).await?,
             Self::Audit(audit) => audit.run(api, out).await?,
             Self::Key(command) => command.run(api, out).await?,

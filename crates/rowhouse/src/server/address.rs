@@ -1,7 +1,7 @@
 //! The public port, and the addresses by which it is reached.
 
 use std::io::ErrorKind;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
 
 use anyhow::anyhow;
 use url::Url;
@@ -23,6 +23,12 @@ pub(super) fn listen(address: &str) -> anyhow::Result<TcpListener> {
     })?;
     rustix::net::listen(&listener, BACKLOG)?;
     Ok(listener)
+}
+
+pub(super) fn resolve(listen: &str) -> anyhow::Result<SocketAddr> {
+    listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next()).ok_or_else(|| {
+        anyhow!("`listen` is \"{listen}\". Give the address that the edge listens on, such as 0.0.0.0:7420.")
+    })
 }
 
 /// How this machine reaches the port.

@@ -25,6 +25,14 @@ pub(super) fn isolation_remedy() -> String {
     remedy(&setting, &std::env::current_exe().unwrap_or_default())
 }
 
+/// It confines nothing, and only lets the program make user namespaces.
+pub(super) fn apparmor_profile(program: &Path) -> String {
+    format!(
+        "abi <abi/4.0>,\ninclude <tunables/global>\n\nprofile rowhouse \"{}\" flags=(unconfined) {{\n  userns,\n}}\n",
+        program.display()
+    )
+}
+
 fn remedy(setting: &dyn Fn(&str) -> Option<String>, program: &Path) -> String {
     let is = |name, value| setting(name).as_deref() == Some(value);
     if is("user/max_user_namespaces", "0") {
@@ -39,9 +47,8 @@ fn remedy(setting: &dyn Fn(&str) -> Option<String>, program: &Path) -> String {
         format!(
             "AppArmor restricts user namespaces on this machine, as it does on Ubuntu 24.04 and later. Save this \
              profile as /etc/apparmor.d/rowhouse, and run `sudo apparmor_parser -r /etc/apparmor.d/rowhouse`:\n\n\
-             abi <abi/4.0>,\ninclude <tunables/global>\n\n\
-             profile rowhouse \"{}\" flags=(unconfined) {{\n  userns,\n}}\n",
-            program.display()
+             {}",
+            apparmor_profile(program)
         )
     } else {
         "Rowhouse needs Linux 5.12 or later, and must be allowed to make user namespaces and to mount /proc in them. \

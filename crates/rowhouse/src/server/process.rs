@@ -20,6 +20,7 @@ use tokio::io::AsyncReadExt;
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
+use super::exposure::Exposure;
 use super::logging;
 use super::serve::Network;
 use super::settings::{LogLevel, Settings};
@@ -59,6 +60,8 @@ pub(super) enum Job {
         operator_token: String,
         storage: Box<Storage>,
         model_titles: bool,
+        exposure: Exposure,
+        disk_reserve_mib: u32,
     },
     Orchestrator(rowhouse_orchestrator::Config),
     /// An orchestrator that only tries to build a box.
@@ -72,12 +75,20 @@ pub(super) enum Job {
 }
 
 impl Job {
-    pub(super) fn edge(public_url: &str, operator_token: &str, storage: Storage, model_titles: bool) -> Self {
+    pub(super) fn edge(
+        public_url: &str,
+        operator_token: &str,
+        storage: Storage,
+        exposure: Exposure,
+        settings: &Settings,
+    ) -> Self {
         Self::Edge {
             public_url: public_url.to_owned(),
             operator_token: operator_token.to_owned(),
             storage: storage.into(),
-            model_titles,
+            model_titles: settings.model_titles,
+            exposure,
+            disk_reserve_mib: settings.disk_reserve_mib,
         }
     }
 
@@ -159,7 +170,7 @@ fn guest(copy_to: Option<PathBuf>) -> anyhow::Result<ExitCode> {
 pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> anyhow::Result<ExitCode> {
     let entrance = site.entrance()?;
     match job {
-        Job::Edge { public_url, operator_token, storage, model_titles } => {
+        Job::Edge { public_url, operator_token, storage, model_titles, exposure, disk_reserve_mib } => {
             let control = rowhouse_control::Config {
                 orchestrator: site.address_of(ServiceName::Orchestrator)?,
                 broker: site.address_of(ServiceName::Broker)?,
@@ -170,11 +181,22 @@ pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> a
                 public_url: public_url.parse()?,
                 operator_token: operator_token.into(),
                 model_titles,
+                disk_reserve_mib,
             };
             let listener = site.listener.context("it was handed no listener")?;
             // Making the OpenAPI document takes many times the memory of its text.
             let once_started = rowhouse_sandbox::release_free_memory;
-            let config = rowhouse_edge::Config { listener, entrance, control, once_started };
+            let Exposure { certificate, trusted_proxies } = exposure;
+            let trusted_proxies =
+                trusted_proxies.iter().map(|range| range.parse()).collect::<Result<_, _>>()?;
+            let config = rowhouse_edge::Config {
+                listener,
+                certificate,
+                trusted_proxies,
+                entrance,
+                control,
+                once_started,
+            };
             rowhouse_edge::run(config, shutdown).await?;
         }
         Job::Broker { found_keys, edge_address, private_ranges, upstream } => {

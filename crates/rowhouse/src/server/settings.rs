@@ -9,15 +9,18 @@ use anyhow::{anyhow, bail};
 use clap::builder::BoolishValueParser;
 use ipnet::IpNet;
 use rowhouse_broker::UpstreamProxy;
+use rowhouse_edge::CertificateFiles;
 use rowhouse_store::objects::{Bucket, BucketSettings, Place};
 use rowhouse_store::{Postgres, Storage};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::exposure;
 use crate::data_folder::DataFolder;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
 const DEFAULT_MAX_BOXES: usize = 200;
+const DEFAULT_DISK_RESERVE_MIB: u32 = 256;
 
 #[derive(Default, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,9 +39,21 @@ pub(crate) struct Flags {
     #[arg(long, env = "ROWHOUSE_LISTEN", value_name = "ADDR")]
     listen: Option<String>,
 
-    /// The address that people open, if a proxy stands in front
+    /// The address that people open, if that is a name or a proxy stands in front
     #[arg(long, env = "ROWHOUSE_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
+
+    /// Speak HTTPS with this certificate chain, as PEM. A renewed one is taken up without a restart
+    #[arg(long, env = "ROWHOUSE_TLS_CERTIFICATE", value_name = "FILE")]
+    tls_certificate: Option<String>,
+
+    /// That certificate's private key, as PEM
+    #[arg(long, env = "ROWHOUSE_TLS_KEY", value_name = "FILE")]
+    tls_key: Option<String>,
+
+    /// The address or network of a proxy in front, whose X-Forwarded-For is believed
+    #[arg(long, env = "ROWHOUSE_TRUSTED_PROXIES", value_name = "CIDR", value_delimiter = ',')]
+    trusted_proxies: Option<Vec<String>>,
 
     /// What boxes are made of [default: native]
     #[arg(long, env = "ROWHOUSE_BACKEND")]
@@ -55,6 +70,10 @@ pub(crate) struct Flags {
     /// The most boxes that run at once [default: 200]
     #[arg(long, env = "ROWHOUSE_MAX_BOXES", value_name = "N")]
     max_boxes: Option<NonZeroUsize>,
+
+    /// Boxes are stopped when the data folder's disk has less than this free, or 0 for never [default: 256]
+    #[arg(long, env = "ROWHOUSE_DISK_RESERVE_MIB", value_name = "MIB")]
+    disk_reserve_mib: Option<u32>,
 
     /// Show boxes a host folder, read-only, or a toolchain: rustup, nvm, pyenv
     #[arg(long, env = "ROWHOUSE_SHOW", value_name = "DIR", value_delimiter = ',')]
@@ -145,10 +164,13 @@ pub(super) struct Settings {
     pub(super) data: PathBuf,
     pub(super) listen: String,
     pub(super) public_url: Option<Url>,
+    pub(super) certificate: Option<CertificateFiles>,
+    pub(super) trusted_proxies: Vec<IpNet>,
     pub(super) backend: Backend,
     pub(super) image: Option<String>,
     pub(super) runtime: Option<String>,
     pub(super) max_boxes: usize,
+    pub(super) disk_reserve_mib: u32,
     pub(super) show: Vec<String>,
     pub(super) path: Vec<String>,
     pub(super) private_ranges: Vec<IpNet>,
@@ -181,12 +203,20 @@ impl Settings {
             flags.dangerously_let_proxy_resolve.or(file.dangerously_let_proxy_resolve) == Some(true);
         let upstream =
             proxy.filter(|url| !url.is_empty()).map(|url| UpstreamProxy::new(&url, &exceptions, resolves));
+        let public_url = flags.public_url.or(file.public_url).as_deref().map(origin).transpose()?;
+        let (chain, key) = (flags.tls_certificate.or(file.tls_certificate), flags.tls_key.or(file.tls_key));
         Self {
+            certificate: exposure::certificate_files(chain, key, public_url.as_ref())?,
+            trusted_proxies: exposure::trusted_proxies(list(flags.trusted_proxies.or(file.trusted_proxies)))?,
+            disk_reserve_mib: flags
+                .disk_reserve_mib
+                .or(file.disk_reserve_mib)
+                .unwrap_or(DEFAULT_DISK_RESERVE_MIB),
             private_ranges: ranges(list(flags.private_ranges.or(file.private_ranges)))?,
             upstream: upstream.transpose()?,
             data: std::path::absolute(data_or_default(data.or(file.data))?)?,
             listen: flags.listen.or(file.listen).unwrap_or_else(|| DEFAULT_LISTEN.to_owned()),
-            public_url: flags.public_url.or(file.public_url).as_deref().map(origin).transpose()?,
+            public_url,
             backend: flags.backend.or(file.backend).unwrap_or_default(),
             image: flags.image.or(file.image).filter(|name| !name.is_empty()),
             runtime: flags.runtime.or(file.runtime).filter(|name| !name.is_empty()),
@@ -267,9 +297,9 @@ fn read(path: &Path, required: bool) -> anyhow::Result<Flags> {
         )
     })?;
     file.data = file.data.map(|data| path.with_file_name("").join(data));
-    let is_folder = |place: &String| !place.is_empty() && !place.contains("://");
-    for folder in [&mut file.objects, &mut file.backups].into_iter().flatten().filter(|place| is_folder(place)) {
-        *folder = path.with_file_name("").join(&*folder).to_string_lossy().into_owned();
+    let places = [&mut file.objects, &mut file.backups, &mut file.tls_certificate, &mut file.tls_key].into_iter().flatten();
+    for place in places.filter(|place| !place.is_empty() && !place.contains("://")) {
+        *place = path.with_file_name("").join(&*place).to_string_lossy().into_owned();
     }
     Ok(file)
 }
@@ -326,6 +356,10 @@ mod tests {
             ("lisen = 'x'", "unknown field `lisen`"),
             ("max_boxes = 0", "max_boxes = 0"),
             ("private_ranges = ['34.118.224.0']", "Give networks"),
+            ("trusted_proxies = ['caddy']", "Give addresses or networks"),
+            ("trusted_proxies = ['0.0.0.0/0']", "anyone"),
+            ("tls_key = 'key.pem'", "Set both"),
+            ("tls_key = 'key.pem'\ntls_certificate = 'chain.pem'", "Set `public_url`"),
             ("backend = 'xen'", "`native`"),
             ("runtime = 'runsc'", "do nothing for native boxes"),
             ("backend = 'docker'\nshow = ['rustup']", "only for native boxes"),

@@ -126,7 +126,9 @@ impl Supervisor<'_> {
                 descriptors.push(listener.as_fd());
                 let mut confinement = confinement::edge(self.installation);
                 let storage = super::storage::confine(&self.settings.storage, &mut confinement.root);
-                (confinement, Job::edge(public_url, operator_token, storage, self.settings.model_titles))
+                let exposure =
+                    super::exposure::confine(self.settings, self.installation, &mut confinement.root);
+                (confinement, Job::edge(public_url, operator_token, storage, exposure, self.settings))
             }
             Service::Broker { edge_address } => {
                 command.envs(TRUST_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));

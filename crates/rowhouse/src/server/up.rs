@@ -14,7 +14,7 @@ use super::installation::{self, Installation};
 use super::process::NO_ISOLATION;
 use super::settings::{Backend, Flags, Settings};
 use super::supervisor::{Failure, Service, Supervisor};
-use super::{address, diagnosis, docker, logging, storage, welcome};
+use super::{address, diagnosis, docker, exposure, logging, service, storage, welcome};
 use crate::data_folder::{DataFolder, OperatorAccess};
 
 pub(crate) fn up(flags: Flags, data: Option<PathBuf>) -> anyhow::Result<ExitCode> {
@@ -56,6 +56,7 @@ async fn serve(supervisor: &Supervisor<'_>, listener: &TcpListener) -> anyhow::R
     let told_to_stop = stop_signal()?;
     let _relays =
         storage::provide(&supervisor.settings.storage, supervisor.installation, supervisor.template)?;
+    let _certificate = exposure::provide(supervisor.settings, supervisor.installation, supervisor.template)?;
     let bound = listener.local_addr()?;
     let (access, public_url) = admit_operator(supervisor.settings, &supervisor.installation.data, bound)?;
 
@@ -80,6 +81,8 @@ async fn serve(supervisor: &Supervisor<'_>, listener: &TcpListener) -> anyhow::R
             welcome::wait_until_ready(&access).await?;
             ready.cancel();
             welcome::print(&access, &public_url).await?;
+            service::tell_of_readiness()
+                .unwrap_or_else(|error| tracing::warn!(%error, "systemd was not told"));
             std::future::pending().await
         };
         tokio::select! {
@@ -104,6 +107,9 @@ pub(super) fn admit_operator(
     bound: SocketAddr,
 ) -> anyhow::Result<(OperatorAccess, Url)> {
     let public_url = settings.public_url.clone().map_or_else(|| address::public_url(bound), Ok)?;
+    if let Some(warning) = exposure::warning(settings, bound, &public_url) {
+        tracing::warn!("{warning}");
+    }
     let token = format!("rh_{}", hex::encode(rowhouse_contract::ids::random_bytes::<32>()));
     let access = OperatorAccess { url: address::local_url(bound), token };
     data.publish(&access).map_err(|error| {

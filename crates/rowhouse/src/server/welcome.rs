@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use crate::data_folder::OperatorAccess;
+use crate::qr;
 
 /// A start takes a fraction of a second; this is for a slow disk and a long migration.
 const READY_WAIT: Duration = Duration::from_secs(120);
@@ -45,8 +46,9 @@ pub(super) async fn print(access: &OperatorAccess, public_url: &Url) -> anyhow::
         let id = operator["id"].as_str().context("the edge named no operator")?;
         let invitation = call(access, Method::POST, &format!("/api/v1/members/{id}/invite")).await?;
         let link = invitation["url"].as_str().context("the edge made no set-up link")?;
+        let code = qr::for_terminal(link, &std::io::stdout()).unwrap_or_default();
         format!(
-            "Rowhouse is running. Open this link to set it up; it works once, and makes you the operator:\n\n  {link}\n"
+            "Rowhouse is running. Open this link to set it up; it works once, and makes you the operator:\n\n  {link}\n{code}"
         )
     };
     // Nobody may be reading, and that is no reason to stop.

@@ -46,6 +46,7 @@ impl Scene {
             orchestrator: Address::Socket(run.orchestrator_socket()),
             broker: Address::Socket(run.broker_socket()),
             public_url,
+            disk_reserve_mib: 0,
             operator_token: "rh_test".into(),
             model_titles: false,
         };

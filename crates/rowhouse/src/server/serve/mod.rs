@@ -7,18 +7,17 @@ mod network;
 mod orchestrator;
 mod premises;
 
-use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::anyhow;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use self::kubernetes::KubernetesFlags;
 pub(super) use self::network::Network;
 use self::network::NetworkFlags;
+use super::exposure::Exposure;
 use super::process::{self, Job};
 use super::settings::{Backend, Flags, Settings};
 use super::site::{ServiceName, Site};
@@ -86,7 +85,13 @@ async fn edge(
     let listener = address::listen(&settings.listen)?;
     let (access, public_url) = up::admit_operator(settings, data, listener.local_addr()?)?;
     site.listener = Some(listener);
-    let job = Job::edge(public_url.as_str(), &access.token, settings.storage.clone(), settings.model_titles);
+    let job = Job::edge(
+        public_url.as_str(),
+        &access.token,
+        settings.storage.clone(),
+        Exposure::of(settings),
+        settings,
+    );
     let greeting = tokio::spawn(greet(access, public_url));
     let result = process::work(job, site, stop).await;
     greeting.abort();
@@ -103,10 +108,5 @@ async fn greet(access: OperatorAccess, public_url: Url) {
 }
 
 async fn broker(settings: &Settings, site: Site, stop: CancellationToken) -> anyhow::Result<ExitCode> {
-    let listen = &settings.listen;
-    let edge_address = listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
-    let edge_address = edge_address.ok_or_else(|| {
-        anyhow!("`listen` is \"{listen}\". Give the address that the edge listens on, such as 0.0.0.0:7420.")
-    })?;
-    process::work(Job::broker(settings, edge_address), site, stop).await
+    process::work(Job::broker(settings, address::resolve(&settings.listen)?), site, stop).await
 }

@@ -38,12 +38,12 @@ pub(crate) async fn run_sql(stack: &Stack, sql: &str) {
 }
 
 /// The first page of a list under `/api/v1/`.
-async fn items(client: &Client, list: &str) -> Vec<Value> {
+pub(crate) async fn items(client: &Client, list: &str) -> Vec<Value> {
     serde_json::from_value(client.get(&format!("/api/v1/{list}")).await.ok()["items"].take()).unwrap()
 }
 
 /// The events that a query finds, oldest first, each as its actor, action, subject and detail.
-async fn audited(owner: &Client, query: &str) -> Vec<String> {
+pub(crate) async fn audited(owner: &Client, query: &str) -> Vec<String> {
     let line = |event: &Value| {
         ["actor", "action", "subject", "detail"].map(|field| event[field].as_str().unwrap()).join(" | ")
     };

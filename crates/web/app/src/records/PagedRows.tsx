@@ -16,11 +16,12 @@ export const byCursor = {
 interface PagedRowsProps<T> {
   query: UseInfiniteQueryResult<InfiniteData<{ items: T[] }>>;
   empty: ReactNode;
+  more?: string;
   children: (item: T) => ReactNode;
 }
 
 /** A list that is too long to fetch whole. */
-export function PagedRows<T>({ query, empty, children }: PagedRowsProps<T>) {
+export function PagedRows<T>({ query, empty, more = "Show older", children }: PagedRowsProps<T>) {
   return (
     <Loaded query={query}>
       {({ pages }) => (
@@ -33,7 +34,7 @@ export function PagedRows<T>({ query, empty, children }: PagedRowsProps<T>) {
               busy={query.isFetchingNextPage}
               onClick={() => void query.fetchNextPage()}
             >
-              Show older
+              {more}
             </Button>
           )}
         </>

@@ -48,12 +48,15 @@ interface RowProps {
   title: string;
   badges?: (Badge | false)[];
   detail: ReactNode;
+  /** Such as a checkbox. */
+  before?: ReactNode;
   children?: ReactNode;
 }
 
-export function Row({ title, badges = [], detail, children }: RowProps) {
+export function Row({ title, badges = [], detail, before, children }: RowProps) {
   return (
     <li aria-label={title} className="flex items-center gap-2 py-3 pr-3 pl-4">
+      {before}
       <div className="min-w-0 grow">
         <p className="flex flex-wrap items-center gap-x-2 gap-y-0.5 text-sm font-medium wrap-anywhere">
           <Foreign text={title} />

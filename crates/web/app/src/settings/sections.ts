@@ -7,9 +7,11 @@ import {
   ChartColumn,
   Cpu,
   Footprints,
+  Gauge,
   Globe,
   GraduationCap,
   KeyRound,
+  LayoutDashboard,
   LockKeyhole,
   type LucideIcon,
   Network,
@@ -78,9 +80,11 @@ export const groups = [
   {
     label: "Team",
     sections: [
+      section("overview", LayoutDashboard, "admin", () => import("../console/Overview")),
       section("members", Users, "viewer", () => import("./Members")),
       section("agents", Bot, "viewer", () => import("./Agents")),
-      section("boxes", Box, "member", () => import("./Boxes")),
+      section("boxes", Box, "member", () => import("../console/Boxes")),
+      section("quotas", Gauge, "viewer", () => import("../console/Quotas")),
     ],
   },
   {

@@ -1,0 +1,113 @@
+//! Stopping, restarting and resetting boxes, singly or in bulk.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use rowhouse_store::BoxRow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::access::Caller;
+use crate::boxes::Progress;
+use crate::words::words;
+use crate::{Control, Error, Result, audit};
+
+const BOXES_IN_A_REQUEST: usize = 200;
+const BOXES_AT_ONCE: usize = 8;
+
+words! {
+    /// `restart` leaves a stopped box as it is. `reset` deletes the home; conversations and memory stay.
+    pub enum BoxAction {
+        Stop = "stop",
+        Restart = "restart",
+        Reset = "reset",
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BoxActions {
+    action: BoxAction,
+    /// The ids of 1 to 200 boxes. If one is not yours to manage, nothing is done.
+    boxes: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BoxOutcome {
+    id: String,
+    /// The cause and the remedy. Null if it was done.
+    #[schema(required)]
+    failure: Option<String>,
+}
+
+impl Control {
+    /// What is asked for is audited before it is done, as it cannot be part of the transaction.
+    pub async fn act_on_boxes(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request: BoxActions,
+    ) -> Result<Vec<BoxOutcome>> {
+        let BoxActions { action, boxes: mut ids } = request;
+        ids.sort();
+        ids.dedup();
+        if !(1..=BOXES_IN_A_REQUEST).contains(&ids.len()) {
+            return Err(Error::invalid("boxes", format!("must hold 1 to {BOXES_IN_A_REQUEST} ids")));
+        }
+        let mut rows = Vec::new();
+        for id in &ids {
+            rows.push(self.managed_box(caller, id).await?);
+        }
+        if action != BoxAction::Stop {
+            caller.role().require_work()?;
+        }
+        self.record_action(caller, action, &rows).await?;
+
+        let act = |row: BoxRow| async move {
+            let failure = self.act_on(&row, action).await.inspect_err(Error::log).err();
+            BoxOutcome { id: row.id.to_string(), failure: failure.map(|error| error.to_string()) }
+        };
+        Ok(stream::iter(rows).map(act).buffered(BOXES_AT_ONCE).collect().await)
+    }
+
+    pub async fn stop_box_by_id(&self, caller: &Caller, id: &str) -> Result<()> {
+        let row = self.managed_box(caller, id).await?;
+        self.record_action(caller, BoxAction::Stop, std::slice::from_ref(&row)).await?;
+        self.stop(&row.id).await
+    }
+
+    async fn managed_box(&self, caller: &Caller, id: &str) -> Result<BoxRow> {
+        let proof = self.stoppable_box(caller, id).await?;
+        self.store.read().find_box(proof.id()).await?.ok_or(Error::NotFound("box"))
+    }
+
+    async fn record_action(&self, caller: &Caller, action: BoxAction, rows: &[BoxRow]) -> Result<()> {
+        let me = caller.member();
+        let rows: Vec<_> =
+            rows.iter().filter(|row| row.holder != me.id || action == BoxAction::Reset).collect();
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let mut writer = self.store.write().await?;
+        for row in rows {
+            let subject = format!("{}/{}", row.member, row.agent);
+            audit::record(&mut writer, me, &format!("box.{action}"), &subject, "").await?;
+        }
+        Ok(writer.commit().await?)
+    }
+
+    async fn act_on(self: &Arc<Self>, row: &BoxRow, action: BoxAction) -> Result<()> {
+        match action {
+            BoxAction::Stop => self.stop(&row.id).await,
+            BoxAction::Reset => self.delete_home(&row.id).await,
+            // A local connector's box is started by its next call.
+            BoxAction::Restart if row.connector_id().is_some() => self.stop(&row.id).await,
+            BoxAction::Restart if self.inspect(vec![row.id.to_string()]).await?.is_empty() => Ok(()),
+            BoxAction::Restart => {
+                self.stop(&row.id).await?;
+                let agent = self.store.read().agent(&row.team_id, row.agent_id.as_str()).await?;
+                let agent = agent.ok_or(Error::NotFound("agent"))?;
+                self.hold_box(&row.id, &agent, agent.idle_seconds, Progress::default()).await.map(drop)
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The admin console: how a team is doing, and its boxes. Nothing here reads what a member has said or stored.
+
+mod actions;
+mod boxes;
+mod overview;
+
+pub use actions::{BoxAction, BoxActions, BoxOutcome};
+pub use boxes::{BoxInfo, BoxSearch, BoxState};
+pub use overview::Overview;

@@ -1,0 +1,170 @@
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
+import { Box, Eraser, RotateCw } from "lucide-react";
+import { useState } from "react";
+
+import { atLeast } from "../account/roles";
+import { useMe } from "../account/session";
+import { refresh } from "../api/cache";
+import { api, bodyOf } from "../api/client";
+import { Failure } from "../api/failure";
+import type { BoxAction, BoxInfo } from "../api/types";
+import { byCursor, PagedRows } from "../records/PagedRows";
+import { Row, Section } from "../settings/layout";
+import { Button } from "../ui/Button";
+import { Confirm } from "../ui/Dialog";
+import { Empty } from "../ui/Empty";
+import { Checkbox } from "../ui/Field";
+import { capitalise, plural } from "../ui/format";
+import { Menu } from "../ui/Menu";
+import { SearchField } from "../ui/SearchField";
+import { Segments } from "../ui/Segments";
+import { describeUse, diskBadge } from "./boxUse";
+
+const POLL_MS = 5_000;
+const BOXES_IN_A_REQUEST = 200;
+
+const STATES = [
+  { value: undefined, label: "All" },
+  { value: "running", label: "Running" },
+  { value: "stopped", label: "Stopped" },
+] as const;
+
+const consequences: Record<BoxAction, string> = {
+  stop: "All that runs there ends, a turn or a terminal too. Files stay.",
+  restart: "All that runs there ends, and it starts with its agent’s present limits. Files stay.",
+  reset: "Every file there is deleted for good. Conversations and memory stay.",
+};
+
+type Ask = (action: BoxAction, boxes: BoxInfo[]) => void;
+
+export function Boxes() {
+  const all = atLeast(useMe(), "admin");
+  const [q, setQ] = useState("");
+  const [state, setState] = useState<BoxInfo["state"]>();
+  const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
+  const [asked, setAsked] = useState<{ action: BoxAction; boxes: BoxInfo[] }>();
+  const query = useInfiniteQuery({
+    ...byCursor,
+    queryKey: ["boxes", all, q, state],
+    queryFn: ({ pageParam: cursor }) =>
+      bodyOf(api.GET("/api/v1/boxes", { params: { query: { all, q, state, cursor } } })),
+    placeholderData: keepPreviousData,
+    refetchInterval: POLL_MS,
+  });
+
+  // Only what is in view can be acted on, so a search never hides a box that is about to be reset.
+  const shown = query.data?.pages.flatMap(({ items }) => items) ?? [];
+  const chosen = shown.filter(({ id }) => ticked.has(id));
+  const tick = (boxes: BoxInfo[]) => setTicked(new Set(boxes.map(({ id }) => id)));
+  const ask: Ask = (action, boxes) => setAsked({ action, boxes });
+
+  const empty = (
+    <Empty icon={Box} title={q || state ? "No such box" : "No boxes yet"}>
+      {q || state
+        ? "Try another name, or show all."
+        : "One starts when you send a message, or open the files or the terminal."}
+    </Empty>
+  );
+  return (
+    <Section
+      title="Boxes"
+      lead={`${all ? "The team’s" : "Your"} machines. A box starts when it is needed, and keeps its files when it stops.`}
+    >
+      {all && (
+        <div className="flex flex-wrap items-center gap-3">
+          <SearchField label="Search by member or agent" onSearch={setQ} />
+          <Segments label="State" options={STATES} value={state} onChange={setState} />
+        </div>
+      )}
+      {all && shown.length > 0 && (
+        <div className="flex min-h-10 flex-wrap items-center gap-2 pl-4">
+          <div className="grow">
+            <Checkbox
+              label={chosen.length > 0 ? `${chosen.length} selected` : "Select all shown"}
+              checked={chosen.length === shown.length}
+              onChange={({ target }) => tick(target.checked ? shown : [])}
+            />
+          </div>
+          {chosen.length > 0 &&
+            (["stop", "restart", "reset"] as const).map((action) => (
+              <Button key={action} onClick={() => ask(action, chosen)}>
+                {capitalise(action)} selected
+              </Button>
+            ))}
+        </div>
+      )}
+      <PagedRows query={query} empty={empty} more="Show more">
+        {(box) => (
+          <BoxRow
+            key={box.id}
+            box={box}
+            ask={ask}
+            isTicked={ticked.has(box.id)}
+            onTick={all ? (on) => tick(on ? [...chosen, box] : chosen.filter((it) => it !== box)) : undefined}
+          />
+        )}
+      </PagedRows>
+      {asked && (
+        <Confirm
+          title={`${capitalise(asked.action)} ${nameOf(asked.boxes)}?`}
+          description={consequences[asked.action]}
+          action={capitalise(asked.action)}
+          onConfirm={() => act(asked.action, asked.boxes).then(() => tick([]))}
+          onClose={() => setAsked(undefined)}
+        />
+      )}
+    </Section>
+  );
+}
+
+function nameOf(boxes: BoxInfo[]) {
+  const [only] = boxes;
+  return only && boxes.length === 1
+    ? `the box of ${only.member} with ${only.agent}`
+    : plural(boxes.length, "box", "boxes");
+}
+
+async function act(action: BoxAction, boxes: BoxInfo[]) {
+  const failures: string[] = [];
+  for (let from = 0; from < boxes.length; from += BOXES_IN_A_REQUEST) {
+    const ids = boxes.slice(from, from + BOXES_IN_A_REQUEST).map(({ id }) => id);
+    const { items } = await bodyOf(api.POST("/api/v1/box-actions", { body: { action, boxes: ids } }));
+    failures.push(...items.flatMap(({ failure }) => failure ?? []));
+  }
+  await refresh("boxes");
+  const [first] = failures;
+  if (first) throw new Failure(`It failed for ${plural(failures.length, "box", "boxes")}.`, first);
+}
+
+interface BoxRowProps {
+  box: BoxInfo;
+  ask: Ask;
+  isTicked: boolean;
+  onTick?: (on: boolean) => void;
+}
+
+function BoxRow({ box, ask, isTicked, onTick }: BoxRowProps) {
+  const name = `${box.member} with ${box.agent}`;
+  const running = box.state === "running";
+  const tick = onTick && (
+    <input
+      type="checkbox"
+      aria-label={`Select ${name}`}
+      className="mr-1 size-4 shrink-0"
+      checked={isTicked}
+      onChange={({ target }) => onTick(target.checked)}
+    />
+  );
+  return (
+    <Row title={name} badges={[running && "Running", diskBadge(box)]} detail={describeUse(box)} before={tick}>
+      {running && <Button onClick={() => ask("stop", [box])}>Stop</Button>}
+      <Menu
+        label={`Actions for ${name}`}
+        actions={[
+          running && { label: "Restart", icon: RotateCw, run: () => ask("restart", [box]) },
+          { label: "Reset", icon: Eraser, destroys: true, run: () => ask("reset", [box]) },
+        ]}
+      />
+    </Row>
+  );
+}
