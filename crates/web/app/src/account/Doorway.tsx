@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 
 import { useTitle } from "../browser/title";
 import { Logo } from "../ui/Logo";
+import { PlainHttpNote } from "../ui/PlainHttpNote";
 
 interface DoorwayProps {
   title: string;
@@ -29,6 +30,7 @@ export function Doorway({ title, lead, step, wide, children }: DoorwayProps) {
         </div>
         <h1 className="mt-6 text-2xl font-semibold tracking-tight">{title}</h1>
         {lead && <p className="mt-2 text-sm/relaxed text-muted">{lead}</p>}
+        <PlainHttpNote />
         <div className="mt-7">{children}</div>
       </div>
     </main>

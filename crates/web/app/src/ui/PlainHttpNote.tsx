@@ -6,7 +6,7 @@ export function PlainHttpNote() {
   return (
     <div className="mt-5">
       <Note tone="warning">
-        This connection is not encrypted, so others on the network can read your password. Go on only in a
+        This connection is not encrypted, so others on the network can read what you type. Go on only in a
         network that you trust.
       </Note>
     </div>
