@@ -17,12 +17,14 @@ const BUILD: &str = "build --locked --workspace --all-targets";
 pub(crate) fn everything() -> anyhow::Result<()> {
     machine::install(&[
         ("/usr/bin/python3", "python3"),
+        ("/usr/bin/caddy", "caddy"),
         ("busybox", "busybox-static"),
         ("chromium", "chromium"),
         ("curl", "curl"),
         ("git", "git"),
         ("ip", "iproute2"),
         ("shellcheck", "shellcheck"),
+        ("systemd-analyze", "systemd"),
     ])?;
     let mut skipped = Skipped::default();
 

@@ -4,7 +4,8 @@
 use std::sync::{Arc, Mutex};
 
 use rowhouse_contract::proto::{
-    BeginRotationRequest, Done, GetKeyStateRequest, KeyState, RecoveryKeyEnding, RecoveryRequest, RecoveryState, SealedTexts, ShownRecoveryKey, WrappedKeys, keyring_server,
+    BeginRotationRequest, Done, GetKeyStateRequest, KeyState, RecoveryKeyEnding, RecoveryRequest,
+    RecoveryState, SealedTexts, ShownRecoveryKey, WrappedKeys, keyring_server,
 };
 use tonic::{Request, Response, Status};
 
@@ -44,15 +45,24 @@ impl keyring_server::Keyring for Keyring {
         Ok(Response::new(Done {}))
     }
 
-    async fn get_recovery_state(&self, _: Request<RecoveryRequest>) -> Result<Response<RecoveryState>, Status> {
+    async fn get_recovery_state(
+        &self,
+        _: Request<RecoveryRequest>,
+    ) -> Result<Response<RecoveryState>, Status> {
         self.with_recovery(RecoveryFile::state).await
     }
 
-    async fn show_recovery_key(&self, _: Request<RecoveryRequest>) -> Result<Response<ShownRecoveryKey>, Status> {
+    async fn show_recovery_key(
+        &self,
+        _: Request<RecoveryRequest>,
+    ) -> Result<Response<ShownRecoveryKey>, Status> {
         self.with_recovery(|file| file.show().map(|key| ShownRecoveryKey { key })).await
     }
 
-    async fn confirm_recovery_key(&self, request: Request<RecoveryKeyEnding>) -> Result<Response<RecoveryState>, Status> {
+    async fn confirm_recovery_key(
+        &self,
+        request: Request<RecoveryKeyEnding>,
+    ) -> Result<Response<RecoveryState>, Status> {
         self.with_recovery(move |file| file.confirm(&request.get_ref().ending)).await
     }
 

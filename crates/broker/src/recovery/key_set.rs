@@ -24,7 +24,11 @@ pub struct KeySet {
 impl KeySet {
     pub fn generate() -> Self {
         let text = |contents: Zeroizing<Vec<u8>>| String::from_utf8_lossy(&contents).into_owned();
-        Self { master: text(new_key_file()), audit: text(new_key_file()), recovery: text(new_recovery_file()) }
+        Self {
+            master: text(new_key_file()),
+            audit: text(new_key_file()),
+            recovery: text(new_recovery_file()),
+        }
     }
 
     /// From a broker's folder.
@@ -52,7 +56,9 @@ impl KeySet {
     /// Whether it has the master key whose sealed texts start with `prefix`.
     pub fn opens(&self, prefix: &str) -> bool {
         let keys = key_file::parse(self.master.as_bytes());
-        keys.is_some_and(|keys| [&keys.newest].into_iter().chain(&keys.old).any(|key| vault::prefix(key) == prefix))
+        keys.is_some_and(|keys| {
+            [&keys.newest].into_iter().chain(&keys.old).any(|key| vault::prefix(key) == prefix)
+        })
     }
 
     /// Gives a record's `mac` under this set's audit key.
@@ -63,7 +69,9 @@ impl KeySet {
 
     /// Into a new folder for a broker.
     pub fn install(&self, folder: &Path, heads: &[AuditHead]) -> io::Result<()> {
-        for (name, text) in [(MASTER.file, &self.master), (AUDIT.file, &self.audit), (RECOVERY_FILE, &self.recovery)] {
+        for (name, text) in
+            [(MASTER.file, &self.master), (AUDIT.file, &self.audit), (RECOVERY_FILE, &self.recovery)]
+        {
             durable::create(&folder.join(name), text.as_bytes())?;
         }
         notary::write_heads(folder, heads)

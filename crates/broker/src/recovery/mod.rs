@@ -50,7 +50,8 @@ pub fn new_recovery_file() -> Zeroizing<Vec<u8>> {
 /// Finds a recovery key in what a person has pasted or saved, whatever its letter case and the words around it.
 pub fn find_recovery_key(text: &str) -> Option<Identity> {
     let text = Zeroizing::new(text.to_ascii_uppercase());
-    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-').find_map(|word| word.parse().ok())
+    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-')
+        .find_map(|word| word.parse().ok())
 }
 
 impl Held {
@@ -83,7 +84,9 @@ impl RecoveryFile {
 
     pub(crate) fn show(&self) -> Result<String, Status> {
         match self.read()? {
-            Some(Held::Identity(identity)) if self.is_new() => Ok(identity.to_string().expose_secret().to_owned()),
+            Some(Held::Identity(identity)) if self.is_new() => {
+                Ok(identity.to_string().expose_secret().to_owned())
+            }
             Some(Held::Identity(_)) => Err(refusal(
                 "The recovery key is handed over the network only on the day on which it was made.",
                 "Run `rowhouse recovery-key show` on the server. In a cluster, read `recovery.key` in the keys' Secret.",
@@ -96,10 +99,14 @@ impl RecoveryFile {
         let Some(Held::Identity(identity)) = self.read()? else { return Err(not_kept()) };
         let ending = ending.to_ascii_uppercase();
         if ending.len() != RECOVERY_ENDING_CHARS || !identity.to_string().expose_secret().ends_with(&ending) {
-            return Err(refusal("That is not this server's recovery key.", "Copy it again, to its very end."));
+            return Err(refusal(
+                "That is not this server's recovery key.",
+                "Copy it again, to its very end.",
+            ));
         }
         if !self.is_given {
-            durable::replace(&self.path(), format!("{}\n", identity.to_public()).as_bytes()).map_err(unusable)?;
+            durable::replace(&self.path(), format!("{}\n", identity.to_public()).as_bytes())
+                .map_err(unusable)?;
         }
         self.state()
     }

@@ -41,7 +41,10 @@ impl Control {
         let (slot, (outlet, pieces)) = (self.quotas.take(&member, EXPORTS)?, Outlet::new());
         self.spawn_until_shutdown(async move {
             let zip = ZipWriter::new_stream(outlet.tap());
-            let written = Export { control: &control, member: &member, zip, outlet: &outlet, gaps: Vec::new() }.write().await;
+            let written =
+                Export { control: &control, member: &member, zip, outlet: &outlet, gaps: Vec::new() }
+                    .write()
+                    .await;
             drop(slot);
             match written {
                 Ok(()) => outlet.end().await,
@@ -130,7 +133,12 @@ impl Export<'_> {
             let Some(last) = batch.last() else { return Ok(()) };
             after = last.id.to_string();
             for it in batch {
-                self.object(&format!("attachments/{}/{}", it.id, step(&it.name)), it.member_id.as_str(), &it.hash).await?;
+                self.object(
+                    &format!("attachments/{}/{}", it.id, step(&it.name)),
+                    it.member_id.as_str(),
+                    &it.hash,
+                )
+                .await?;
             }
         }
     }
@@ -149,7 +157,8 @@ impl Export<'_> {
         for it in control.store.read().boxes_of_member(self.member).await? {
             if it.connector_id().is_none() {
                 let _turn = control.backups.exported_homes.acquire().await.map_err(internal)?;
-                self.file(&format!("homes/{}-{}.tar", step(&it.agent), it.id), control.pack_home(&it.id)).await?;
+                self.file(&format!("homes/{}-{}.tar", step(&it.agent), it.id), control.pack_home(&it.id))
+                    .await?;
             }
         }
         Ok(())

@@ -80,7 +80,9 @@ impl Control {
 
     /// Only files that this installation made. Incomplete ones are counted apart, so none displaces a whole one.
     async fn remove_old_backups(&self) -> Result<()> {
-        let (Some(schedule), Some(folder)) = (self.store.read().backup_schedule().await?, &self.backups.folder) else {
+        let (Some(schedule), Some(folder)) =
+            (self.store.read().backup_schedule().await?, &self.backups.folder)
+        else {
             return Ok(());
         };
         let (mut whole, mut incomplete) = (0, 0);
@@ -112,7 +114,11 @@ impl Control {
     }
 }
 
-async fn write(folder: &Path, draft: &Path, mut pieces: impl Stream<Item = Option<Bytes>> + Unpin) -> io::Result<()> {
+async fn write(
+    folder: &Path,
+    draft: &Path,
+    mut pieces: impl Stream<Item = Option<Bytes>> + Unpin,
+) -> io::Result<()> {
     fs::create_dir_all(folder).await?;
     let mut file = File::options().write(true).create_new(true).mode(0o600).open(draft).await?;
     while let Some(Some(piece)) = pieces.next().await {

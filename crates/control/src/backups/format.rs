@@ -124,7 +124,9 @@ impl Item {
             ["keys.json.age"] => (Self::WrappedKeys, "0"),
             ["summary.json"] => (Self::Summary, "0"),
             ["database", number] => (Self::Database, number),
-            ["objects", owner, hash, number] => (Self::Object(owner.parse().ok()?, hash.parse().ok()?), number),
+            ["objects", owner, hash, number] => {
+                (Self::Object(owner.parse().ok()?, hash.parse().ok()?), number)
+            }
             ["homes", id, number] => (Self::Home(id.parse().ok()?), number),
             _ => return None,
         };
@@ -166,7 +168,8 @@ pub fn read(
     let (mut last, mut parts, mut bytes) = (None, 0, 0);
     for entry in archive.entries().map_err(damaged)?.raw(true) {
         let part = part_of(entry.map_err(damaged)?)?;
-        let follows = part.number.checked_sub(1).is_none_or(|before| last == Some((part.item.clone(), before)));
+        let follows =
+            part.number.checked_sub(1).is_none_or(|before| last == Some((part.item.clone(), before)));
         if summary.is_some() || !follows || (part.item == Item::Manifest && manifest.is_some()) {
             return Err(damaged("its parts are out of order"));
         }

@@ -121,7 +121,8 @@ impl Control {
         let to_folder = reader.backups_to_folder().await?;
         let failed_at = last.failed_at.filter(|_| last.failed_at > last.succeeded_at);
         let alert = failed_at.and_then(|at| {
-            let BackupRow { cause, remedy, .. } = to_folder.iter().find(|row| row.ended_at == Some(at))?.clone();
+            let BackupRow { cause, remedy, .. } =
+                to_folder.iter().find(|row| row.ended_at == Some(at))?.clone();
             Some(BackupAlert { at: Timestamp(at), cause, remedy })
         });
         let next_at = schedule.as_ref().map(|it| super::schedule::next_run(it, to_folder.first(), now()));
@@ -159,7 +160,14 @@ impl Control {
         writer.forget_old_backups(REMEMBERED).await?;
         if let Some(operator) = by {
             let action = if row.file.is_some() { "backup.start" } else { "backup.download" };
-            audit::record(&mut writer, operator.member(), action, row.file.as_deref().unwrap_or("backup"), "").await?;
+            audit::record(
+                &mut writer,
+                operator.member(),
+                action,
+                row.file.as_deref().unwrap_or("backup"),
+                "",
+            )
+            .await?;
         }
         writer.commit().await?;
         Ok(row)
@@ -186,12 +194,19 @@ impl Control {
     }
 
     pub(super) async fn note_end(&self, row: &mut BackupRow, outcome: Result<Summary>) {
-        let (state, cause, remedy) = match outcome.as_ref().map(|summary| (summary.gaps.first(), summary.gap_count)) {
+        let (state, cause, remedy) = match outcome
+            .as_ref()
+            .map(|summary| (summary.gaps.first(), summary.gap_count))
+        {
             Ok((None, _)) => (BackupState::Whole, String::new(), String::new()),
             Ok((Some(gap), count)) => (
                 BackupState::Incomplete,
-                format!("Homes or objects that are not whole: {count}. The first is {}: {}", gap.what, gap.cause),
-                "All else in it can be restored. The log names each of them; mend those, and make another.".into(),
+                format!(
+                    "Homes or objects that are not whole: {count}. The first is {}: {}",
+                    gap.what, gap.cause
+                ),
+                "All else in it can be restored. The log names each of them; mend those, and make another."
+                    .into(),
             ),
             Err(error) => {
                 error.log();
@@ -201,9 +216,14 @@ impl Control {
         };
         match state {
             BackupState::Whole => tracing::info!(file = row.file, bytes = row.bytes, "a backup was made"),
-            _ => tracing::error!(file = row.file, state = state.as_str(), "a backup is not whole: {cause} {remedy}"),
+            _ => tracing::error!(
+                file = row.file,
+                state = state.as_str(),
+                "a backup is not whole: {cause} {remedy}"
+            ),
         }
-        (row.state, row.ended_at, row.cause, row.remedy) = (state.as_str().into(), Some(now()), cause, remedy);
+        (row.state, row.ended_at, row.cause, row.remedy) =
+            (state.as_str().into(), Some(now()), cause, remedy);
         self.note_progress(row).await;
     }
 }

@@ -95,7 +95,8 @@ impl Control {
 
     /// With the manifest and the keys. Gives the boxes that it has.
     async fn put_database(&self, sealed: &mut Sealed<'_>) -> Result<Vec<BoxId>> {
-        let unusable = |error| Error::from(BackupError::Disk("keep a copy of the database in its folder", error));
+        let unusable =
+            |error| Error::from(BackupError::Disk("keep a copy of the database in its folder", error));
         let folder = SnapshotFolder::new(self.backups.own_folder.join(SNAPSHOT_FOLDER)).map_err(unusable)?;
         // Before the records, as a record is on disk before it becomes the head.
         let heads = self.notary.heads().await?.into_iter();
@@ -104,7 +105,8 @@ impl Control {
         // The keys must be those that the copy's values are sealed with.
         let no_rotation = self.edges.lease(ROTATING).await?;
         let (keys, made_at) = (self.wrapped_keys().await?, Timestamp(now()).instant().to_string());
-        let copied = tokio::time::timeout(SNAPSHOT_TIME, self.store.snapshot(&self.backups.own_folder, &folder.0));
+        let copied =
+            tokio::time::timeout(SNAPSHOT_TIME, self.store.snapshot(&self.backups.own_folder, &folder.0));
         let copied = copied.await.map_err(|late| unusable(late.into()))?;
         copied.map_err(|error| match error {
             rowhouse_store::Error::Query(error) => unusable(io::Error::other(error)),
@@ -142,7 +144,8 @@ impl Control {
             while let Some(first) = from {
                 let batch = &AuditRecords { records: copy.read().audit_from(&org, first).await? };
                 from = batch.records.last().and_then(|last| last.seq.checked_add(1));
-                let check = |mut client: NotaryClient<_>| async move { client.check_audit(batch.clone()).await };
+                let check =
+                    |mut client: NotaryClient<_>| async move { client.check_audit(batch.clone()).await };
                 let mut verdicts = ask_broker_through(&notary, check).await?.good.into_iter();
                 for record in &batch.records {
                     if verdicts.next() == Some(true) {
@@ -151,7 +154,9 @@ impl Control {
                     let is_full = flaws.len() >= FLAWS_TOLD;
                     match flaws.last_mut().filter(|flaw| is_full || flaw.last + 1 == record.seq) {
                         Some(flaw) => flaw.last = record.seq,
-                        None => flaws.push(Stretch { org: org.to_string(), first: record.seq, last: record.seq }),
+                        None => {
+                            flaws.push(Stretch { org: org.to_string(), first: record.seq, last: record.seq })
+                        }
                     }
                 }
             }
@@ -194,7 +199,11 @@ impl<'a> Sealed<'a> {
     }
 
     /// The inner error is that of `pieces`. What came before it has been put.
-    async fn put_in_parts(&mut self, item: Item, pieces: impl Stream<Item = Result<Bytes>>) -> Result<Result<()>> {
+    async fn put_in_parts(
+        &mut self,
+        item: Item,
+        pieces: impl Stream<Item = Result<Bytes>>,
+    ) -> Result<Result<()>> {
         let (mut pieces, mut part) = (pin!(pieces), Part::whole(item, Vec::new()));
         let outcome = loop {
             let mut piece = match pieces.try_next().await {
@@ -218,7 +227,9 @@ impl<'a> Sealed<'a> {
         let what = item.name();
         match self.put_in_parts(item, pieces).await? {
             Ok(()) => {}
-            Err(error @ (Error::PeerDown(_) | Error::Objects(objects::Error::Unavailable(_)))) => return Err(error),
+            Err(error @ (Error::PeerDown(_) | Error::Objects(objects::Error::Unavailable(_)))) => {
+                return Err(error);
+            }
             Err(error) => {
                 let cause = match &error {
                     Error::Objects(error) => format!("It could not be read: {error}."),

@@ -90,8 +90,9 @@ impl Control {
         operator: &Operator,
         request: BackupDownload,
     ) -> Result<BoxStream<'static, Result<Bytes>>> {
-        let recipient: age::pq::Recipient = (request.recipient.trim().parse())
-            .map_err(|_| Error::invalid("recipient", "must be an age recipient that starts with `age1pq1`"))?;
+        let recipient: age::pq::Recipient = (request.recipient.trim().parse()).map_err(|_| {
+            Error::invalid("recipient", "must be an age recipient that starts with `age1pq1`")
+        })?;
         let turn = self.turn_to_back_up().await?;
         let mut row = self.note_start(&turn, None, Some(operator)).await?;
         let (control, (outlet, pieces)) = (self.clone(), Outlet::new());

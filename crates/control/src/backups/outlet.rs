@@ -38,7 +38,10 @@ impl Outlet {
     pub(super) async fn pass_on(&self) -> Result<()> {
         let piece = std::mem::take(&mut *lock(&self.written.0));
         if !piece.is_empty() {
-            self.pieces.send_timeout(Some(piece.into()), STALL_WAIT).await.map_err(|_| BackupError::NotTaken)?;
+            self.pieces
+                .send_timeout(Some(piece.into()), STALL_WAIT)
+                .await
+                .map_err(|_| BackupError::NotTaken)?;
         }
         Ok(())
     }

@@ -51,7 +51,11 @@ impl Control {
         Ok(RecoveryKey { key })
     }
 
-    pub async fn confirm_recovery_key(&self, operator: &Operator, request: RecoveryKeyConfirmation) -> Result<()> {
+    pub async fn confirm_recovery_key(
+        &self,
+        operator: &Operator,
+        request: RecoveryKeyConfirmation,
+    ) -> Result<()> {
         let ending = &RecoveryKeyEnding { ending: request.ending.trim().to_owned() };
         let confirm = |mut client: Client| async move { client.confirm_recovery_key(ending.clone()).await };
         let recipient = self.ask_keyring(confirm).await?.recipient;
@@ -93,7 +97,9 @@ impl Control {
             },
         };
         let ask = |client| futures::FutureExt::map(call(client), set_refusal_apart);
-        Ok(ask_broker_through(&Client::new(self.brokers.any()), ask).await?.map_err(BackupError::RecoveryRefused)?)
+        Ok(ask_broker_through(&Client::new(self.brokers.any()), ask)
+            .await?
+            .map_err(BackupError::RecoveryRefused)?)
     }
 }
 

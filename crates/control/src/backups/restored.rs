@@ -38,7 +38,8 @@ impl Control {
         let mut writer = self.store.write().await?;
         for detail in writer.unaudited_restores().await? {
             for org in writer.org_ids().await? {
-                audit::record(&mut writer, Actor::rowhouse(&org), "backup.restore", "backup", &detail).await?;
+                audit::record(&mut writer, Actor::rowhouse(&org), "backup.restore", "backup", &detail)
+                    .await?;
             }
         }
         writer.forget_unaudited_restores().await?;
@@ -65,7 +66,10 @@ impl Control {
         progress.send_replace("Putting the box's files back from a backup.".into());
         // It goes on if the caller gives up, or a large home might never be filled.
         let (control, id) = (self.clone(), id.clone());
-        let filling = self.shutdown.clone().run_until_cancelled_owned(async move { control.fill_restored_home(&id).await });
+        let filling = self
+            .shutdown
+            .clone()
+            .run_until_cancelled_owned(async move { control.fill_restored_home(&id).await });
         self.tasks.spawn(filling).await.map_err(internal)?.ok_or(Error::ShuttingDown)?
     }
 

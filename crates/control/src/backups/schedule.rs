@@ -42,7 +42,8 @@ impl From<BackupScheduleRow> for BackupSchedule {
 impl BackupSchedule {
     fn checked(&self) -> Result<BackupScheduleRow> {
         let Self { every_hours, keep, ref at } = *self;
-        let at = Time::strptime("%H:%M", at.trim()).map_err(|_| Error::invalid("at", "must be a time such as 03:00"))?;
+        let at = Time::strptime("%H:%M", at.trim())
+            .map_err(|_| Error::invalid("at", "must be a time such as 03:00"))?;
         let every_hours = fields::within("every_hours", every_hours, EVERY_HOURS)?;
         let keep = fields::within("keep", keep, KEEP)?;
         let at_minute = u32::from(at.hour().unsigned_abs()) * 60 + u32::from(at.minute().unsigned_abs());
@@ -62,7 +63,11 @@ pub(super) fn next_run(schedule: &BackupScheduleRow, last: Option<&BackupRow>, n
 
 impl Control {
     /// Without `schedule`, there is none from now on, and no backup is deleted.
-    pub async fn set_backup_schedule(&self, operator: &Operator, schedule: Option<BackupSchedule>) -> Result<()> {
+    pub async fn set_backup_schedule(
+        &self,
+        operator: &Operator,
+        schedule: Option<BackupSchedule>,
+    ) -> Result<()> {
         let row = schedule.as_ref().map(BackupSchedule::checked).transpose()?;
         if row.is_some() {
             self.destination().await?;
@@ -90,7 +95,9 @@ impl Control {
 
     async fn back_up_if_due(self: &Arc<Self>) -> Result<()> {
         let newest = self.store.read().backups(i64::MAX, 1).await?.pop();
-        if newest.is_none_or(|row| BackupState::of(&row) != BackupState::Running) && !self.is_backup_due().await? {
+        if newest.is_none_or(|row| BackupState::of(&row) != BackupState::Running)
+            && !self.is_backup_due().await?
+        {
             return Ok(());
         }
         // One that seemed to run has either ended by the time that the lease is free, or was interrupted.

@@ -84,7 +84,12 @@ impl Control {
         self.hold_as_specified(id, spec, progress).await
     }
 
-    pub(super) async fn hold_as_specified(self: &Arc<Self>, id: &BoxId, spec: BoxSpec, progress: Progress) -> Result<HeldBox> {
+    pub(super) async fn hold_as_specified(
+        self: &Arc<Self>,
+        id: &BoxId,
+        spec: BoxSpec,
+        progress: Progress,
+    ) -> Result<HeldBox> {
         let (running, updates) = self.start_box(&spec, &progress).await?;
 
         let (guest, is_new) = self.guests.get(id, &running).map_err(|_| Error::BoxLost)?;

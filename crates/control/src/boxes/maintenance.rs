@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::stream::BoxStream;
 use futures::TryStreamExt;
+use futures::stream::BoxStream;
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::packed_home::Kind;

@@ -53,11 +53,15 @@ impl Maintenance for Service {
             let packed = pack::pack(&home, BufWriter::with_capacity(CHUNK_BYTES, Outgoing(&sender)));
             _ = sender.blocking_send(packed.map(Kind::LeftOut).map_err(could_not("read")));
         })?;
-        let pieces = ReceiverStream::new(pieces).map(|piece| piece.map(|kind| PackedHome { kind: Some(kind) }));
+        let pieces =
+            ReceiverStream::new(pieces).map(|piece| piece.map(|kind| PackedHome { kind: Some(kind) }));
         Ok(Response::new(pieces.boxed()))
     }
 
-    async fn fill_home(&self, request: Request<Streaming<HomePiece>>) -> Result<Response<HomeFilled>, Status> {
+    async fn fill_home(
+        &self,
+        request: Request<Streaming<HomePiece>>,
+    ) -> Result<Response<HomeFilled>, Status> {
         let (home, mut pieces) = (self.home.clone(), request.into_inner());
         let ((sender, queue), (done, outcome)) = (mpsc::channel(QUEUE), oneshot::channel());
         on_a_thread(move || {

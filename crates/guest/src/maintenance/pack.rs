@@ -52,7 +52,8 @@ pub(super) fn pack(home: &Path, out: impl Write) -> io::Result<u64> {
     let home = Node::home(home)?;
     let mut names = names_in(&home)?;
     // A new volume comes with one, which is root's.
-    let is_ours = |node: Node| node.metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw());
+    let is_ours =
+        |node: Node| node.metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw());
     names.retain(|name| name != b"lost+found" || home.child(name).is_ok_and(is_ours));
     packer.folder(&home, names, 1)?;
     packer.out.write_all(&[0; 2 * BLOCK as usize])?;
@@ -75,7 +76,9 @@ fn find(folder: &Node, name: &[u8]) -> io::Result<(Node, Metadata, Found)> {
     let found = match metadata.file_type() {
         kind if kind.is_dir() => Found::Folder(names_in(&node)?),
         kind if kind.is_file() => Found::File(node.open()?),
-        kind if kind.is_symlink() => Found::Link(rustix::fs::readlinkat(&node.0, "", Vec::new())?.into_bytes()),
+        kind if kind.is_symlink() => {
+            Found::Link(rustix::fs::readlinkat(&node.0, "", Vec::new())?.into_bytes())
+        }
         kind if kind.is_fifo() => Found::Pipe,
         _ => Found::Nothing,
     };
@@ -96,7 +99,9 @@ impl<W: Write> Packer<W> {
                     self.folder(&node, names, depth + 1)?;
                 }
                 Ok((_, metadata, Found::File(file))) => self.file(&file, &metadata)?,
-                Ok((_, metadata, Found::Link(to))) => self.begin(header(EntryType::Symlink, &metadata), &to)?,
+                Ok((_, metadata, Found::Link(to))) => {
+                    self.begin(header(EntryType::Symlink, &metadata), &to)?
+                }
                 Ok((_, metadata, Found::Pipe)) => self.begin(header(EntryType::Fifo, &metadata), b"")?,
                 Ok((_, _, Found::Nothing)) => {}
                 Err(error) if error.kind() == ErrorKind::NotFound => {}

@@ -104,7 +104,8 @@ impl Unpacker {
             && let Some(OpenFolder { name, node, mode, time }) = self.open.pop()
         {
             // One that the volume came with is not ours to change.
-            let closed = rustix::fs::utimensat(&self.innermost().0, &name[..], &time, AtFlags::SYMLINK_NOFOLLOW);
+            let closed =
+                rustix::fs::utimensat(&self.innermost().0, &name[..], &time, AtFlags::SYMLINK_NOFOLLOW);
             if closed != Err(rustix::io::Errno::PERM) {
                 closed?;
                 node.set_mode(mode)?;

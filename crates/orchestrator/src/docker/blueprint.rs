@@ -115,9 +115,8 @@ impl Blueprint {
         let (id, library) = (&spec.id, libraries.join(crate::libraries::name(spec)));
         let writable = [(homes.join(spec.home().as_str()), HOME), (ways_in.join(id.as_str()), WAY_IN)]
             .map(|(from, at)| bind(from, at, false));
-        let read_only =
-            [(ways_out.join(id.as_str()), LINK), (library, LIBRARY), (kit.clone(), KIT)]
-                .map(|(from, at)| bind(from, at, true));
+        let read_only = [(ways_out.join(id.as_str()), LINK), (library, LIBRARY), (kit.clone(), KIT)]
+            .map(|(from, at)| bind(from, at, true));
         let accounts =
             environment::ACCOUNT_FILES.map(|name| bind(etc.join(name), Path::new("/etc").join(name), true));
         let bundles = SYSTEM_BUNDLES.map(|at| bind(etc.join(storage::TRUST), at, true));

@@ -122,7 +122,14 @@ impl Docker {
     pub(crate) async fn probe(self: Arc<Self>) -> Result<(), Failure> {
         let (id, hostname) = (BoxId::random(), "probe".to_owned());
         let public_key = Issuer::new(&random_bytes()).public_key();
-        let spec = Spec { id: id.clone(), hostname, public_key, limits: PROBE_LIMITS, idle_after: None, maintains: None };
+        let spec = Spec {
+            id: id.clone(),
+            hostname,
+            public_key,
+            limits: PROBE_LIMITS,
+            idle_after: None,
+            maintains: None,
+        };
         let (progress, _waiting) = tokio::sync::watch::channel(String::new());
         self.clone().start(spec, progress).await?.stop().await;
         self.homes.remove(&id).await

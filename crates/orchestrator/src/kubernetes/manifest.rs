@@ -169,7 +169,12 @@ impl Manifests {
     }
 
     /// It runs Rowhouse's own image, and has nothing but the home.
-    pub(super) fn maintenance_pod(&self, spec: &Spec, run: &RunId, annotations: BTreeMap<&str, String>) -> Pod {
+    pub(super) fn maintenance_pod(
+        &self,
+        spec: &Spec,
+        run: &RunId,
+        annotations: BTreeMap<&str, String>,
+    ) -> Pod {
         let mut guest = self.guest("box", &self.config.guest_image, json!(["rowhouse", "guest"]), run);
         guest["resources"] = self.resources(spec.limits.memory_mib, spec.limits.cpu_millis);
         // It must fit on the node that the home is on, however full that is.
@@ -183,13 +188,18 @@ impl Manifests {
 
     /// A volume is attached to one node at a time, so all pods with one home run on one node. The first of them
     /// may go anywhere, as a pod that matches its own affinity does.
-    fn pod_with_home(&self, spec: &Spec, run: &RunId, guest: Value, annotations: BTreeMap<&str, String>) -> Value {
+    fn pod_with_home(
+        &self,
+        spec: &Spec,
+        run: &RunId,
+        guest: Value,
+        annotations: BTreeMap<&str, String>,
+    ) -> Value {
         let (mut pod, home) = (self.pod(&self.name(&spec.id), "box", run, guest), self.name(spec.home()));
         pod["metadata"]["labels"][BOX_LABEL] = json!(spec.id);
         pod["metadata"]["labels"][HOME_LABEL] = json!(home);
         pod["metadata"]["annotations"] = json!(annotations);
-        let together =
-            json!({"labelSelector": {"matchLabels": {HOME_LABEL: home}}, "topologyKey": "kubernetes.io/hostname"});
+        let together = json!({"labelSelector": {"matchLabels": {HOME_LABEL: home}}, "topologyKey": "kubernetes.io/hostname"});
         pod["spec"]["affinity"] =
             json!({"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [together]}});
         pod

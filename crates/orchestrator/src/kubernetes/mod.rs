@@ -103,7 +103,11 @@ impl Kubernetes {
             id: spec.id.clone(),
             certificate: network.certificate.clone(),
             // A maintenance box is not given the token that counts, so no broker lets it in.
-            link_token_hash: link_token::hash(&if maintenance { link_token::random(&spec.id) } else { network.link_token.clone() }),
+            link_token_hash: link_token::hash(&if maintenance {
+                link_token::random(&spec.id)
+            } else {
+                network.link_token.clone()
+            }),
             memory_mib: spec.limits.memory_mib,
         };
         let guest = GuestSetup {

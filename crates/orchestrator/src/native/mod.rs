@@ -92,7 +92,14 @@ impl Native {
     /// Takes a box through every step of a start but the last, in which its guest would run.
     pub(crate) async fn probe(&self) -> Result<(), Error> {
         let (id, hostname) = (BoxId::random(), "probe".to_owned());
-        let spec = Spec { id, hostname, public_key: Vec::new(), limits: PROBE_LIMITS, idle_after: None, maintains: None };
+        let spec = Spec {
+            id,
+            hostname,
+            public_key: Vec::new(),
+            limits: PROBE_LIMITS,
+            idle_after: None,
+            maintains: None,
+        };
         let folder = self.config.storage.join("probe");
         let jailed = self.jail(&spec, &folder, &folder).await.map(drop);
         self.clear(&spec.id).await;

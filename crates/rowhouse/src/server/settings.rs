@@ -297,7 +297,9 @@ fn read(path: &Path, required: bool) -> anyhow::Result<Flags> {
         )
     })?;
     file.data = file.data.map(|data| path.with_file_name("").join(data));
-    let places = [&mut file.objects, &mut file.backups, &mut file.tls_certificate, &mut file.tls_key].into_iter().flatten();
+    let places = [&mut file.objects, &mut file.backups, &mut file.tls_certificate, &mut file.tls_key]
+        .into_iter()
+        .flatten();
     for place in places.filter(|place| !place.is_empty() && !place.contains("://")) {
         *place = path.with_file_name("").join(&*place).to_string_lossy().into_owned();
     }

@@ -69,7 +69,12 @@ pub(super) fn confine(storage: &Storage, root: &mut Vec<Entry>) -> Storage {
 }
 
 /// The folder must show the edge nothing of the other services, and must be out of sight of boxes.
-fn prepare_folder(setting: &str, path: &Path, installation: &Installation, boxes_see: &Template) -> anyhow::Result<()> {
+fn prepare_folder(
+    setting: &str,
+    path: &Path,
+    installation: &Installation,
+    boxes_see: &Template,
+) -> anyhow::Result<()> {
     let name = path.display();
     let unusable = |error: io::Error| {
         anyhow!(

@@ -56,7 +56,12 @@ impl Reader {
     }
 
     /// By id. With those that the member has shared with a team that they are still in.
-    pub async fn own_memories(&mut self, member: &MemberId, after: &str, limit: usize) -> Result<Vec<ExportedMemory>> {
+    pub async fn own_memories(
+        &mut self,
+        member: &MemberId,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<ExportedMemory>> {
         let sql = "SELECT m.*, p.name AS project FROM memories m LEFT JOIN projects p ON p.id = m.project_id
                    WHERE (m.member_id = $1 OR (m.member_id IS NULL AND m.author_id = $1
                           AND m.team_id IN (SELECT team_id FROM memberships WHERE member_id = $1)))

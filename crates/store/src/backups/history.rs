@@ -68,7 +68,8 @@ impl Writer {
     pub async fn set_backup_schedule(&mut self, schedule: Option<&BackupScheduleRow>) -> Result<()> {
         self.run("DELETE FROM backup_schedule", &[]).await?;
         let Some(BackupScheduleRow { every_hours, at_minute, keep }) = schedule else { return Ok(()) };
-        let sql = "INSERT INTO backup_schedule (only_row, every_hours, at_minute, keep) VALUES (1, $1, $2, $3)";
+        let sql =
+            "INSERT INTO backup_schedule (only_row, every_hours, at_minute, keep) VALUES (1, $1, $2, $3)";
         self.run(sql, &[every_hours, at_minute, keep]).await
     }
 

@@ -39,7 +39,9 @@ pub async fn unreadable_values(folder: &Path) -> Result<Vec<SealedValues>> {
         let has = |wanted: &str| columns.clone().any(|(name, _)| name == wanted);
         let name = match ["name", "url", "issuer"].into_iter().find(|name| has(name)) {
             Some(name) => format!("t.{name}"),
-            None if has("connector_id") => "(SELECT name FROM connectors WHERE id = t.connector_id)".to_owned(),
+            None if has("connector_id") => {
+                "(SELECT name FROM connectors WHERE id = t.connector_id)".to_owned()
+            }
             None => "NULL".to_owned(),
         };
         let holder = match ["member_id", "scope_id"].into_iter().find(|name| has(name)) {
@@ -95,7 +97,8 @@ impl Writer {
     }
 
     pub async fn add_part_of_unfilled_home(&mut self, id: &BoxId, part: usize, hash: &str) -> Result<()> {
-        self.run("INSERT INTO unfilled_homes (box_id, part, hash) VALUES ($1, $2, $3)", &[id, &part, &hash]).await
+        self.run("INSERT INTO unfilled_homes (box_id, part, hash) VALUES ($1, $2, $3)", &[id, &part, &hash])
+            .await
     }
 
     pub async fn forget_unfilled_home(&mut self, id: &BoxId) -> Result<()> {

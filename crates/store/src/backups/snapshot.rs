@@ -76,7 +76,11 @@ async fn copy_postgres(options: &PgConnectOptions, file: &Path) -> sqlx::Result<
     target.close().await
 }
 
-async fn copy_table(table: &Table, source: &mut PgConnection, target: &mut AnyConnection) -> sqlx::Result<()> {
+async fn copy_table(
+    table: &Table,
+    source: &mut PgConnection,
+    target: &mut AnyConnection,
+) -> sqlx::Result<()> {
     let (name, columns) = (quoted(&table.name), table.column_list());
     // A migration may have put rows there.
     target.execute(AssertSqlSafe(format!("DELETE FROM {name}"))).await?;

@@ -37,7 +37,11 @@ page!(BackupPage of Backup);
     params(PageRequest),
     responses((status = OK, description = "One page.", body = BackupPage))
 )]
-async fn list_backups(State(edge): Edge, caller: Who, Query(page): Query<PageRequest>) -> Result<Json<BackupPage>> {
+async fn list_backups(
+    State(edge): Edge,
+    caller: Who,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<BackupPage>> {
     Ok(Json(edge.control.list_backups(&caller.operator()?, &page).await?.into()))
 }
 
@@ -61,10 +65,17 @@ async fn start_backup(State(edge): Edge, caller: Who) -> Result<(StatusCode, Jso
     request_body = BackupDownload,
     responses((status = OK, description = "An age file.", body = FileBytes, content_type = "application/octet-stream"))
 )]
-async fn download_backup(State(edge): Edge, caller: Who, Input(request): Input<BackupDownload>) -> Result<Response> {
+async fn download_backup(
+    State(edge): Edge,
+    caller: Who,
+    Input(request): Input<BackupDownload>,
+) -> Result<Response> {
     let pieces = edge.control.download_backup(&caller.operator()?, request).await?;
     let disposition = r#"attachment; filename="rowhouse.age""#;
-    Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, disposition)], Body::from_stream(pieces))
+    Ok((
+        [(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, disposition)],
+        Body::from_stream(pieces),
+    )
         .into_response())
 }
 

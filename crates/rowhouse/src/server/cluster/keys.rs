@@ -132,9 +132,10 @@ impl Keys {
             ServiceName::Edge => {
                 (&[EDGE_TO_BROKER, EDGE_TO_ORCHESTRATOR, BROKER_TO_EDGE], &[BOX_SIGNING_KEY])
             }
-            ServiceName::Broker => {
-                (&[EDGE_TO_BROKER, BROKER_TO_EDGE, MASTER_KEY], &[AUDIT_KEY, RECOVERY_KEY, INTERCEPTION_AUTHORITY])
-            }
+            ServiceName::Broker => (
+                &[EDGE_TO_BROKER, BROKER_TO_EDGE, MASTER_KEY],
+                &[AUDIT_KEY, RECOVERY_KEY, INTERCEPTION_AUTHORITY],
+            ),
             ServiceName::Orchestrator => (&[EDGE_TO_ORCHESTRATOR], &[]),
         };
         for &name in lists.iter().chain([&INTERNAL_AUTHORITY]) {

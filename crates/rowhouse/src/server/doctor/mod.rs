@@ -9,10 +9,10 @@ use std::process::{ExitCode, Stdio};
 
 use rowhouse_orchestrator::native::template::{TOOLCHAINS, Template};
 use rowhouse_sandbox::cgroups::{Claim, Controller, Version};
-use rowhouse_sandbox::root::Content;
 use serde::Serialize;
 
 use super::diagnosis;
+use super::exposure::is_shown;
 use super::installation::{self, Installation};
 use super::settings::{Backend, Flags, Settings};
 use super::supervisor::{Service, Supervisor};
@@ -73,7 +73,9 @@ pub(crate) fn doctor(flags: Flags, data: Option<PathBuf>, json: bool) -> anyhow:
     };
     if checks[0].state == State::Enforced {
         checks.insert(1, landlock());
-        let detail = "A home can fill its disk. Keep the data folder on a file system of its own.".to_owned();
+        let detail =
+            "Homes are measured, so a box can overshoot `rowhouse quota set disk_mib` before it is stopped."
+                .to_owned();
         checks.push(Check { name: "a disk limit", state: State::NotEnforced, detail });
     }
     checks.extend(runtime.block_on(storage::checks(&settings.storage, scratch.path())));
@@ -146,12 +148,8 @@ fn limit(controller: Controller, claim: &Claim) -> Check {
 
 /// A link on the box's `PATH` counts only if what it leads to is shown as well.
 fn box_can_run(tool: &str, template: &Template) -> bool {
-    let is_shown = |file: &Path| {
-        let mut covering = template.entries.iter().rev().filter(|entry| file.starts_with(&entry.at));
-        covering.next().is_some_and(|entry| entry.content != Content::Hidden && entry.source().is_some())
-    };
     let path = template.environment.get("PATH").map_or("", String::as_str);
-    candidates(tool, path).any(|file| is_shown(&file))
+    candidates(tool, path).any(|file| is_shown(&file, template))
 }
 
 fn candidates<'a>(tool: &'a str, path: &'a str) -> impl Iterator<Item = PathBuf> + 'a {

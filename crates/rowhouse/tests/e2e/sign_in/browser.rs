@@ -26,7 +26,8 @@ impl Browser {
     pub(super) async fn call(&mut self, method: Method, path: &str, body: Value) -> Answer {
         let request = self.site.request(method, &format!("/api/v1{path}")).json(&body);
         let request = request.header("origin", self.site.url()).header("x-csrf-token", &self.csrf_token);
-        let request = request.header("user-agent", "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/140.0");
+        let request =
+            request.header("user-agent", "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/140.0");
         let answer = Answer::to(request.header("cookie", line(&self.cookies))).await;
         keep(&mut self.cookies, &answer.headers);
         if let Some(token) = answer.body["csrf_token"].as_str() {
@@ -64,12 +65,15 @@ impl Browser {
 
 pub(super) async fn follow(begun: &Value, subject: &str) -> Value {
     let mut url = Url::parse(&format!("{}&login_hint={subject}", begun["url"].as_str().unwrap())).unwrap();
-    let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
+    let http =
+        reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
     let mut cookies = Jar::new();
     while url.path() != "/sso/callback" {
         let response = http.get(url.clone()).header("cookie", line(&cookies)).send().await.unwrap();
         keep(&mut cookies, response.headers());
-        let Some(location) = response.headers().get("location") else { panic!("{:?}", response.text().await) };
+        let Some(location) = response.headers().get("location") else {
+            panic!("{:?}", response.text().await)
+        };
         url = url.join(location.to_str().unwrap()).unwrap();
     }
     url.query_pairs().collect()

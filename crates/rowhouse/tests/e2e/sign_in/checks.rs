@@ -25,7 +25,9 @@ async fn a_leaver_loses_sessions_tokens_mcp_clients_and_streams_unprompted() {
         (member(&stack, "ada").await, member(&stack, "bob").await, member(&stack, "cy").await);
     let client = bearer(&stack, &ada.post("/api/v1/mcp-clients", json!({})).await.ok());
     let ping = async || {
-        let request = client.request(Method::POST, "/mcp/assistant").header("accept", "application/json, text/event-stream");
+        let request = client
+            .request(Method::POST, "/mcp/assistant")
+            .header("accept", "application/json, text/event-stream");
         Answer::to(request.json(&json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" }))).await.status
     };
     assert_eq!(ping().await, 200);
@@ -62,7 +64,8 @@ async fn changed_groups_change_teams_and_cost_no_files() {
     map(&stack, "group", "bosses", "default", "owner").await;
     let (_, ada) = member(&stack, "ada").await;
     ada.sh("echo mine > kept").await;
-    let by_hand = stack.operator().request(Method::PUT, "/api/v1/members/ada").header("x-rowhouse-team", "choir");
+    let by_hand =
+        stack.operator().request(Method::PUT, "/api/v1/members/ada").header("x-rowhouse-team", "choir");
     Answer::to(by_hand.json(&json!({ "role": "viewer" }))).await.ok();
 
     let roles_with = async |groups: &[&str]| {
@@ -86,7 +89,9 @@ async fn changed_groups_change_teams_and_cost_no_files() {
 #[tokio::test]
 async fn neither_an_outage_nor_a_new_master_key_signs_anyone_out() {
     let stack = Stack::start().await;
-    let Some(provider) = Provider::in_use(&stack, json!({ "ada": staff(), "bob": staff() })).await else { return };
+    let Some(provider) = Provider::in_use(&stack, json!({ "ada": staff(), "bob": staff() })).await else {
+        return;
+    };
     let ((_, ada), (_, bob)) = (member(&stack, "ada").await, member(&stack, "bob").await);
     let rotation = stack.operator().post("/api/v1/key-rotations", json!({})).await.ok();
     assert_eq!(rotation, json!({ "resealed": 3, "unreadable": 0 }));
@@ -96,7 +101,9 @@ async fn neither_an_outage_nor_a_new_master_key_signs_anyone_out() {
     // With only userinfo down, the refresh token has been replaced by the time the check fails.
     for broken in ["/", "/me"] {
         provider.steer(json!({ "broken": broken })).await;
-        run(stack.command(), "sso check").await.fails_with("checked: 2. The identity provider is out of order");
+        run(stack.command(), "sso check")
+            .await
+            .fails_with("checked: 2. The identity provider is out of order");
     }
     provider.steer(json!({ "broken": null })).await;
     assert_eq!(check_all(&stack).await["unchecked"], 0);
@@ -109,7 +116,11 @@ async fn neither_an_outage_nor_a_new_master_key_signs_anyone_out() {
 
     for (subject, days) in [("ada", 6), ("bob", 11)] {
         let since = jiff::Timestamp::now().as_millisecond() - days * 86_400_000;
-        run_sql(&stack, &format!("UPDATE identities SET unchecked_since = {since} WHERE subject = '{subject}'")).await;
+        run_sql(
+            &stack,
+            &format!("UPDATE identities SET unchecked_since = {since} WHERE subject = '{subject}'"),
+        )
+        .await;
     }
     check_all(&stack).await;
     ada.get("/api/v1/me").await.ok();

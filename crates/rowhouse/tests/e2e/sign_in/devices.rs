@@ -78,7 +78,8 @@ async fn a_device_gets_one_token_and_only_while_its_consent_stands() {
     collect(&last).await.problem(404);
     ask().await;
 
-    let guess = async || bob.post("/api/v1/device-requests/lookup", json!({ "user_code": "AAAA-AAAA" })).await;
+    let guess =
+        async || bob.post("/api/v1/device-requests/lookup", json!({ "user_code": "AAAA-AAAA" })).await;
     for _ in 0..8 {
         guess().await.problem(404);
     }

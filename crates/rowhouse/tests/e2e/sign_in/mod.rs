@@ -19,9 +19,13 @@ const PASSWORD: &str = "plain words, unhashed";
 
 /// A member with [`PASSWORD`], signed in.
 async fn join(stack: &Stack, name: &str, role: &str) -> Browser {
-    let invitation = stack.operator().post("/api/v1/members", json!({ "name": name, "role": role })).await.ok();
+    let invitation =
+        stack.operator().post("/api/v1/members", json!({ "name": name, "role": role })).await.ok();
     let mut browser = Browser::new(stack);
-    browser.post("/invites/accept", json!({ "token": fragment(&invitation), "password": PASSWORD })).await.ok();
+    browser
+        .post("/invites/accept", json!({ "token": fragment(&invitation), "password": PASSWORD }))
+        .await
+        .ok();
     browser
 }
 
@@ -37,6 +41,8 @@ fn bearer(stack: &Stack, made: &Value) -> Client {
 /// The records whose action starts so, the oldest first, as `actor | action | subject | detail`.
 async fn audited(stack: &Stack, action: &str) -> Vec<String> {
     let page = stack.operator().get(&format!("/api/v1/audit?limit=200&action={action}")).await.ok();
-    let line = |event: &Value| ["actor", "action", "subject", "detail"].map(|it| event[it].as_str().unwrap()).join(" | ");
+    let line = |event: &Value| {
+        ["actor", "action", "subject", "detail"].map(|it| event[it].as_str().unwrap()).join(" | ")
+    };
     page["items"].as_array().unwrap().iter().rev().map(line).collect()
 }

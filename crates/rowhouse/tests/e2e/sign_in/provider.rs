@@ -64,6 +64,7 @@ pub(super) async fn map(stack: &Stack, kind: &str, value: &str, team: &str, role
 pub(super) async fn check_all(stack: &Stack) -> Value {
     let operator = stack.operator();
     operator.post("/api/v1/sso/checks", json!({})).await.ok();
-    let done = async || Some(operator.get(SSO).await.ok()["provider"].take()).filter(|it| it["checks_due"] == 0);
+    let done =
+        async || Some(operator.get(SSO).await.ok()["provider"].take()).filter(|it| it["checks_due"] == 0);
     eventually("every member is checked", done).await
 }

@@ -17,10 +17,13 @@ async fn only_the_servers_own_shell_resets_a_password_and_that_is_audited() {
     run(operators_token.command(), "reset-password ada").await.fails_with("server's own shell");
     run(stack.command(), "reset-password nobody").await.fails_with("no such member");
 
-    let link = async |member: &str| run(stack.command(), &format!("reset-password {member} --json")).await.json();
+    let link =
+        async |member: &str| run(stack.command(), &format!("reset-password {member} --json")).await.json();
     let mut browser = Browser::new(&stack);
     let mut accept = async |link| {
-        browser.post("/password-resets/accept", json!({ "token": fragment(link), "password": "a new password" })).await
+        browser
+            .post("/password-resets/accept", json!({ "token": fragment(link), "password": "a new password" }))
+            .await
     };
     let expired = link("ada").await;
     run_sql(&stack, "UPDATE password_resets SET expires_at = expires_at - 3600000").await;

@@ -23,12 +23,15 @@ async fn changes_open_to(client: &Client, document: &Value) -> BTreeSet<String> 
     let mut open = BTreeSet::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
         for (method, operation) in methods.as_object().unwrap() {
-            let (id, is_socket) = (operation["operationId"].as_str().unwrap(), operation["responses"]["101"].is_object());
+            let (id, is_socket) =
+                (operation["operationId"].as_str().unwrap(), operation["responses"]["101"].is_object());
             if operation["security"] == json!([]) || id == "sign_out" || method == "get" && !is_socket {
                 continue;
             }
-            let request = client.request(method.to_uppercase().parse().unwrap(), &path.replace(['{', '}'], ""));
-            let request = if is_socket { request.header("upgrade", "websocket") } else { request.body("not JSON") };
+            let request =
+                client.request(method.to_uppercase().parse().unwrap(), &path.replace(['{', '}'], ""));
+            let request =
+                if is_socket { request.header("upgrade", "websocket") } else { request.body("not JSON") };
             if !Answer::to(request).await.body.to_string().contains("scopes do not cover") {
                 open.insert(id.to_owned());
             }
@@ -51,9 +54,11 @@ async fn a_scope_holds_on_every_route_even_for_the_operator() {
 
     run(talker.command(), "chat hello").await.ok();
     run(worker.command(), "exec -- true").await.ok();
-    for (path, statuses) in
-        [("audit", [200, 403, 403]), ("conversations", [200, 200, 403]), ("agents/assistant/files", [200, 403, 200])]
-    {
+    for (path, statuses) in [
+        ("audit", [200, 403, 403]),
+        ("conversations", [200, 200, 403]),
+        ("agents/assistant/files", [200, 403, 200]),
+    ] {
         for (client, status) in [&reader, &talker, &worker].into_iter().zip(statuses) {
             assert_eq!(client.get(&format!("/api/v1/{path}")).await.status, status, "{path}");
         }
@@ -76,14 +81,20 @@ async fn a_token_that_expires_ends_its_streams_and_hands_out_nothing_that_lasts_
         ("consents", json!({})),
         ("device-decisions", json!({})),
     ] {
-        assert_eq!(hourly.post(&format!("/api/v1/{path}"), body).await.body["code"], "would_outlast", "{path}");
+        assert_eq!(
+            hourly.post(&format!("/api/v1/{path}"), body).await.body["code"],
+            "would_outlast",
+            "{path}"
+        );
     }
 
     // A slow machine may need more than the first lifetime to open the stream.
     let path = format!("/api/v1/conversations/{}/stream", ada.new_conversation().await);
     for seconds in [2, 30] {
         let brief = token(&stack, &hourly, json!({ "label": "brief", "expires_in_s": seconds })).await;
-        let Ok(stream) = brief.request(Method::GET, &path).send().await.unwrap().error_for_status() else { continue };
+        let Ok(stream) = brief.request(Method::GET, &path).send().await.unwrap().error_for_status() else {
+            continue;
+        };
         tokio::time::timeout(PATIENCE, stream.text()).await.expect("the stream ends").unwrap();
         brief.get("/api/v1/me").await.problem(401);
         assert!(!run(ada.command(), "token list").await.ok().contains("brief"));

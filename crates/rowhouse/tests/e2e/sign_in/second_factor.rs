@@ -32,14 +32,16 @@ impl App {
     pub(super) async fn of(member: &mut Browser) -> (Self, Vec<String>) {
         let seed = member.post("/me/second-factor", json!({ "password": PASSWORD })).await.ok();
         let mut app = Self::scan(seed["uri"].as_str().unwrap());
-        let mut codes = member.call(Method::PUT, "/me/second-factor", json!({ "code": app.code() })).await.ok();
+        let mut codes =
+            member.call(Method::PUT, "/me/second-factor", json!({ "code": app.code() })).await.ok();
         (app, serde_json::from_value(codes["recovery_codes"].take()).unwrap())
     }
 
     /// One that it has not shown before. The server takes one step ahead, so two in a row need no wait.
     fn code(&mut self) -> String {
         self.last_step = (jiff::Timestamp::now().as_second() / 30).max(self.last_step + 1);
-        let python = Command::new("python3").args(["-c", TOTP, &self.seed, &self.last_step.to_string()]).output();
+        let python =
+            Command::new("python3").args(["-c", TOTP, &self.seed, &self.last_step.to_string()]).output();
         String::from_utf8(python.unwrap().stdout).unwrap()
     }
 }
@@ -74,28 +76,38 @@ async fn a_code_works_once_and_nothing_else_stands_in_for_it() {
 
     let invitation = ada.post("/members/ada/invite", json!({})).await.ok();
     let accept = json!({ "token": fragment(&invitation), "password": "another password" });
-    assert!(Browser::new(&stack).post("/invites/accept", accept).await.problem(403).contains("authenticator app"));
+    assert!(
+        Browser::new(&stack).post("/invites/accept", accept).await.problem(403).contains("authenticator app")
+    );
     ada.post("/me/second-factor/removal", json!({ "password": PASSWORD })).await.problem(401);
 
     let kept = stack.stored() + &stack.log();
     assert!(kept.contains("second_factor.recover"), "this is not the database");
-    assert!([&app.seed, &recovery[1], &recovery[1].replace('-', "")].iter().all(|secret| !kept.contains(*secret)));
+    assert!(
+        [&app.seed, &recovery[1], &recovery[1].replace('-', "")].iter().all(|secret| !kept.contains(*secret))
+    );
 }
 
 #[tokio::test]
 async fn wrong_codes_lock_the_account_for_a_while_even_across_a_restart() {
     let mut stack = Stack::start().await;
     let (_, recovery) = App::of(&mut join(&stack, "ada", "member").await).await;
-    let guesses = (0..7).map(async |guess| Browser::new(&stack).sign_in("ada", Some(&format!("{guess}"))).await.status);
+    let guesses =
+        (0..7).map(async |guess| Browser::new(&stack).sign_in("ada", Some(&format!("{guess}"))).await.status);
     let mut statuses = join_all(guesses).await;
     statuses.sort();
     assert_eq!(statuses, [422, 422, 422, 422, 422, 429, 429]);
-    assert_eq!(audited(&stack, "session.fail").await, ["(stranger) | session.fail | ada | from 127.0.0.1; wrong code"; 5]);
+    assert_eq!(
+        audited(&stack, "session.fail").await,
+        ["(stranger) | session.fail | ada | from 127.0.0.1; wrong code"; 5]
+    );
 
     // However slow the restart is.
     run_sql(&stack, "UPDATE second_factors SET locked_until = locked_until + 600000").await;
     stack.restart().await;
-    assert!(Browser::new(&stack).sign_in("ada", Some(&recovery[0])).await.problem(429).contains("wrong codes"));
+    assert!(
+        Browser::new(&stack).sign_in("ada", Some(&recovery[0])).await.problem(429).contains("wrong codes")
+    );
     run_sql(&stack, "UPDATE second_factors SET locked_until = 1").await;
     Browser::new(&stack).sign_in("ada", Some(&recovery[0])).await.ok();
 }

@@ -28,7 +28,10 @@ async fn groups_and_verified_domains_lead_to_teams_and_roles() {
     let ada = browser.sso("1").await.ok();
     assert_eq!(
         audited(&stack, "sso.place").await,
-        ["(rowhouse) | sso.place | bob | member in lab", "(rowhouse) | sso.place | ada | member in default, admin in lab"]
+        [
+            "(rowhouse) | sso.place | bob | member in lab",
+            "(rowhouse) | sso.place | ada | member in default, admin in lab"
+        ]
     );
     for stranger in ["unverified", "lookalike"] {
         let mut browser = Browser::new(&stack);
@@ -37,7 +40,9 @@ async fn groups_and_verified_domains_lead_to_teams_and_roles() {
     }
     assert_eq!(audited(&stack, "member.add").await.len(), 2);
 
-    provider.steer(json!({ "people": { "1": { "preferred_username": "renamed", "groups": ["staff"] } } })).await;
+    provider
+        .steer(json!({ "people": { "1": { "preferred_username": "renamed", "groups": ["staff"] } } }))
+        .await;
     assert_eq!(browser.sso("1").await.ok()["id"], ada["id"]);
     stack.operator().put("/api/v1/members/ada/suspension", json!({})).await.ok();
     assert!(browser.sso("1").await.problem(403).contains("may not sign in"));
@@ -73,7 +78,9 @@ async fn a_wrong_issuer_audience_nonce_signature_or_expiry_is_refused() {
     assert_eq!(audited(&stack, "session.fail").await.len(), forgeries.len());
 
     // A token that is signed again is not refused for that alone.
-    provider.steer(json!({ "forgery": { "claims": { "aud": ["rowhouse", "other"], "azp": "rowhouse" } } })).await;
+    provider
+        .steer(json!({ "forgery": { "claims": { "aud": ["rowhouse", "other"], "azp": "rowhouse" } } }))
+        .await;
     assert_eq!(browser.sso("ada").await.ok()["name"], "ada");
 }
 
@@ -96,7 +103,12 @@ async fn a_sign_in_finishes_only_with_its_state_in_the_browser_that_began_it() {
     let mixed_up = with("iss", &json!("https://other.example"));
     assert!(own.post("/sso/session", mixed_up).await.problem(422).contains("not the issuer"));
     // PKCE: the other browser's code does not go with this one's verifier.
-    assert!(own.post("/sso/session", with("code", &others["code"])).await.problem(422).contains("refused the code"));
+    assert!(
+        own.post("/sso/session", with("code", &others["code"]))
+            .await
+            .problem(422)
+            .contains("refused the code")
+    );
     assert!(!own.is_signed_in().await && !other.is_signed_in().await);
 
     own.post("/sso/session", back.clone()).await.ok();
@@ -110,11 +122,18 @@ async fn only_the_operator_adds_a_private_provider_and_its_secret_stays_with_its
     let (operator, owner) = (stack.operator(), stack.add_member_as("olga", "owner").await);
     let at = |issuer: String| json!({ "issuer": issuer, "client_id": "rowhouse" });
     assert!(owner.put(SSO, provider.settings()).await.problem(422).contains("not HTTPS"));
-    assert!(owner.put(SSO, at(provider.issuer.replace("http", "https"))).await.problem(422).contains("not public"));
+    assert!(
+        owner
+            .put(SSO, at(provider.issuer.replace("http", "https")))
+            .await
+            .problem(422)
+            .contains("not public")
+    );
     let by_name = provider.issuer.replace("127.0.0.1", "localhost");
     assert!(operator.put(SSO, at(by_name)).await.problem(422).contains("another issuer"));
 
-    let set = format!("sso set {}/.well-known/openid-configuration --client-id rowhouse --json", provider.issuer);
+    let set =
+        format!("sso set {}/.well-known/openid-configuration --client-id rowhouse --json", provider.issuer);
     let settings = run_with_input(stack.command(), &set, Provider::secret().as_bytes()).await.json();
     assert_eq!(settings["provider"]["issuer"], provider.issuer);
     let rule = run(owner.command(), "sso map --group staff --role admin").await.ok().trim().to_owned();

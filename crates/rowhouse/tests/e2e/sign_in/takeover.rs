@@ -10,7 +10,8 @@ use super::{Browser, PASSWORD, bearer, fragment, join};
 #[tokio::test]
 async fn no_provider_leads_to_an_account_that_it_did_not_make() {
     let stack = Stack::start().await;
-    let Some(first) = Provider::in_use(&stack, json!({ "1": { "preferred_username": "bob", "groups": ["staff"] } })).await
+    let Some(first) =
+        Provider::in_use(&stack, json!({ "1": { "preferred_username": "bob", "groups": ["staff"] } })).await
     else {
         return;
     };
@@ -36,10 +37,14 @@ async fn no_provider_leads_to_an_account_that_it_did_not_make() {
 #[tokio::test]
 async fn a_member_links_their_own_account_and_then_has_no_other_way_in() {
     let stack = Stack::start().await;
-    let Some(provider) = Provider::in_use(&stack, json!({ "1": staff(), "2": staff() })).await else { return };
+    let Some(provider) = Provider::in_use(&stack, json!({ "1": staff(), "2": staff() })).await else {
+        return;
+    };
     let (mut ada, mut bob) = (join(&stack, "ada", "member").await, join(&stack, "bob", "member").await);
     let (proof, token) = (json!({ "password": PASSWORD }), ada.post("/tokens", json!({})).await.ok());
-    assert!(stack.operator().post("/api/v1/me/identity", proof.clone()).await.problem(403).contains("operator"));
+    assert!(
+        stack.operator().post("/api/v1/me/identity", proof.clone()).await.problem(403).contains("operator")
+    );
     ada.post("/me/identity", json!({ "password": "a wrong one" })).await.problem(422);
 
     // The browser changes hands between the password and the provider's answer.
@@ -62,11 +67,17 @@ async fn a_member_links_their_own_account_and_then_has_no_other_way_in() {
     stranger.sign_in("ada", None).await.problem(401);
     stranger.post("/session", json!({ "name": "ada", "password": "!" })).await.problem(401);
     let invitation = ada.post("/members/ada/invite", json!({})).await.ok();
-    stranger.post("/invites/accept", json!({ "token": fragment(&invitation), "password": PASSWORD })).await.problem(409);
+    stranger
+        .post("/invites/accept", json!({ "token": fragment(&invitation), "password": PASSWORD }))
+        .await
+        .problem(409);
     stranger.sign_in("ada", None).await.problem(401);
 
     let link = stack.operator().post("/api/v1/password-resets", json!({ "member": "ada" })).await.ok();
-    stranger.post("/password-resets/accept", json!({ "token": fragment(&link), "password": PASSWORD })).await.ok();
+    stranger
+        .post("/password-resets/accept", json!({ "token": fragment(&link), "password": PASSWORD }))
+        .await
+        .ok();
     stranger.sign_in("ada", None).await.ok();
     assert_ne!(Browser::new(&stack).sso("1").await.ok()["name"], "ada");
 }
