@@ -16,11 +16,19 @@ CREATE TABLE agent_access (
     least_role TEXT NOT NULL CHECK (least_role IN ('admin', 'owner'))
 );
 
+-- Memberships that single sign-on has taken away. What the member had in the team goes by the id, and is theirs again
+-- if they come back.
+CREATE TABLE vacated_memberships (
+    id        TEXT NOT NULL PRIMARY KEY,
+    team_id   TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
+    member_id TEXT NOT NULL REFERENCES members (id) ON DELETE CASCADE,
+    UNIQUE (member_id, team_id)
+);
+
 CREATE INDEX members_by_name ON members (name);
 CREATE INDEX operators ON members (is_operator) WHERE is_operator = 1;
 CREATE INDEX owners ON members (org_id) WHERE is_owner = 1;
 CREATE INDEX boxes_of_team ON boxes (team_id, id);
-CREATE INDEX boxes_of_holder ON boxes (holder);
 CREATE INDEX org_removals ON audit (action) WHERE action = 'org.remove';
 
 -- Without these, deleting each member would read the whole table.

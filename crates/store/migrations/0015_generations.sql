@@ -19,7 +19,7 @@ CREATE TABLE config_versions (
     since         BIGINT NOT NULL,
     -- The generation that replaced or removed it.
     ended         BIGINT,
-    -- Empty for the org's own. No reference, as the history shows what went with a team.
+    -- Empty for the org's own. So it is no reference, and deleting a team deletes its versions.
     team_id       TEXT NOT NULL,
     title         TEXT NOT NULL,
     fingerprint   TEXT NOT NULL,

@@ -140,10 +140,13 @@ impl Writer {
         role: &str,
     ) -> Result<()> {
         let sql = "INSERT INTO memberships (id, member_id, member_name, team_id, role, place)
-                   VALUES ($1, $2, (SELECT name FROM members WHERE id = $2), $3, $4,
+                   VALUES (COALESCE((SELECT id FROM vacated_memberships WHERE member_id = $2 AND team_id = $3), $1),
+                       $2, (SELECT name FROM members WHERE id = $2), $3, $4,
                        (SELECT COALESCE(MAX(place), 0) + 1 FROM memberships WHERE member_id = $2))
                    ON CONFLICT (member_id, team_id) DO UPDATE SET role = excluded.role";
-        self.run(sql, &[&MembershipId::random(), member, team, &role]).await
+        self.run(sql, &[&MembershipId::random(), member, team, &role]).await?;
+        self.run("DELETE FROM vacated_memberships WHERE member_id = $1 AND team_id = $2", &[member, team])
+            .await
     }
 
     pub async fn rename_member(&mut self, member: &MemberId, name: &str) -> Result<()> {
@@ -158,6 +161,8 @@ impl Writer {
             "DELETE FROM tokens WHERE member_id = $1",
             "DELETE FROM mcp_clients WHERE member_id = $1",
             "DELETE FROM oauth_codes WHERE member_id = $1",
+            "DELETE FROM password_resets WHERE member_id = $1",
+            "DELETE FROM device_requests WHERE member_id = $1",
             "DELETE FROM invites WHERE member_id = $1 OR created_by = $1",
         ] {
             self.run(sql, &[member]).await?;

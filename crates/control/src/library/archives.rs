@@ -136,7 +136,7 @@ impl Control {
     }
 
     /// Of rows that are gone.
-    pub(super) async fn delete_archives(&self, rows: &[BundleRow]) {
+    pub(crate) async fn delete_archives(&self, rows: &[BundleRow]) {
         for row in rows {
             self.drop_archive(&row.owner, &row.hash).await;
         }

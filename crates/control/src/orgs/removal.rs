@@ -90,6 +90,7 @@ impl Control {
         self.announce(of.cloned().map_or(Change::AccessOfMany, Change::Access));
         committed?;
         remains.closed.into_iter().for_each(|id| self.announce(Change::Removed(id)));
+        self.announce(Change::Quotas);
         self.grants_changed().await;
         self.delete_homes(&remains.boxes).await;
         self.delete_archives(&remains.bundles).await;

@@ -1,5 +1,6 @@
 //! `member` and `token`.
 
+use std::io::stderr;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,7 +10,8 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::input::Confirmation;
 use super::orgs::{MemberSearch, import};
-use super::output::{Printer, remark};
+use super::output::{Printer, remark, write};
+use crate::qr;
 
 pub(super) const ROLES: [&str; 4] = ["owner", "admin", "member", "viewer"];
 
@@ -129,7 +131,7 @@ impl MemberCommand {
             }
             Self::Remove { name, everywhere, confirmation } => {
                 confirmation.ask(&format!("Remove {name}, and delete their conversations and files?"))?;
-                api.delete(&["members", &name]).query("everywhere", everywhere).send().await?;
+                api.delete(&["members", &name]).query("everywhere", everywhere).patiently().send().await?;
                 out.done(&format!("Removed {name}."))
             }
         }
@@ -138,7 +140,17 @@ impl MemberCommand {
 
 pub(super) fn show_invitation(invitation: &Value, name: &str, out: Printer) -> Result<()> {
     remark(&format!("Send this link to {name}. It works once."));
+    show_qr_code(invitation);
     out.field(invitation, "url")
+}
+
+/// On stderr, so that stdout holds the link alone.
+pub(super) fn show_qr_code(invitation: &Value) {
+    let link = invitation["url"].as_str().unwrap_or_default();
+    if let Some(code) = qr::for_terminal(link, &stderr()) {
+        // Not a remark, which would lose its colours. The link is printed whether or not this is.
+        let _ = write(stderr(), (code + "\n").as_bytes());
+    }
 }
 
 impl TokenCommand {

@@ -6,6 +6,20 @@ use rowhouse_contract::ids::{MemberId, OrgId, TeamId};
 use super::Id;
 use crate::{BundleRow, MemberRow, Reader, Result, Writer};
 
+/// The memberships of the team `$1`, with those that are vacated.
+macro_rules! all_memberships {
+    ($columns:literal) => {
+        concat!(
+            "(SELECT ",
+            $columns,
+            " FROM memberships WHERE team_id = $1 UNION ALL ",
+            "SELECT ",
+            $columns,
+            " FROM vacated_memberships WHERE team_id = $1)"
+        )
+    };
+}
+
 impl Reader {
     /// Those who are in no other team.
     pub async fn members_only_in(&mut self, team: &TeamId) -> Result<Vec<MemberId>> {
@@ -20,10 +34,12 @@ impl Reader {
         team: &TeamId,
         member: Option<&MemberId>,
     ) -> Result<Vec<BundleRow>> {
-        let sql =
-            "SELECT x.*, s.kind AS scope, a.name AS agent FROM bundles x JOIN scopes s ON s.id = x.scope_id
-                   JOIN memberships ms ON ms.id = s.id LEFT JOIN agents a ON a.id = s.agent_id
-                   WHERE ms.team_id = $1 AND ms.member_id = COALESCE($2, ms.member_id)";
+        let sql = concat!(
+            "SELECT x.*, s.kind AS scope, a.name AS agent FROM bundles x JOIN scopes s ON s.id = x.scope_id JOIN ",
+            all_memberships!("id, member_id"),
+            " ms ON ms.id = s.id LEFT JOIN agents a ON a.id = s.agent_id
+              WHERE ms.member_id = COALESCE($2, ms.member_id)"
+        );
         self.all(sql, &[team, &member.cloned()]).await
     }
 }
@@ -81,8 +97,9 @@ impl Writer {
         for sql in [
             // Before the providers, as an agent keeps its model from being deleted.
             "DELETE FROM agents WHERE team_id = $1",
-            "DELETE FROM scopes WHERE id IN (SELECT id FROM memberships WHERE team_id = $1)",
-            "DELETE FROM providers WHERE scope_id IN (SELECT id FROM memberships WHERE team_id = $1)",
+            concat!("DELETE FROM scopes WHERE id IN ", all_memberships!("id")),
+            concat!("DELETE FROM providers WHERE scope_id IN ", all_memberships!("id")),
+            "DELETE FROM config_versions WHERE org_id = (SELECT org_id FROM teams WHERE id = $1) AND team_id = $1",
             // The team's memory, and each member's in it, which is `TEAM/MEMBER`. `0` is the character after `/`.
             "DELETE FROM search_entries WHERE owner >= $1 AND owner < $1 || '0'",
             "DELETE FROM teams WHERE id = $1",

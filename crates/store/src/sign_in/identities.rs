@@ -144,6 +144,9 @@ impl Writer {
 
     /// What the member has in that team stays, for their return.
     pub async fn vacate_seat(&mut self, member: &MemberId, team: &TeamId) -> Result<()> {
+        let sql = "INSERT INTO vacated_memberships (id, team_id, member_id)
+                   SELECT id, team_id, member_id FROM memberships WHERE member_id = $1 AND team_id = $2";
+        self.run(sql, &[member, team]).await?;
         self.run("DELETE FROM memberships WHERE member_id = $1 AND team_id = $2", &[member, team]).await
     }
 }

@@ -12,7 +12,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 pub(super) use self::members::{MemberSearch, import};
-use super::accounts::show_invitation;
+use super::accounts::{show_invitation, show_qr_code};
 use super::api::Api;
 use super::input::Confirmation;
 use super::output::{Printer, remark};
@@ -102,6 +102,7 @@ impl OrgCommand {
                 let founded: Value =
                     api.post(&["orgs"]).body(json!({"name": name, "owner": owner})).json().await?;
                 remark(&format!("Send this link to the owner of {name}. It works once."));
+                show_qr_code(&founded["invitation"]);
                 out.result(&founded, founded["invitation"]["url"].as_str().unwrap_or_default())
             }
             Self::Invite { name, owner } => {
