@@ -1,6 +1,7 @@
 //! Backups that go to a folder on the server. They are encrypted for the recovery key, so no passphrase is stored.
 
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -65,7 +66,7 @@ impl Control {
             outlet.end().await;
             made
         };
-        let (made, written) = tokio::join!(make, write(folder, &draft, pieces));
+        let (made, written) = tokio::join!(make, self.write_draft(folder, &draft, pieces));
         let summary = written.map_err(unwritten).map_err(Into::into).and(made)?;
         fs::rename(&draft, &path).await.map_err(unwritten)?;
         File::open(folder).await.map_err(unwritten)?.sync_all().await.map_err(unwritten)?;
@@ -112,18 +113,27 @@ impl Control {
         }
         Ok(())
     }
-}
 
-async fn write(
-    folder: &Path,
-    draft: &Path,
-    mut pieces: impl Stream<Item = Option<Bytes>> + Unpin,
-) -> io::Result<()> {
-    fs::create_dir_all(folder).await?;
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(draft).await?;
-    while let Some(Some(piece)) = pieces.next().await {
-        file.write_all(&piece).await?;
+    async fn write_draft(
+        &self,
+        folder: &Path,
+        draft: &Path,
+        mut pieces: impl Stream<Item = Option<Bytes>> + Unpin,
+    ) -> io::Result<()> {
+        fs::create_dir_all(folder).await?;
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(draft).await?;
+        let device = file.metadata().await?.dev();
+        let shared =
+            self.disk.as_ref().filter(|disk| disk.folder.metadata().is_ok_and(|it| it.dev() == device));
+        while let Some(Some(piece)) = pieces.next().await {
+            // Eating into the reserve would stop every box.
+            let room = shared.and_then(|disk| Some(disk.bytes()?.0.saturating_sub(disk.reserve_bytes())));
+            if room.is_some_and(|room| room < piece.len() as u64) {
+                return Err(io::Error::other("its disk has no more than the database's reserve left"));
+            }
+            file.write_all(&piece).await?;
+        }
+        file.flush().await?;
+        file.sync_all().await
     }
-    file.flush().await?;
-    file.sync_all().await
 }

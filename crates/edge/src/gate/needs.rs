@@ -20,6 +20,10 @@ pub(super) fn of(method: &Method, route: &str, is_upgrade: bool) -> Need {
             Need::Lasting
         }
 
+        ["recovery-key", "handover"] => Need::Lasting,
+        // It starts boxes, and holds more than any one scope opens.
+        ["me", "export"] => Need::All,
+
         ["conversations" | "attachments" | "projects" | "approvals" | "chat", ..] => {
             Need::AnyOf(if reads { &[Chat, Read] } else { &[Chat] })
         }
