@@ -28,6 +28,7 @@ mod fields;
 pub mod generations;
 mod grants;
 pub mod harnesses;
+pub mod in_force;
 pub mod instructions;
 pub mod key_rotation;
 mod ledger;

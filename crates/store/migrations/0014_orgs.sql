@@ -10,8 +10,7 @@ CREATE TABLE org_logos (
 
 -- Agents that not every member may use.
 CREATE TABLE agent_access (
-    -- No reference: an agent that is removed and then brought back must not come back open to all.
-    agent_id   TEXT NOT NULL PRIMARY KEY,
+    agent_id   TEXT NOT NULL PRIMARY KEY REFERENCES agents (id) ON DELETE CASCADE,
     team_id    TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,
     least_role TEXT NOT NULL CHECK (least_role IN ('admin', 'owner'))
 );

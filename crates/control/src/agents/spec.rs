@@ -5,6 +5,7 @@ use rowhouse_store::{AgentRow, MemberRow, Writer};
 use serde::{Deserialize, Serialize};
 
 use super::{ADD, AgentSettings, CHANGE, save, tools, with_defaults};
+use crate::access::Role;
 use crate::generations::is_default;
 use crate::harnesses::{self, HarnessName};
 use crate::{Error, Result};
@@ -16,6 +17,8 @@ pub(crate) struct AgentSpec {
     pub(crate) name: String,
     #[serde(skip_serializing_if = "is_default")]
     description: String,
+    /// The least role that may use it. `put` leaves this to the caller, who knows whether it is theirs to change.
+    pub(crate) least_role: Role,
     pub(crate) model: Option<String>,
     /// Without it, `harness_command` tells.
     #[serde(default)]
@@ -38,15 +41,16 @@ pub(crate) struct AgentSpec {
 
 impl Default for AgentSpec {
     fn default() -> Self {
-        Self::of(&with_defaults(TeamId::random(), String::new()), None)
+        Self::of(&with_defaults(TeamId::random(), String::new()), Role::Member, None)
     }
 }
 
 impl AgentSpec {
-    pub(crate) fn of(row: &AgentRow, model: Option<String>) -> Self {
+    pub(crate) fn of(row: &AgentRow, least_role: Role, model: Option<String>) -> Self {
         Self {
             name: row.name.clone(),
             description: row.description.clone(),
+            least_role,
             model,
             harness: Some(HarnessName::of(row)),
             harness_command: harnesses::command(row),

@@ -34,7 +34,7 @@ pub(crate) fn chronicle(writer: &mut Writer, org: OrgId, cause: Option<AuditReco
             return Ok(());
         }
 
-        let (author, action, note) = match cause {
+        let (author, action, note) = match cause.filter(|_| number > 1) {
             Some(AuditRecord { actor, action, subject, .. }) if action.starts_with(NOTED) => {
                 (actor, action, subject)
             }

@@ -65,6 +65,8 @@ pub(super) struct Facts {
     pub(super) expires_at: Option<i64>,
     pub(super) counted: Option<Counted>,
     pub(super) archive: Option<Archive>,
+    /// The ids of the teams whose agents a connector is for, by the names that they had.
+    pub(super) teams: BTreeMap<String, String>,
 }
 
 /// A rule or a policy that is good for so many uses.
@@ -177,7 +179,7 @@ impl Item {
 
     /// What a diff compares: its table, and its facts as comments.
     pub(super) fn text(&self) -> String {
-        let Facts { credential, may_be_private, expires_at, counted, archive: _ } = &self.facts;
+        let Facts { credential, may_be_private, expires_at, counted, archive: _, teams: _ } = &self.facts;
         let comments = [
             credential.as_ref().map(|stamp| format!("# has a credential ({stamp})\n")),
             may_be_private.then(|| "# may reach a private address\n".to_owned()),

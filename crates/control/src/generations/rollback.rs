@@ -1,5 +1,7 @@
 //! Going back to what a generation had.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -30,13 +32,20 @@ impl Control {
         let mut writer = sealing.write().await?;
         let found = writer.generation(part.org(), parsed(number)?).await?;
         let generation = found.ok_or(Error::NotFound("generation"))?;
-        let items = items_of(writer.versions_at(part.org(), part.team(), generation.number).await?)?;
+        let (org, number) = (part.org(), generation.number);
+        // An admin does not see those that left their team as it was.
+        if admin.owner().is_err() && writer.marks_changed(org, part.team(), number, number).await?.is_empty()
+        {
+            return Err(Error::NotFound("generation"));
+        }
+        let items = items_of(writer.versions_at(org, part.team(), number).await?)?;
         // The generation says nothing of a team that was made later, whose members would lose all that they have.
         let mut teams = writer.team_names(part.org()).await?;
-        teams.retain(|team| team.created_at <= generation.at);
+        let known: BTreeSet<_> = items.values().map(|item| item.place.team_id().to_owned()).collect();
+        teams.retain(|team| known.contains(team.id.as_str()) || team.created_at < generation.at);
         let goal = Goal {
             purpose: Purpose::Rollback,
-            note: format!("to generation {}", generation.number),
+            note: format!("to generation {number}"),
             wanted: items.into_values().map(|item| Wanted { item, source: None }).collect(),
             covered: teams.iter().map(|team| team.id.to_string()).chain([String::new()]).collect(),
             zips: Zips::new(),

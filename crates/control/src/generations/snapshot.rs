@@ -9,6 +9,7 @@ use rowhouse_store::{ConnectorRow, Reader};
 use super::is_default;
 use super::item::{Counted, Facts, Item, Items, Named, Place, Spec};
 use crate::Timestamp;
+use crate::access::Role;
 use crate::agents::AgentSpec;
 use crate::connectors::ConnectorSpec;
 use crate::egress::{EgressSpec, RuleSpec};
@@ -90,9 +91,17 @@ impl<'a> Snapshot<'a> {
     }
 
     fn add_agents(&mut self, all: &Configured) {
+        let least_roles: HashMap<_, _> =
+            all.least_roles.iter().map(|it| (it.scope_id.as_str(), &it.text)).collect();
         for agent in &all.agents {
+            let stored = least_roles.get(agent.id.as_str());
+            let least_role = stored.map_or(Role::Member, |name| Role::named(name).unwrap_or(Role::Owner));
             let model = agent.model_id.as_ref().and_then(|id| self.models.get(id.as_str())).cloned();
-            self.add(agent.id.as_str(), Spec::Agent(AgentSpec::of(agent, model)), Facts::default());
+            self.add(
+                agent.id.as_str(),
+                Spec::Agent(AgentSpec::of(agent, least_role, model)),
+                Facts::default(),
+            );
         }
     }
 
@@ -115,7 +124,12 @@ impl<'a> Snapshot<'a> {
         }
         for row in &all.connectors {
             let credential = row.has_credential.then(|| format!("revision {}", row.revision));
-            let facts = Facts { credential, may_be_private: row.by_operator, ..Facts::default() };
+            let agents = row.agent_ids.iter().flat_map(|ids| ids.split_whitespace());
+            let teams = agents
+                .filter_map(|id| self.places.get(id)?.team.clone())
+                .map(|it| (it.name, it.id))
+                .collect();
+            let facts = Facts { credential, may_be_private: row.by_operator, teams, ..Facts::default() };
             self.add(&row.scope_id, Spec::Connector(ConnectorSpec::of(row, self.agents_of(row))), facts);
         }
     }

@@ -91,6 +91,11 @@ impl Registry {
     /// The narrowest scope's choice. A model of the same name in a scope that is narrower still takes its place,
     /// which is how a team or a member pays with their own key.
     pub(crate) fn in_effect(&self, agent: Option<&AgentRow>) -> Option<&ModelRow> {
+        self.choice_in_effect(agent).map(|(_, model)| model)
+    }
+
+    /// The same, with the scope that chose it.
+    pub(crate) fn choice_in_effect(&self, agent: Option<&AgentRow>) -> Option<(Scope, &ModelRow)> {
         let choice = |scope| match scope {
             Scope::Agent => self.chosen(agent?.model_id.as_ref()?.as_str(), scope),
             _ => self.default_of(scope),
@@ -99,7 +104,10 @@ impl Registry {
         let widest = || self.models().min_by_key(|model| Scope::of(&model.scope));
         let (scope, chosen) = narrowest.or_else(|| widest().map(|model| (Scope::of(&model.scope), model)))?;
         let namesakes = self.models().filter(|it| it.name == chosen.name && Scope::of(&it.scope) > scope);
-        Some(namesakes.min_by_key(|model| std::cmp::Reverse(Scope::of(&model.scope))).unwrap_or(chosen))
+        Some((
+            scope,
+            namesakes.min_by_key(|model| std::cmp::Reverse(Scope::of(&model.scope))).unwrap_or(chosen),
+        ))
     }
 
     /// Those that are still there and still allowed, each once.

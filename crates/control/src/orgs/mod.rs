@@ -19,6 +19,7 @@ use rowhouse_store::{MemberRow, Reader, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(crate) use self::agent_access::reserve_agent;
 pub use self::agent_access::{AgentAccess, AgentAccessChange};
 pub use self::error::OrgError;
 pub use self::import::{MemberImport, SHEET_BYTES};

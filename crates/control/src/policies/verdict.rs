@@ -21,6 +21,12 @@ pub(crate) struct Verdict {
     lock: Option<(Scope, PolicyEffect)>,
 }
 
+impl Verdict {
+    pub(crate) fn locked_by(&self) -> Option<Scope> {
+        self.lock.map(|(scope, _)| scope)
+    }
+}
+
 /// The policies of one member with one agent, at one time.
 pub(crate) struct Policies<'a> {
     /// Of scopes that apply to the member. They may be any agent's.

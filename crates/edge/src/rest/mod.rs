@@ -16,6 +16,7 @@ mod egress;
 mod files;
 mod generations;
 mod history;
+mod in_force;
 mod keys;
 mod library;
 mod mcp_clients;
@@ -45,6 +46,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     sign_in::routes(routes);
     orgs::routes(routes);
     generations::routes(routes);
+    in_force::routes(routes);
     backups::routes(routes);
     mcp_clients::routes(routes);
     audit::routes(routes);

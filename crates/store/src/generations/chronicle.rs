@@ -11,7 +11,8 @@ use crate::values::record;
 use crate::{Result, Store, Writer};
 
 /// Those that [`Configured`](super::Configured) is read from.
-const TABLES: [&str; 12] = [
+const TABLES: [&str; 13] = [
+    "agent_access",
     "agents",
     "bundles",
     "connectors",

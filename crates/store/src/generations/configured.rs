@@ -11,6 +11,8 @@ use crate::{
 pub struct Configured {
     pub teams: Vec<TeamName>,
     pub agents: Vec<AgentRow>,
+    /// Each text is the least role that may use the agent whose scope it is.
+    pub least_roles: Vec<ScopedText>,
     pub model_rules: ModelRulesRow,
     pub providers: Vec<ProviderRow>,
     /// Oldest first.
@@ -68,9 +70,12 @@ impl Reader {
             "SELECT m.*, p.name AS provider, p.scope FROM models m JOIN providers p ON p.id = m.provider_id
                       WHERE m.org_id = $1 AND p.scope <> 'member' ORDER BY m.ordinal";
         let agents = "SELECT a.* FROM agents a JOIN teams t ON t.id = a.team_id WHERE t.org_id = $1";
+        let least_roles = "SELECT x.agent_id AS scope_id, x.least_role AS text FROM agent_access x
+                           JOIN teams t ON t.id = x.team_id WHERE t.org_id = $1";
         Ok(Configured {
             teams: self.team_names(org).await?,
             agents: self.all(agents, &[org]).await?,
+            least_roles: self.all(least_roles, &[org]).await?,
             model_rules: self.model_rules(org).await?,
             providers: self.all(providers, &[org]).await?,
             models: self.all(models, &[org]).await?,

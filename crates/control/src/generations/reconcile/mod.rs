@@ -3,6 +3,7 @@
 //! Each step is the one that the API takes, with its checks and its audit record. A preview takes them all, and
 //! then drops the transaction, so it cannot differ from the real thing.
 
+mod agents;
 mod notices;
 mod plan;
 mod steps;
@@ -86,6 +87,8 @@ struct Aftermath {
     removed_agents: Vec<AgentId>,
     boxes: Vec<BoxRow>,
     with_new_idle_time: Vec<AgentRow>,
+    /// Those whose holders may have lost their agent.
+    reserved_boxes: Vec<BoxRow>,
 }
 
 impl Control {
@@ -147,6 +150,9 @@ impl Control {
         self.delete_homes(&aftermath.boxes).await;
         for agent in &aftermath.with_new_idle_time {
             self.idle_time_changed(agent).await;
+        }
+        if let Err(error) = self.halt_what_is_barred(aftermath.reserved_boxes).await {
+            tracing::warn!(%error, "a box whose holder has lost its agent was not stopped");
         }
         self.delete_discarded_archives().await;
     }

@@ -24,6 +24,7 @@ impl Plan {
     pub(super) async fn new(run: &mut Run<'_>, before: &Items, goal: &mut Goal) -> Result<Self> {
         let mut wanted = std::mem::take(&mut goal.wanted);
         run.pass_over_teams(&mut wanted, goal);
+        wanted.iter_mut().for_each(|wanted| run.follow_renamed_teams(&mut wanted.item));
         match_agents(&mut wanted, before);
         wanted.retain_mut(|wanted| run.may_come_back(&mut wanted.item, before));
         wanted.sort_by_cached_key(|Wanted { item, .. }| (item.spec.identity().0, item.order()));
@@ -89,6 +90,25 @@ impl Run<'_> {
                     .add(NoticeKind::Skipped, format!("The team {} {why}, and stays as it is.", team.name));
             }
         }
+    }
+
+    /// A generation has the names that teams had then, and another team may have taken one since.
+    fn follow_renamed_teams(&self, item: &mut Item) {
+        let name_of = |id: &str| self.teams.iter().find(|team| team.id.as_str() == id).map(|team| &team.name);
+        if let Some(team) = &mut item.place.team
+            && let Some(name) = name_of(&team.id)
+        {
+            team.name.clone_from(name);
+        }
+        let Spec::Connector(connector) = &mut item.spec else { return };
+        let Some(agents) = &mut connector.agents else { return };
+        for agent in agents.iter_mut() {
+            let Some((team, name)) = agent.split_once('/') else { continue };
+            let Some(id) = item.facts.teams.get(team) else { continue };
+            *agent = name_of(id)
+                .map_or_else(|| format!("{team} (removed)/{name}"), |team| format!("{team}/{name}"));
+        }
+        agents.sort();
     }
 
     /// What is temporary never gets more time or more uses than it has now.

@@ -9,13 +9,12 @@ use super::notices::NoticeKind;
 use super::plan::Plan;
 use super::{Purpose, Run, Wanted};
 use crate::access::EditableScope;
-use crate::agents::{self, AgentSpec};
 use crate::egress::EgressSpec;
 use crate::generations::item::{Item, Items, Place, Spec};
 use crate::generations::{GenerationError, Leeway};
 use crate::models::{self, DefaultModelSpec, ModelRulesSpec, Registry};
 use crate::scopes::{Lifetime, Scope};
-use crate::{Error, ErrorKind, Result, instructions};
+use crate::{Error, ErrorKind, Result, agents, instructions};
 
 impl Run<'_> {
     pub(super) async fn take_steps(&mut self, plan: &Plan, before: &Items) -> Result<()> {
@@ -129,28 +128,6 @@ impl Run<'_> {
         }
     }
 
-    async fn put_agent(
-        &mut self,
-        item: &Item,
-        target: &EditableScope,
-        spec: &AgentSpec,
-        present: Option<&Item>,
-    ) -> Result<()> {
-        let model = match present.map(|present| &present.spec) {
-            Some(Spec::Agent(present)) if present.model == spec.model => None,
-            _ => Some(self.models(item, target, "model", spec.model.as_slice()).await?.pop()),
-        };
-        let before = self.agent(&item.place).await?;
-        let idle_before = before.as_ref().map(|agent| agent.idle_seconds);
-        let agent = spec.put(&mut self.writer, target.holder(), before, model).await?;
-        match (idle_before, &item.place.agent) {
-            (None, Some(wanted)) => _ = self.new_agents.insert(wanted.id.clone(), agent.id),
-            (Some(idle), _) if idle != agent.idle_seconds => self.aftermath.with_new_idle_time.push(agent),
-            _ => {}
-        }
-        Ok(())
-    }
-
     async fn remove(&mut self, item: &Item) -> Result<()> {
         self.require_time()?;
         let target = self.scope(&item.place).await?;
@@ -177,25 +154,8 @@ impl Run<'_> {
         }
     }
 
-    /// An agent that stays only for its members' sake does not keep its model from going.
-    async fn release_model(&mut self, agent: &Item, going: &[&Item]) -> Result<()> {
-        let Spec::Agent(spec) = &agent.spec else { return Ok(()) };
-        let is_its_model = |item: &&Item| match (&item.spec, &item.place.team) {
-            (Spec::Model(it), None) => spec.model == Some(format!("{}/{}", it.provider, it.name)),
-            (Spec::Model(it), Some(team)) if team.id == agent.place.team_id() => {
-                spec.model == Some(format!("team:{}/{}", it.provider, it.name))
-            }
-            _ => false,
-        };
-        if going.iter().any(is_its_model) {
-            let (target, row) = (self.scope(&agent.place).await?, self.agent(&agent.place).await?);
-            spec.put(&mut self.writer, target.holder(), row, Some(None)).await?;
-        }
-        Ok(())
-    }
-
     /// For an agent that is yet to be made, its team's.
-    async fn scope(&mut self, place: &Place) -> Result<EditableScope> {
+    pub(super) async fn scope(&mut self, place: &Place) -> Result<EditableScope> {
         let agent = self.agent(place).await?;
         let team = self.teams.iter().find(|team| team.id.as_str() == place.team_id());
         if team.is_none() && place.team.is_some() {
@@ -204,14 +164,14 @@ impl Run<'_> {
         EditableScope::shared(self.part.admin, team, agent)
     }
 
-    async fn agent(&mut self, place: &Place) -> Result<Option<AgentRow>> {
+    pub(super) async fn agent(&mut self, place: &Place) -> Result<Option<AgentRow>> {
         let team = self.teams.iter().find(|team| team.id.as_str() == place.team_id());
         let Some((team, agent)) = team.zip(place.agent.as_ref()) else { return Ok(None) };
         let id = self.new_agents.get(&agent.id).map_or(agent.id.as_str(), |id| id.as_str());
         Ok(self.writer.agent(&team.id, id).await?)
     }
 
-    async fn models(
+    pub(super) async fn models(
         &mut self,
         item: &Item,
         target: &EditableScope,

@@ -31,6 +31,8 @@ pub(crate) enum Command {
 
 #[derive(Subcommand)]
 pub(crate) enum Config {
+    /// List the model, internet settings and policies that hold for you with an agent, and the scope of each
+    InForce,
     /// List the generations, newest first
     Log {
         /// The most to list
@@ -98,6 +100,10 @@ impl Command {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<ExitCode> {
         let Self::Config(command) = self;
         match command {
+            Config::InForce => {
+                let call = api.get(&["settings-in-force"]).query_if("agent", api.named_agent.as_ref());
+                out.table(call.first(None).await?, &["kind", "name", "value", "from", "locked_by"])?;
+            }
             Config::Log { limit } => report::log(get(api, &["generations"]).first(Some(limit)).await?, out)?,
             Config::Show { generation } => {
                 let shown: Value = get(api, &["generations", &generation.to_string()]).json().await?;

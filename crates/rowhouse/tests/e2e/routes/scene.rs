@@ -27,6 +27,7 @@ impl Scene {
     pub(super) async fn set() -> Self {
         let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
         stack.add_model(&model, Wire::OpenAi).await;
+        stack.set_agent(json!({ "description": "In the third generation." })).await;
         model.pose_as(rowhouse_testkit::ServerKind::Hosted(200_000));
         let mut people = vec![("nobody", stack.nobody()), ("operator", stack.operator())];
         people.push(("forger", Client::new(stack.url(), Some("rh_made-up"))));
@@ -138,6 +139,8 @@ impl Scene {
 
     /// A name would stand for something of the caller's own, so only ids try the walls of a team or an org.
     pub(super) fn path_by_ids(&self, template: &str, operation: &str, access: Access) -> String {
+        // The third changed Ada's team alone.
+        let template = template.replace("{generation}", "3");
         let mut path = template.replace("{name}", "SPARE");
         if access != Access::Holder {
             path = path.replace("{connector}", &self.shared_connector);
