@@ -16,6 +16,11 @@ pub(crate) fn for_terminal(link: &str, output: &impl IsTerminal) -> Option<Strin
     if !output.is_terminal() || is_loopback(&link.parse().ok()?) {
         return None;
     }
-    let picture = QrCode::with_error_correction_level(link, EcLevel::L).ok()?.render::<Dense1x2>().build();
+    draw(link)
+}
+
+/// `None` if it is too long.
+pub(crate) fn draw(text: &str) -> Option<String> {
+    let picture = QrCode::with_error_correction_level(text, EcLevel::L).ok()?.render::<Dense1x2>().build();
     Some(picture.lines().map(|line| format!("\n  {BLACK_ON_WHITE}{line}{RESET}")).collect::<String>() + "\n")
 }

@@ -72,7 +72,7 @@ impl Control {
     }
 
     /// One that fails spares none of the others.
-    async fn stop_all(&self, boxes: &[BoxRow]) -> Result<()> {
+    pub(crate) async fn stop_all(&self, boxes: &[BoxRow]) -> Result<()> {
         let mut outcomes = Vec::new();
         for batch in boxes.chunks(STOPS) {
             outcomes.extend(join_all(batch.iter().map(|row| self.stop(&row.id))).await);

@@ -3,7 +3,6 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use qrcode::{Color, QrCode};
 use rowhouse_contract::ids::{MemberId, random_bytes};
 use rowhouse_contract::proto::{TotpCode, TotpHolder};
 use rowhouse_store::{MemberRow, Reader, SecondFactorRow, Writer};
@@ -61,10 +60,8 @@ pub struct FirstCode {
 pub struct SecondFactorSeed {
     /// In Base32, for typing.
     seed: String,
-    /// `otpauth://…`
+    /// `otpauth://…`, for a QR code.
     uri: String,
-    /// The QR code of `uri`, row by row, with `1` for dark and `0` for light. It has no margin.
-    qr: Vec<String>,
 }
 
 /// Shown this once. Each stands in for the app once.
@@ -108,7 +105,7 @@ impl Control {
         // A colon in the label would end its issuer, so the host of an IPv6 address is left out.
         let host = self.public_url.domain().map(|host| format!("@{host}")).unwrap_or_default();
         let uri = format!("otpauth://totp/Rowhouse:{}{host}?secret={}&issuer=Rowhouse", me.name, made.base32);
-        Ok(SecondFactorSeed { qr: qr_rows(&uri)?, seed: made.base32, uri })
+        Ok(SecondFactorSeed { seed: made.base32, uri })
     }
 
     /// Other browsers are signed out, as they never showed a code.
@@ -260,12 +257,6 @@ async fn spend_recovery_code(writer: &mut Writer, member: &MemberRow, code: &str
     let left = format!("{} left", all.len() - 1);
     audit::record(writer, member, "second_factor.recover", &member.name, &left).await?;
     Ok(true)
-}
-
-fn qr_rows(text: &str) -> Result<Vec<String>> {
-    let code = QrCode::new(text).map_err(|error| Error::Internal(format!("a QR code: {error}")))?;
-    let row = |row: &[Color]| row.iter().map(|color| if *color == Color::Dark { '1' } else { '0' }).collect();
-    Ok(code.to_colors().chunks(code.width()).map(row).collect())
 }
 
 #[cfg(test)]

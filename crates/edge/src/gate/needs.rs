@@ -1,36 +1,86 @@
-//! Which scope each route takes. One that is not named here takes `all`, or `read` if it is a plain GET, so a
-//! new route is never open to more tokens than was meant.
+//! Which scope each route takes. One that is not named here takes `all`, so a new route is never open to more
+//! tokens than was meant.
 
 use axum::http::Method;
 use rowhouse_control::sign_in::Need;
 use rowhouse_control::sign_in::TokenScope::{Box, Chat, Read};
 
-/// `route` is as it was declared, with its `{parameters}`. A WebSocket starts as a GET, and can change things.
+/// What a request does. A WebSocket starts as a GET, and can change things.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Reads,
+    Changes,
+}
+
+/// The routes are as they were declared, less `/api/v1/`.
+const NEEDS: [(Use, Need, &str); 8] = [
+    (Use::Reads, Need::Nothing, "me agents agents/{agent} models /v1/models /v1/models/{agent}"),
+    (Use::Changes, Need::Nothing, "session"),
+    (Use::Changes, Need::Lasting, "members/{member}/invite mcp-clients consents device-decisions"),
+    (
+        Use::Reads,
+        Need::AnyOf(&[Chat, Read]),
+        "approvals approvals/stream attachments attachments/{attachment} attachments/{attachment}/content
+         attachments/{attachment}/preview conversations conversations/search conversations/{conversation}
+         conversations/{conversation}/events conversations/{conversation}/export
+         conversations/{conversation}/stream projects projects/{project}",
+    ),
+    (
+        Use::Changes,
+        Need::AnyOf(&[Chat]),
+        "/v1/chat/completions approvals/socket approvals/{approval}/decision attachments attachments/{attachment}
+         conversations conversations/{conversation} conversations/{conversation}/branches
+         conversations/{conversation}/cancel conversations/{conversation}/compact
+         conversations/{conversation}/messages conversations/{conversation}/project
+         conversations/{conversation}/socket projects projects/{project}",
+    ),
+    (Use::Reads, Need::AnyOf(&[Box, Read]), "agents/{agent}/file agents/{agent}/files"),
+    (
+        Use::Changes,
+        Need::AnyOf(&[Box]),
+        "agents/{agent}/attach agents/{agent}/exec agents/{agent}/file agents/{agent}/stop",
+    ),
+    (
+        Use::Reads,
+        Need::AnyOf(&[Read]),
+        "activity agent-access audit audit/export backups backups/status boxes budgets config config/folder
+         connectors devices egress/openings egress/rules egress/settings generations generations/{generation}
+         harnesses instructions library library/{bundle} library/{bundle}/zip mcp-clients me/git-identity
+         me/sign-in members members.csv memories memories/graph memories/{memory} model-queues model-rules org
+         org/logo orgs overview policies provider-presets providers quotas quotas/in-force secrets sso teams
+         tokens usage web-search",
+    ),
+];
+
+/// `route` is as it was declared, with its `{parameters}`.
 pub(super) fn of(method: &Method, route: &str, is_upgrade: bool) -> Need {
-    let reads = method.is_safe() && !is_upgrade;
-    let route = route.strip_prefix("/api").unwrap_or(route);
-    let segments: Vec<_> = route.split('/').skip(2).collect();
-    match segments[..] {
-        ["session"] => Need::Nothing,
-        ["me"] | ["agents"] | ["agents", "{agent}"] | ["models"] | ["models", "{agent}"] if reads => {
-            Need::Nothing
-        }
+    let asked = if method.is_safe() && !is_upgrade { Use::Reads } else { Use::Changes };
+    let route = route.strip_prefix("/api/v1/").unwrap_or(route);
+    let names = |routes: &str| routes.split_ascii_whitespace().any(|it| it == route);
+    NEEDS.iter().find(|(kind, _, routes)| *kind == asked && names(routes)).map_or(Need::All, |row| row.1)
+}
 
-        ["members", _, "invite"] | ["mcp-clients"] | ["consents"] | ["device-decisions"] if !reads => {
-            Need::Lasting
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-        ["recovery-key", "handover"] => Need::Lasting,
-        // It starts boxes, and holds more than any one scope opens.
-        ["me", "export"] => Need::All,
+    #[test]
+    fn a_route_that_is_not_named_takes_all() {
+        for method in [Method::GET, Method::POST] {
+            for route in ["", "/api/v1/new", "/api/v1/conversations/{conversation}/new"] {
+                assert_eq!(of(&method, route, false), Need::All);
+            }
+        }
+        assert_eq!(of(&Method::GET, "/api/v1/audit", false), Need::AnyOf(&[Read]));
+        assert_eq!(of(&Method::GET, "/api/v1/audit", true), Need::All);
+    }
 
-        ["conversations" | "attachments" | "projects" | "approvals" | "chat", ..] => {
-            Need::AnyOf(if reads { &[Chat, Read] } else { &[Chat] })
+    #[test]
+    fn every_route_that_is_named_exists() {
+        let document = include_str!("../../../../docs/openapi.json");
+        for route in NEEDS.iter().flat_map(|row| row.2.split_ascii_whitespace()) {
+            let prefix = if route.starts_with('/') { "" } else { "/api/v1/" };
+            assert!(document.contains(&format!("\"{prefix}{route}\": {{")), "{route}");
         }
-        ["agents", _, "exec" | "attach" | "file" | "files" | "stop"] => {
-            Need::AnyOf(if reads { &[Box, Read] } else { &[Box] })
-        }
-        _ if reads => Need::AnyOf(&[Read]),
-        _ => Need::All,
     }
 }

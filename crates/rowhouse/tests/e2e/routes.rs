@@ -3,6 +3,7 @@
 mod callers;
 mod refusals;
 mod scene;
+mod sign_in;
 mod sweep;
 
 use rowhouse_testkit::{PLANTED, ScriptedModel};
@@ -250,6 +251,29 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("add_agent", Admin, "", json!({ "name": "spare" })),
         ("remove_agent", Admin, "", none()),
         ("change_password", Holder, "", json!({ "current": password, "new": "another password" })),
+        ("get_sign_in_options", Public, "", none()),
+        ("get_sso", Owner, "", none()),
+        ("set_identity_provider", Owner, "", json!({ "issuer": model_url, "client_id": "spare" })),
+        ("check_identities", Owner, "", none()),
+        ("add_sso_rule", Owner, "", json!({ "kind": "group", "value": "spare" })),
+        ("remove_sso_rule", Owner, "", none()),
+        ("remove_identity_provider", Owner, "", none()),
+        ("begin_sso", Public, "", json!({})),
+        ("finish_sso", Public, "", json!({ "state": "any", "code": "any" })),
+        ("link_identity", Team, "", json!({ "password": "another password" })),
+        ("get_sign_in_methods", Team, "", none()),
+        ("begin_second_factor", Team, "", json!({ "password": "another password" })),
+        ("confirm_second_factor", Team, "", json!({ "code": "wrong" })),
+        ("renew_recovery_codes", Team, "", json!({ "password": "another password" })),
+        ("remove_second_factor", Team, "", json!({ "password": "another password" })),
+        ("list_devices", Team, "", none()),
+        ("request_device", Public, "", json!({})),
+        ("collect_device_token", Public, "", json!({ "device_code": "any" })),
+        ("look_up_device", Team, "", json!({ "user_code": "any" })),
+        ("decide_device", Team, "", json!({ "user_code": "any", "allow": true })),
+        ("make_reset_link", Operator, "", json!({ "member": "bob" })),
+        ("look_up_reset", Public, "", json!({ "token": "any" })),
+        ("reset_password", Public, "", json!({ "token": "any", "password": password })),
         ("sign_out", Team, "", none()),
     ]
 }

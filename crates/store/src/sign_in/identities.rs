@@ -3,7 +3,7 @@
 use rowhouse_contract::ids::{MemberId, OrgId, TeamId};
 
 use crate::members::select_members;
-use crate::values::{Number, record};
+use crate::values::record;
 use crate::{MemberRow, Reader, Result, Writer};
 
 record! {
@@ -95,14 +95,9 @@ impl Reader {
         self.all(sql, &[member]).await
     }
 
-    /// In their oldest team, if they may sign in.
+    /// In their first team, if they may sign in.
     pub async fn member_to_sign_in(&mut self, member: &MemberId) -> Result<Option<MemberRow>> {
-        self.first(select_members!(then "WHERE m.id = $1 ORDER BY t.created_at LIMIT 1"), &[member]).await
-    }
-
-    pub async fn has_member_named(&mut self, org: &OrgId, name: &str) -> Result<bool> {
-        let sql = "SELECT COUNT(*) AS number FROM members WHERE org_id = $1 AND name = $2";
-        Ok(self.first(sql, &[org, &name]).await?.is_some_and(|Number { number }| number > 0))
+        self.first(select_members!(then "WHERE m.id = $1 ORDER BY ms.place LIMIT 1"), &[member]).await
     }
 }
 

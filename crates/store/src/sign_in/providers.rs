@@ -32,12 +32,6 @@ record! {
     }
 }
 
-record! {
-    struct Team {
-        id: TeamId,
-    }
-}
-
 impl Reader {
     pub async fn idp(&mut self, org: &OrgId) -> Result<Option<IdpRow>> {
         self.first("SELECT * FROM identity_providers WHERE org_id = $1", &[org]).await
@@ -47,11 +41,6 @@ impl Reader {
         let sql = "SELECT r.*, t.name AS team FROM sso_rules r JOIN teams t ON t.id = r.team_id
                    WHERE r.org_id = $1 ORDER BY t.name, r.kind, r.value";
         self.all(sql, &[org]).await
-    }
-
-    pub async fn team_id_by_name(&mut self, org: &OrgId, name: &str) -> Result<Option<TeamId>> {
-        let team = self.first("SELECT id FROM teams WHERE org_id = $1 AND name = $2", &[org, &name]).await?;
-        Ok(team.map(|Team { id }| id))
     }
 }
 

@@ -9,7 +9,7 @@ impl Reader {
     pub async fn member_to_reset(&mut self, hash: &str, now: i64) -> Result<Option<MemberRow>> {
         let sql = select_members!(then
             "JOIN password_resets r ON r.member_id = m.id WHERE r.hash = $1 AND r.expires_at > $2
-             ORDER BY t.created_at LIMIT 1"
+             ORDER BY ms.place LIMIT 1"
         );
         self.first(sql, &[&hash, &now]).await
     }

@@ -49,10 +49,13 @@ impl Control {
         let committed = writer.commit().await;
         members.iter().for_each(|member| self.announce(Change::Access(member.clone())));
         committed?;
+        // What they left running in a box could otherwise go on with the org's models and secrets.
+        let mut boxes = Vec::new();
         for member in members {
             self.cancel_turns_of(member).await?;
+            boxes.extend(self.store.read().boxes_of_member(member).await?);
         }
-        Ok(())
+        self.stop_all(&boxes).await
     }
 
     async fn keep_checking(&self) {

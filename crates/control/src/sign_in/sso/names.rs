@@ -14,12 +14,9 @@ const NUMBERED: u32 = 20;
 /// A name that is taken gets a number. It never leads to the account that has it.
 pub(super) async fn free_name(reader: &mut Reader, org: &OrgId, wish: &str) -> Result<String> {
     let stem = stem(wish);
-    for name in [stem.clone()]
-        .into_iter()
-        .chain((2..=NUMBERED).map(|number| format!("{stem}-{number}")))
-        .collect::<Vec<_>>()
-    {
-        if !reader.has_member_named(org, &name).await? {
+    for number in 1..=NUMBERED {
+        let name = if number == 1 { stem.clone() } else { format!("{stem}-{number}") };
+        if reader.account(org, &name).await?.is_none() {
             return Ok(name);
         }
     }

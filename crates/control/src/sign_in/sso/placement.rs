@@ -1,6 +1,7 @@
 //! Puts a member in the teams that the rules name. The rules take away only what they gave: a team or the
 //! role of owner that an admin gave by hand stays.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rowhouse_contract::ids::{MemberId, OrgId, TeamId};
@@ -44,7 +45,10 @@ impl Placement {
         let member = &identity.member_id;
         let before = writer.seats(member).await?;
         let is_owner = self.has_owner() || !last.has_owner() && before.iter().any(|seat| seat.is_owner);
-        for (team, role) in &self.0 {
+        // A newcomer's first team is where they land, so it is the one in which they can do most.
+        let mut seats: Vec<_> = self.0.iter().collect();
+        seats.sort_by_key(|(_, role)| Reverse(**role));
+        for (team, role) in seats {
             let role = if is_owner { Role::Owner } else { *role };
             role.assign(writer, member, team).await?;
         }
@@ -97,14 +101,24 @@ impl Control {
         self.grants_changed().await;
         if shift == Shift::Down {
             self.cancel_turns_of(member).await?;
+            // The change is made either way, and a box that runs on has no grant.
+            self.halt_what_is_lost(member).await.unwrap_or_else(|error| error.log());
         }
         Ok(())
+    }
+
+    async fn halt_what_is_lost(&self, member: &MemberId) -> Result<()> {
+        let seats = self.store.read().seats(member).await?;
+        let boxes = self.store.read().boxes_of_member(member).await?;
+        let (kept, left): (Vec<_>, Vec<_>) =
+            boxes.into_iter().partition(|row| seats.iter().any(|seat| seat.team_id == row.team_id));
+        self.stop_all(&left).await?;
+        self.halt_what_is_barred(kept).await
     }
 }
 
 fn role(seat: &SeatRow) -> Role {
-    let in_team = [Role::Admin, Role::Member].into_iter().find(|role| role.name() == seat.role);
-    if seat.is_owner { Role::Owner } else { in_team.unwrap_or(Role::Viewer) }
+    if seat.is_owner { Role::Owner } else { Role::named(&seat.role).unwrap_or(Role::Viewer) }
 }
 
 fn summary(seats: &[SeatRow]) -> String {

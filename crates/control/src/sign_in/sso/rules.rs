@@ -72,7 +72,7 @@ impl Control {
         let (me, value) = (owner.member(), value(request.kind, &request.value)?);
         let team = request.team.as_deref().map_or_else(|| me.team.clone(), fields::folded);
         let mut writer = self.store.write().await?;
-        let team_id = writer.team_id_by_name(&me.org_id, &team).await?.ok_or(Error::NotFound("team"))?;
+        let team_id = writer.team_id(&me.org_id, &team).await?.ok_or(Error::NotFound("team"))?;
         let (kind, role) =
             (request.kind.name().to_owned(), request.role.unwrap_or(Role::Member).name().to_owned());
         let row = SsoRuleRow { id: RuleId::random(), kind, value, team_id, team, role };
@@ -111,10 +111,7 @@ pub(super) fn names(rule: &SsoRuleRow, person: &IdpPerson) -> bool {
 }
 
 pub(super) fn role_of(rule: &SsoRuleRow) -> Role {
-    [Role::Owner, Role::Admin, Role::Member]
-        .into_iter()
-        .find(|role| role.name() == rule.role)
-        .unwrap_or(Role::Viewer)
+    Role::named(&rule.role).unwrap_or(Role::Viewer)
 }
 
 fn value(kind: SsoRuleKind, text: &str) -> Result<String> {

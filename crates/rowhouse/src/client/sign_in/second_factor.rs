@@ -4,14 +4,13 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 use clap::Subcommand;
-use qrcode::QrCode;
-use qrcode::render::unicode::Dense1x2;
 use reqwest::Response;
 use serde_json::{Value, json};
 
 use crate::client::api::{Api, Call, Problem, fields};
 use crate::client::input;
 use crate::client::output::{Printer, remark, write};
+use crate::qr;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -80,10 +79,8 @@ pub(in crate::client) async fn send_with_proof<'a>(
     }
 }
 
-/// Black on white whatever the terminal's colours, as not every app reads an inverted code.
 fn show_seed(seed: &Value) -> Result<()> {
-    let code = QrCode::new(seed["uri"].as_str().unwrap_or_default())?.render::<Dense1x2>().build();
-    let picture: String = code.lines().map(|line| format!("\x1b[30;107m{line}\x1b[0m\n")).collect();
+    let picture = qr::draw(seed["uri"].as_str().unwrap_or_default()).unwrap_or_default() + "\n";
     write(io::stderr(), picture.as_bytes())?;
     remark(&format!(
         "Scan it with your authenticator app, or type in {}",

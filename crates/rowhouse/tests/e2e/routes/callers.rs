@@ -12,6 +12,9 @@ impl Access {
         self,
         operation: &str,
     ) -> (&'static [(&'static str, u16)], &'static [&'static str]) {
+        if let Some(callers) = super::sign_in::callers(operation) {
+            return callers;
+        }
         match self {
             // It names nothing: others reach their own accounts, where Ada's password is wrong.
             _ if operation == "change_password" => (&[("bob", 422), ("admin", 422)], &["ada"]),

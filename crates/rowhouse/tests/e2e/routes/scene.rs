@@ -88,6 +88,9 @@ impl Scene {
         let mcp_client = ada.post("/api/v1/mcp-clients", json!({ "label": PRIVATE })).await.ok();
         let app = crate::mcp::oauth::App::register(ada).await;
 
+        let sso_rule = json!({ "kind": "group", "value": "staff" });
+        let sso_rule = person("owner").post("/api/v1/sso/rules", sso_rule).await.ok();
+
         let id = |thing: &Value| thing["id"].as_str().unwrap().to_owned();
         let ids = vec![
             ("agent", id(&first("agents").await)),
@@ -108,6 +111,7 @@ impl Scene {
             ("project", id(&project)),
             ("provider", id(&first("providers").await)),
             ("rule", id(&rule)),
+            ("sso_rule", id(&sso_rule)),
             ("team", id(&first("teams").await)),
             ("token", id(&token)),
         ];

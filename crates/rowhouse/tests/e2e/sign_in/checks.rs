@@ -16,6 +16,12 @@ async fn member(stack: &Stack, subject: &str) -> (Browser, Client) {
     (browser, bearer(stack, &token))
 }
 
+/// In the team `default`.
+async fn is_a_box_running(stack: &Stack) -> bool {
+    let boxes = stack.operator().get("/api/v1/boxes?all=true").await.ok();
+    boxes["items"].as_array().unwrap().iter().any(|it| it["state"] == "running")
+}
+
 #[tokio::test]
 async fn a_leaver_loses_sessions_tokens_mcp_clients_and_streams_unprompted() {
     let stack = Stack::start().await;
@@ -31,6 +37,8 @@ async fn a_leaver_loses_sessions_tokens_mcp_clients_and_streams_unprompted() {
         Answer::to(request.json(&json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" }))).await.status
     };
     assert_eq!(ping().await, 200);
+    ada.sh("true").await;
+    assert!(is_a_box_running(&stack).await);
     let path = format!("/api/v1/conversations/{}/stream", ada.new_conversation().await);
     let stream = ada.request(Method::GET, &path).send().await.unwrap().error_for_status().unwrap();
 
@@ -41,6 +49,7 @@ async fn a_leaver_loses_sessions_tokens_mcp_clients_and_streams_unprompted() {
     ada.get("/api/v1/me").await.problem(401);
     assert!(!browser.is_signed_in().await && ping().await == 401);
     eventually("Cy is signed out", async || (cy.get("/api/v1/me").await.status == 401).then_some(())).await;
+    eventually("Ada's box stops", async || (!is_a_box_running(&stack).await).then_some(())).await;
     bob.get("/api/v1/me").await.ok();
     let mut records = audited(&stack, "sso.sign_out").await;
     records.sort();
@@ -79,6 +88,7 @@ async fn changed_groups_change_teams_and_cost_no_files() {
         roles
     };
     assert_eq!(roles_with(&["lab"]).await, ["-", "admin", "viewer"]);
+    eventually("her box stops", async || (!is_a_box_running(&stack).await).then_some(())).await;
     assert_eq!(roles_with(&["staff"]).await, ["member", "-", "viewer"]);
     assert_eq!(roles_with(&["bosses", "lab"]).await, ["owner", "owner", "owner"]);
     assert_eq!(roles_with(&["staff"]).await, ["member", "-", "-"]);

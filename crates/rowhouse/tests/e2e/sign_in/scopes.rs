@@ -63,6 +63,8 @@ async fn a_scope_holds_on_every_route_even_for_the_operator() {
             assert_eq!(client.get(&format!("/api/v1/{path}")).await.status, status, "{path}");
         }
     }
+    // It changes nothing, but it is not listed, as it starts a box for each home.
+    reader.get("/api/v1/me/export").await.problem(403);
     reader.delete("/api/v1/session").await.ok();
     operator.post("/api/v1/tokens", json!({ "scopes": [] })).await.problem(422);
 }
