@@ -6,7 +6,7 @@ use reqwest::Method;
 use rowhouse_testkit::{Answer, Client, PLANTED, ScriptedModel, Stack, Wire};
 use serde_json::json;
 
-use super::{add_org, add_team, add_to, admit, listed, sh, within};
+use super::{PASSWORD, add_org, add_team, add_to, admit, listed, sh, within};
 
 /// Leaves `mark` in all that a member can have in a team.
 async fn settle(member: &Client, team: &str, mark: &str) {
@@ -152,4 +152,36 @@ async fn deleting_an_org_takes_all_of_it_and_leaves_the_log_and_the_keys_in_orde
         listed(&add_org(&operator, "acme", "orgmark").await, "/api/v1/members", "name").await,
         ["orgmark"]
     );
+}
+
+#[tokio::test]
+async fn no_row_but_the_audit_logs_names_a_member_a_team_or_an_org_that_is_deleted() {
+    let stack = Stack::start().await;
+    let (operator, owner) = (stack.operator(), add_org(&stack.operator(), "acme", "boss").await);
+    add_team(&owner, "lab").await;
+    let ada = add_to(&owner, "lab", "ada", "admin").await;
+    ada.post("/api/v1/me/second-factor", json!({ "password": PASSWORD })).await.ok();
+    operator.post("/api/v1/password-resets", json!({ "member": "ada", "org": "acme" })).await.ok();
+    ada.patch("/api/v1/agents/assistant", json!({ "persona": "A generation keeps this." })).await.ok();
+    ada.put("/api/v1/agent-access/assistant", json!({ "least_role": "admin" })).await.ok();
+    for (scope, member) in [("org", None), ("team", None), ("member", Some("ada"))] {
+        let quota = json!({ "name": "turns_per_hour", "scope": scope, "member": member, "amount": 9 });
+        owner.put(&within("lab", "quotas"), quota).await.ok();
+    }
+
+    let ids = [
+        listed(&owner, "/api/v1/members?all=true&q=ada", "id").await.remove(0),
+        listed(&ada, "/api/v1/teams", "id").await.remove(0),
+        listed(&operator, "/api/v1/orgs", "id").await.remove(0),
+    ];
+    let deletions =
+        [(&owner, "members/ada?everywhere=true"), (&owner, "teams/lab"), (&operator, "orgs/acme")];
+    for (id, (by, path)) in ids.iter().zip(deletions) {
+        let count = || rows(&stack).matches(id).count();
+        let before = count();
+        by.delete(&format!("/api/v1/{path}")).await.ok();
+        let logged = operator.get("/api/v1/audit").await.ok().to_string().matches(id).count();
+        // One more is the note that its objects are to be deleted.
+        assert!(before > logged + 4 && count() <= logged + 1, "{path}: {before}, then {}", count());
+    }
 }

@@ -153,8 +153,17 @@ impl Scene {
         if operation == "admit_member" {
             path = path.replace("{member}", &self.awaited_member);
         }
-        let path = self.ids.iter().fold(path, |path, (name, id)| path.replace(&format!("{{{name}}}"), id));
+        let path = self.with_ids(path);
         assert!(!path.contains('{'), "the scene has nothing for {path}");
         path
+    }
+
+    /// A body names a thing as a path does, such as `{box}`.
+    pub(super) fn body_by_ids(&self, template: &Value) -> Value {
+        serde_json::from_str(&self.with_ids(template.to_string())).unwrap()
+    }
+
+    fn with_ids(&self, template: String) -> String {
+        self.ids.iter().fold(template, |text, (name, id)| text.replace(&format!("{{{name}}}"), id))
     }
 }

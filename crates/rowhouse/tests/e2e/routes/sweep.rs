@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::io::{Cursor, Read};
 
 use reqwest::Method;
 use rowhouse_testkit::Wire;
 use serde_json::{Value, json};
+use zip::ZipArchive;
 
 use super::callers::IN_THE_TEAM;
 use super::scene::Scene;
@@ -39,6 +41,17 @@ fn operations(document: &Value) -> Vec<Operation<'_>> {
         is_socket: operation["responses"]["101"].is_object(),
     })
     .collect()
+}
+
+/// A zip is unpacked, or what it gives away would not show.
+fn readable(reply: &[u8]) -> String {
+    let mut bytes = reply.to_vec();
+    if let Ok(mut zip) = ZipArchive::new(Cursor::new(reply)) {
+        for index in 0..zip.len() {
+            zip.by_index(index).unwrap().read_to_end(&mut bytes).unwrap();
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 struct Sweep {
@@ -89,7 +102,7 @@ impl Sweep {
                 String::from_utf8_lossy(&response.chunk().await.unwrap().unwrap()).into_owned()
             }
             200 if operation.id.starts_with("stream_") => String::new(),
-            _ => response.text().await.unwrap(),
+            _ => readable(&response.bytes().await.unwrap()),
         };
         self.inspect(name, call, &text);
         (status, text)
@@ -126,14 +139,16 @@ impl Sweep {
         }
     }
 
-    async fn call_row(&self, operation: &Operation<'_>, access: Access, query: &str, body: &Value) {
+    async fn call_row(&self, operation: &Operation<'_>, access: Access, query: &str, given: &Value) {
+        let body = &self.scene.body_by_ids(given);
         let (id, template) = (operation.id, format!("{}{query}", operation.path));
         assert_eq!(operation.is_public, access == Access::Public, "{id}");
         let path = self.scene.path_from_within(&template, id, access);
         let call = Call { operation, access, path: &path, body, header: None };
         let by_ids = self.scene.path_by_ids(&template, id, access);
         let from_outside = Call { path: &by_ids, ..call };
-        let names_a_thing = access == Access::Holder || template.replace("{name}", "").contains('{');
+        let names_a_thing =
+            access == Access::Holder || template.replace("{name}", "").contains('{') || body != given;
 
         if access != Access::Public {
             let odd = json!(["no route takes this"]);
@@ -194,20 +209,21 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
     let document = sweep.scene.person("nobody").get("/api/openapi.json").await.ok();
     let operations = operations(&document);
     let table = table(&model.url(Wire::OpenAi), &json!(sweep.scene.id("model")), invite, sign_in);
-    assert_eq!(
-        table.iter().map(|row| row.0).collect::<BTreeSet<_>>(),
-        operations.iter().map(|operation| operation.id).collect(),
-        "every operation needs a row in this test's table"
-    );
+    let rows: BTreeSet<_> = table.iter().map(|row| row.0).collect();
+    let served = operations.iter().map(|operation| operation.id).collect();
+    let unmatched: Vec<_> = rows.symmetric_difference(&served).collect();
 
     sweep.read_everything(&operations).await;
     for (id, access, query, body) in table {
-        let operation = operations.iter().find(|operation| operation.id == id).unwrap();
+        let operation = operations.iter().find(|operation| operation.id == id).expect(id);
         sweep.call_row(operation, access, query, &body).await;
     }
 
+    assert!(unmatched.is_empty(), "every operation needs a row in this test's table: {unmatched:?}");
+
     let (showed_ada, seen_within) = (sweep.showed_ada.borrow(), sweep.seen_within.borrow());
     for kind in [
+        "export_own_data",
         "list_events",
         "list_files",
         "download_attachment",

@@ -71,19 +71,23 @@ export function MemberList({ members, wholeOrg }: { members: Member[]; wholeOrg:
               member.status === "suspended" && { text: "Suspended", tone: "warning" },
             ]}
             detail={detailOf(member, wholeOrg)}
+            before={
+              manageable.length > 1 && (
+                <input
+                  type="checkbox"
+                  aria-label={`Select ${member.name}`}
+                  className="mr-1 size-4 shrink-0 disabled:invisible"
+                  disabled={!mayManage(me, member)}
+                  checked={ticked.includes(member.id)}
+                  onChange={({ target }) =>
+                    setTicked(
+                      target.checked ? [...ticked, member.id] : ticked.filter((id) => id !== member.id),
+                    )
+                  }
+                />
+              )
+            }
           >
-            {manageable.length > 1 && (
-              <input
-                type="checkbox"
-                aria-label={`Select ${member.name}`}
-                className="order-first mr-1 size-4 shrink-0 disabled:invisible"
-                disabled={!mayManage(me, member)}
-                checked={ticked.includes(member.id)}
-                onChange={({ target }) =>
-                  setTicked(target.checked ? [...ticked, member.id] : ticked.filter((id) => id !== member.id))
-                }
-              />
-            )}
             {mayManage(me, member) && (
               <Menu
                 label={`Actions for ${member.name}`}

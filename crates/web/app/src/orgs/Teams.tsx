@@ -1,25 +1,22 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { Bot, Pencil, Plus, Trash2, Users } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
+import { Pencil, Plus, Trash2, Users } from "lucide-react";
 import { useState } from "react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
-import { allOf, api, bodyOf } from "../api/client";
+import { api, bodyOf } from "../api/client";
 import { switchTeam } from "../api/team";
-import type { Role } from "../api/types";
 import { Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
-import { Empty } from "../ui/Empty";
-import { FailureNote } from "../ui/FailureNote";
-import { Select, TextField, verbatim } from "../ui/Field";
+import { TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { plural } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import { ConfirmByName } from "./ConfirmByName";
-import { type AgentAccess, type Team, teamsQuery } from "./queries";
+import { type Team, teamsQuery } from "./queries";
 
 export function Teams() {
   const me = useMe();
@@ -32,35 +29,32 @@ export function Teams() {
   }
 
   return (
-    <>
-      <Section
-        title="Teams"
-        lead="Each has its own agents, and gives each of its members a role and boxes of their own. Owners are in all."
-        action={
-          atLeast(me, "owner") && (
-            <Button tone="primary" icon={Plus} onClick={() => setAdding(true)}>
-              New team
-            </Button>
-          )
-        }
-      >
-        <Loaded query={teams}>
-          {(all) => (
-            <Rows>
-              {all.map((team) => (
-                <TeamRow key={team.id} team={team} isOnly={all.length === 1} />
-              ))}
-            </Rows>
-          )}
-        </Loaded>
-        {adding && (
-          <FormDialog title="New team" submit="Add team" onSubmit={add} onClose={() => setAdding(false)}>
-            <NameField />
-          </FormDialog>
+    <Section
+      title="Teams"
+      lead="Each has its own agents, and gives each of its members a role and boxes of their own. Owners are in all."
+      action={
+        atLeast(me, "owner") && (
+          <Button tone="primary" icon={Plus} onClick={() => setAdding(true)}>
+            New team
+          </Button>
+        )
+      }
+    >
+      <Loaded query={teams}>
+        {(all) => (
+          <Rows>
+            {all.map((team) => (
+              <TeamRow key={team.id} team={team} isOnly={all.length === 1} />
+            ))}
+          </Rows>
         )}
-      </Section>
-      <AgentRoles />
-    </>
+      </Loaded>
+      {adding && (
+        <FormDialog title="New team" submit="Add team" onSubmit={add} onClose={() => setAdding(false)}>
+          <NameField />
+        </FormDialog>
+      )}
+    </Section>
   );
 }
 
@@ -129,60 +123,5 @@ function TeamRow({ team, isOnly }: { team: Team; isOnly: boolean }) {
         />
       )}
     </Row>
-  );
-}
-
-const audiences: [Role, string][] = [
-  ["member", "All members"],
-  ["admin", "Admins and owners"],
-  ["owner", "Only owners"],
-];
-
-function AgentRoles() {
-  const me = useMe();
-  const agents = useQuery({
-    queryKey: ["agents", "access"],
-    queryFn: () => allOf((query) => api.GET("/api/v1/agent-access", { params: { query } })),
-  });
-  const changing = useMutation({
-    mutationFn: ({ agent, least_role }: AgentAccess) =>
-      api.PUT("/api/v1/agent-access/{agent}", { params: { path: { agent } }, body: { least_role } }),
-    onSettled: () => refresh("agents", "boxes"),
-  });
-  const empty = (
-    <Empty icon={Bot} title="No agents">
-      Add one under Agents.
-    </Empty>
-  );
-  return (
-    <Section
-      title={`Who may use the agents of ${me.team}`}
-      lead="Whoever loses an agent has their box with it stopped, and keeps its files and conversations."
-    >
-      <FailureNote error={changing.error} />
-      <Loaded query={agents}>
-        {(all) => (
-          <Rows empty={empty}>
-            {all.map(({ agent, least_role }) => (
-              <Row key={agent} title={agent} detail="">
-                <Select
-                  aria-label={`Who may use ${agent}`}
-                  className="w-48 shrink-0"
-                  value={least_role}
-                  disabled={!atLeast(me, least_role)}
-                  onChange={({ target }) => changing.mutate({ agent, least_role: target.value as Role })}
-                >
-                  {audiences.map(([role, label]) => (
-                    <option key={role} value={role} disabled={!atLeast(me, role)}>
-                      {label}
-                    </option>
-                  ))}
-                </Select>
-              </Row>
-            ))}
-          </Rows>
-        )}
-      </Loaded>
-    </Section>
   );
 }

@@ -10,6 +10,7 @@ import { FormDialog } from "../ui/Dialog";
 import { Checkbox, SelectField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { capitalise, formatDate } from "../ui/format";
+import { QrCode } from "../ui/QrCode";
 
 interface InviteDialogProps {
   onInvited: (invitation: Invitation) => void;
@@ -58,21 +59,28 @@ export function InviteDialog({ onInvited, onClose }: InviteDialogProps) {
 }
 
 export function InviteLink({ invitation, onClose }: { invitation: Invitation; onClose: () => void }) {
+  const { member, url, expires_at } = invitation;
+  const terms = `It works once, for whoever opens it, until ${formatDate(expires_at)}.`;
+  const isLoopback = ["127.0.0.1", "localhost", "[::1]"].includes(new URL(url).hostname);
   return (
     <ShownOnce
-      title={`Send this link to ${invitation.member.name}`}
-      description={termsOf(invitation)}
+      title={`Send this link to ${member.name}`}
+      description={
+        isLoopback
+          ? `${terms} Its address opens only on the server’s own machine. For other devices, start Rowhouse with another --listen address.`
+          : terms
+      }
       label="Invite link"
-      text={invitation.url}
+      text={url}
       onClose={onClose}
-    />
+    >
+      {!isLoopback && (
+        <div className="mt-5 flex justify-center">
+          <QrCode text={url} label="The invite link as a QR code" />
+        </div>
+      )}
+    </ShownOnce>
   );
-}
-
-function termsOf({ url, expires_at }: Invitation) {
-  const terms = `It works once, for whoever opens it, until ${formatDate(expires_at)}.`;
-  if (!["127.0.0.1", "localhost", "[::1]"].includes(new URL(url).hostname)) return terms;
-  return `${terms} Its address opens only on the server’s own machine. For other devices, start Rowhouse with another --listen address.`;
 }
 
 export function RoleField({ initial }: { initial: Role }) {

@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Bot, Pencil, Plus, Trash2 } from "lucide-react";
+import { Bot, Pencil, Plus, Shield, Trash2 } from "lucide-react";
 import { useState } from "react";
 
 import { atLeast } from "../account/roles";
@@ -9,6 +9,7 @@ import { api } from "../api/client";
 import { agentsQuery, modelsQuery } from "../api/queries";
 import type { Agent } from "../api/types";
 import { HarnessLine } from "../harnesses/HarnessLine";
+import { accessBadge, AgentAccessDialog, agentAccessQuery } from "../orgs/agentAccess";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
@@ -55,7 +56,10 @@ export function Agents() {
 
 function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
   const { data: models } = useQuery(modelsQuery);
-  const [dialog, setDialog] = useState<"edit" | "delete">();
+  const me = useMe();
+  const { data: accesses } = useQuery({ ...agentAccessQuery, enabled: editable });
+  const access = accesses?.find((it) => it.agent === agent.name);
+  const [dialog, setDialog] = useState<"edit" | "access" | "delete">();
   const close = () => setDialog(undefined);
 
   async function remove() {
@@ -75,17 +79,24 @@ function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
     </>
   );
   return (
-    <Row title={agent.name} detail={detail}>
+    <Row title={agent.name} badges={[accessBadge(access)]} detail={detail}>
       {editable && (
         <Menu
           label={`Actions for ${agent.name}`}
           actions={[
             { label: "Edit", icon: Pencil, run: () => setDialog("edit") },
+            access !== undefined &&
+              atLeast(me, access.least_role) && {
+                label: "Who may use it",
+                icon: Shield,
+                run: () => setDialog("access"),
+              },
             { label: "Delete", icon: Trash2, destroys: true, run: () => setDialog("delete") },
           ]}
         />
       )}
       {dialog === "edit" && <AgentDialog agent={agent} onClose={close} />}
+      {dialog === "access" && access && <AgentAccessDialog access={access} onClose={close} />}
       {dialog === "delete" && (
         <Confirm
           title={`Delete ${agent.name}?`}

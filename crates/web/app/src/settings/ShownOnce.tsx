@@ -1,3 +1,5 @@
+import type { ReactNode } from "react";
+
 import { Button } from "../ui/Button";
 import { CopyField } from "../ui/CopyButton";
 import { Dialog } from "../ui/Dialog";
@@ -8,13 +10,15 @@ interface ShownOnceProps {
   label: string;
   text: string;
   onClose: () => void;
+  children?: ReactNode;
 }
 
 /** A token or link that the server keeps only as a hash. */
-export function ShownOnce({ label, text, ...dialog }: ShownOnceProps) {
+export function ShownOnce({ label, text, children, ...dialog }: ShownOnceProps) {
   return (
     <Dialog wide {...dialog}>
       <CopyField label={label} text={text} />
+      {children}
       <div className="mt-5 flex justify-end">
         <Button tone="primary" onClick={dialog.onClose}>
           Done
