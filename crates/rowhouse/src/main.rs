@@ -1,8 +1,10 @@
 //! The `rowhouse` binary: the server, each of its processes, and the command-line client.
 #![forbid(unsafe_code)]
 
+mod backup_secrets;
 mod client;
 mod data_folder;
+mod meter;
 mod qr;
 mod server;
 
@@ -39,6 +41,8 @@ enum Command {
     Serve(Box<server::Serve>),
     /// Check this machine, and list what is and is not enforced
     Doctor(server::Flags),
+    /// Put a backup into a data folder, with no server running on it
+    Restore(server::Restore),
     /// Work on the database of a stopped server
     #[command(subcommand)]
     Db(server::Database),
@@ -63,6 +67,7 @@ fn main() -> ExitCode {
         Command::Service(command) => server::service(command, data),
         Command::Serve(arguments) => server::serve(*arguments, data),
         Command::Doctor(flags) => server::doctor(flags, data, options.json),
+        Command::Restore(arguments) => server::restore(arguments, data, options.json),
         Command::Db(command) => server::database(command, data, options.json),
         Command::Cluster(command) => server::cluster(command),
         Command::Client(command) => client::run(command, options, data),

@@ -140,6 +140,15 @@ impl Plan {
         command
     }
 
+    /// `rowhouse restore`, into the data folder and the database that are planned.
+    pub fn restore_command(&self, file: &Path) -> Command {
+        let mut command = self.bare_command();
+        command.arg("restore").arg(file).arg("--data").arg(&self.data);
+        command.envs(self.database.iter().map(|url| ("ROWHOUSE_DATABASE", url)));
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
     pub async fn start(self) -> Stack {
         let command = self.up_command();
         self.start_with(command).await

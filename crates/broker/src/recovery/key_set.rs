@@ -14,7 +14,7 @@ use crate::key_file::{self, AUDIT, MASTER};
 use crate::{durable, new_key_file, notary, vault};
 
 /// The text of each file.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct KeySet {
     master: String,
     audit: String,

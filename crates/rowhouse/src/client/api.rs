@@ -1,6 +1,7 @@
 //! Calls to the REST API, with every failure turned into a cause and a remedy.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -16,6 +17,7 @@ use url::Url;
 
 use super::Options;
 use super::connection::{self, Connection};
+use crate::data_folder::DataFolder;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -44,6 +46,8 @@ pub(super) type Socket = WebSocketStream<Upgraded>;
 pub(super) struct Api {
     http: Client,
     server: Url,
+    /// What `--data` named.
+    named_data: Option<PathBuf>,
     /// What `--org`, `--team` and `--agent` named.
     pub(super) named_org: Option<String>,
     pub(super) named_team: Option<String>,
@@ -93,7 +97,17 @@ impl Api {
         }
         let Options { org, team, agent, .. } = options;
         let [named_org, named_team, named_agent] = [org, team, agent].map(Option::clone);
-        Ok(Self { http: http.build()?, server, named_org, named_team, named_agent })
+        Ok(Self { http: http.build()?, server, named_data: None, named_org, named_team, named_agent })
+    }
+
+    pub(super) fn beside(self, data: Option<&Path>) -> Self {
+        Self { named_data: data.map(Path::to_owned), ..self }
+    }
+
+    /// The named or the default data folder, if this very server runs on it.
+    pub(super) fn data_folder(&self) -> Option<DataFolder> {
+        let data = DataFolder::new(self.named_data.clone().or_else(|| DataFolder::default_path().ok())?);
+        (connection::parse_url(&data.operator_access().ok()?.url).ok()? == self.server).then_some(data)
     }
 
     pub(super) fn server(&self) -> &str {

@@ -46,6 +46,7 @@ use clap::{Args, Subcommand};
 use self::api::Api;
 pub(crate) use self::connection::is_loopback;
 pub(crate) use self::input::secret as read_secret;
+pub(crate) use self::output::harmless;
 use self::output::{OutputClosed, Printer};
 
 /// What a shell reports for a program whose reader has gone.
@@ -182,7 +183,7 @@ pub(crate) fn run(command: Command, options: Options, data: Option<PathBuf>) -> 
     match runtime.block_on(dispatch(command, &options, data.as_deref())) {
         Err(error) if error.is::<OutputClosed>() => Ok(BROKEN_PIPE.into()),
         // An error may quote a box or a model.
-        result => result.map_err(|error| anyhow!(output::harmless(&format!("{error:#}")))),
+        result => result.map_err(|error| anyhow!(harmless(&format!("{error:#}")))),
     }
 }
 
@@ -190,7 +191,7 @@ async fn dispatch(command: Command, options: &Options, data: Option<&Path>) -> R
     let out = Printer { json: options.json };
     match command {
         Command::SignedIn(command) => {
-            return command.run(&Api::new(connection::find(data)?, options)?, out).await;
+            return command.run(&Api::new(connection::find(data)?, options)?.beside(data), out).await;
         }
         Command::Login(login) => login.run(options, data, out).await?,
         Command::Logout => login::logout(options).await?,

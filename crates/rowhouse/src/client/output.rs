@@ -81,7 +81,7 @@ pub(super) fn remark(text: &str) {
 
 /// Text that a terminal will only show. Control characters could move the cursor, rewrite what was printed
 /// or set the clipboard, so they become visible stand-ins. Line ends and tabs stay.
-pub(super) fn harmless(text: &str) -> String {
+pub(crate) fn harmless(text: &str) -> String {
     const CONTROL_PICTURES: u32 = 0x2400;
     let stand_in = |character: char| match character {
         '\n' | '\t' => Some(character),

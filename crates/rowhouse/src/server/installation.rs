@@ -26,6 +26,11 @@ const PREDECESSOR_WAIT: Duration = Duration::from_secs(30);
 /// Set when `up` has been started again inside a scope, so that it does so only once.
 const IN_SCOPE: &str = "ROWHOUSE_IN_SCOPE";
 
+/// Among the sockets.
+const UP_LOCK: &str = "up.lock";
+const SERVICES_LOCK: &str = "services.lock";
+pub(super) const LOCKS: [&str; 2] = [UP_LOCK, SERVICES_LOCK];
+
 pub(super) struct Installation {
     pub(super) data: DataFolder,
     pub(super) account: Account,
@@ -48,7 +53,7 @@ impl Installation {
         };
         private_folder().recursive(true).create(DataFolder::new(path).run()).map_err(unusable)?;
         let data = DataFolder::new(path.canonicalize().map_err(unusable)?);
-        let Some(lock) = try_lock(&data.run().join("up.lock")).map_err(unusable)? else {
+        let Some(lock) = try_lock(&data.run().join(UP_LOCK)).map_err(unusable)? else {
             let address =
                 data.operator_access().map(|access| format!(", at {}", access.url)).unwrap_or_default();
             bail!(
@@ -57,17 +62,11 @@ impl Installation {
                 path.display()
             );
         };
-        let services_lock = outwait_predecessor(&data.run().join("services.lock")).map_err(unusable)?;
+        let services_lock = outwait_predecessor(&data.run().join(SERVICES_LOCK)).map_err(unusable)?;
+        super::restore::require_whole(&data)?;
 
         let folder = fs::metadata(data.path()).map_err(unusable)?;
-        let account = match Account::current() {
-            account if !account.is_root() => account,
-            _ if folder.uid() == 0 => UNPRIVILEGED,
-            _ => Account {
-                uid: folder.uid(),
-                gid: if folder.gid() == 0 { UNPRIVILEGED.gid } else { folder.gid() },
-            },
-        };
+        let account = account_for(&folder);
         let sockets =
             ["edge", "orchestrator", "broker", "in", "out", RELAYS].map(|name| data.run().join(name));
         for folder in [data.edge(), data.broker(), data.boxes()].iter().chain(&sockets) {
@@ -137,6 +136,18 @@ pub(super) fn move_to_own_scope_if_needed() {
     if let (Ok(true), Ok(program)) = (works.map(|status| status.success()), std::env::current_exe()) {
         // Should this fail after all, the limits are reported as not enforced.
         _ = in_scope().arg(program).args(std::env::args_os().skip(1)).env(IN_SCOPE, "1").exec();
+    }
+}
+
+/// Who the services run as on a data folder.
+pub(super) fn account_for(folder: &fs::Metadata) -> Account {
+    match Account::current() {
+        account if !account.is_root() => account,
+        _ if folder.uid() == 0 => UNPRIVILEGED,
+        _ => Account {
+            uid: folder.uid(),
+            gid: if folder.gid() == 0 { UNPRIVILEGED.gid } else { folder.gid() },
+        },
     }
 }
 

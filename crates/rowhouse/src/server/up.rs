@@ -121,7 +121,7 @@ pub(super) fn admit_operator(
     Ok((access, public_url))
 }
 
-pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     // Under `nohup`, a closed terminal is no reason to stop.
     let hang_up = Some(SignalKind::hangup()).filter(|&kind| !is_ignored(kind));
     let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up);

@@ -15,6 +15,10 @@ use crate::qr;
 /// A start takes a fraction of a second; this is for a slow disk and a long migration.
 const READY_WAIT: Duration = Duration::from_secs(120);
 
+/// The key itself is not printed, as this often ends up in a log.
+const RECOVERY_REMINDER: &str = "You have not confirmed the recovery key, which brings stored secrets back from a \
+                                 backup. Take it under Backups in the settings, or with `rowhouse recovery-key show`.";
+
 pub(super) async fn wait_until_ready(access: &OperatorAccess) -> anyhow::Result<()> {
     let deadline = Instant::now() + READY_WAIT;
     loop {
@@ -53,6 +57,11 @@ pub(super) async fn print(access: &OperatorAccess, public_url: &Url) -> anyhow::
     };
     // Nobody may be reading, and that is no reason to stop.
     _ = writeln!(std::io::stdout(), "{greeting}");
+    if let Ok(backups) = call(access, Method::GET, "/api/v1/backups/status").await
+        && (backups["recovery_key"] == "new" || backups["recovery_key"] == "unconfirmed")
+    {
+        _ = writeln!(std::io::stdout(), "{RECOVERY_REMINDER}");
+    }
     Ok(())
 }
 

@@ -12,6 +12,7 @@ use crate::server::site::ServiceName;
 
 /// Makes the folders that the service writes to, and keeps others of its kind out until the locks are dropped.
 pub(super) fn occupy(service: ServiceName, data: &DataFolder, has_socket: bool) -> anyhow::Result<Vec<File>> {
+    crate::server::restore::require_whole(data)?;
     let (own, run) = (service.folder_in(data), data.run());
     let links: &[&str] = match service {
         ServiceName::Edge => &[],
