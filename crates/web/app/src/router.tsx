@@ -14,6 +14,16 @@ import { Shell } from "./shell/Shell";
 
 const root = createRootRoute();
 const join = createRoute({ getParentRoute: () => root, path: "join", component: JoinPage });
+const reset = createRoute({
+  getParentRoute: () => root,
+  path: "reset",
+  component: lazyRouteComponent(() => import("./signin/ResetPage"), "ResetPage"),
+});
+const ssoCallback = createRoute({
+  getParentRoute: () => root,
+  path: "sso/callback",
+  component: lazyRouteComponent(() => import("./signin/SsoCallbackPage"), "SsoCallbackPage"),
+});
 const signedIn = createRoute({ getParentRoute: () => root, id: "signed-in", component: SignedIn });
 
 const setup = createRoute({
@@ -35,6 +45,11 @@ const consent = createRoute({
   getParentRoute: () => signedIn,
   path: "oauth/authorize",
   component: lazyRouteComponent(() => import("./mcp/ConsentPage"), "ConsentPage"),
+});
+const device = createRoute({
+  getParentRoute: () => signedIn,
+  path: "device",
+  component: lazyRouteComponent(() => import("./signin/DevicePage"), "DevicePage"),
 });
 const shell = createRoute({ getParentRoute: () => signedIn, id: "shell", component: Shell });
 
@@ -101,11 +116,14 @@ const settings = createRoute({
 export const router = createRouter({
   routeTree: root.addChildren([
     join,
+    reset,
+    ssoCallback,
     signedIn.addChildren([
       setup,
       internetSetup,
       oauthCallback,
       consent,
+      device,
       shell.addChildren([
         workspace.addChildren([newConversation, conversation]),
         search,

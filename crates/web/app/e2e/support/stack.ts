@@ -19,6 +19,8 @@ export interface Stack {
   /** The link that `up` printed for the operator. */
   setupLink: string;
   model: Model;
+  /** Starts a command in the server's own shell, and waits for it to print `pattern`. */
+  command: (args: string[], pattern: RegExp) => Promise<string>;
   /** Stops the server and starts it again at the same address, with `meanwhile` run in between. */
   restart: (meanwhile: () => Promise<void>) => Promise<void>;
 }
@@ -30,7 +32,7 @@ function binary(variable: string, name: string) {
 }
 
 /** Starts a program with nothing of our environment but PATH, and waits for it to print `pattern`. */
-async function start(program: string, args: string[], env: Record<string, string>, pattern: RegExp) {
+export async function start(program: string, args: string[], env: Record<string, string>, pattern: RegExp) {
   const child = spawn(program, args, { env: { PATH: process.env.PATH, ...env } });
   let log = "";
   child.stderr.on("data", (chunk) => (log += chunk));
@@ -45,7 +47,7 @@ async function start(program: string, args: string[], env: Record<string, string
   return { child, printed };
 }
 
-async function stop(child: ChildProcess) {
+export async function stop(child: ChildProcess) {
   if (child.kill("SIGTERM")) await once(child, "exit");
 }
 
@@ -71,7 +73,11 @@ export async function withStack(run: (stack: Stack) => Promise<void>) {
       await meanwhile();
       await up(host, /http:\/\//);
     };
-    await run({ url: origin, setupLink, model, restart });
+    const command = async (args: string[], pattern: RegExp) => {
+      const env = { HOME: folder, ROWHOUSE_DATA: join(folder, "data") };
+      return (await start(binary("ROWHOUSE_BIN", "rowhouse"), args, env, pattern)).printed;
+    };
+    await run({ url: origin, setupLink, model, command, restart });
   } finally {
     if (server) await stop(server);
     await stop(scripted.child);

@@ -1,4 +1,4 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { LogOut } from "lucide-react";
 import { useState } from "react";
 
@@ -6,6 +6,9 @@ import { NewPasswordField } from "../account/NewPasswordField";
 import { signOut, useMe } from "../account/session";
 import { api } from "../api/client";
 import { applyTheme, savedTheme, type Theme, themes } from "../browser/theme";
+import { LinkRow } from "../signin/LinkRow";
+import { methodsQuery, type SignInMethods } from "../signin/queries";
+import { SecondFactorRows } from "../signin/SecondFactorRows";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { FailureNote } from "../ui/FailureNote";
@@ -18,6 +21,7 @@ import { Row, Rows, Section } from "./layout";
 export function Account() {
   const me = useMe();
   const leaving = useMutation({ mutationFn: signOut });
+  const methods = useQuery(methodsQuery);
   return (
     <Section title="Account" lead="How you sign in, and how Rowhouse looks in this browser.">
       <Rows>
@@ -30,11 +34,23 @@ export function Account() {
             Sign out
           </Button>
         </Row>
-        <PasswordRow />
+        {methods.data && <SignInRows methods={methods.data} />}
         <ThemeRow />
       </Rows>
-      <FailureNote error={leaving.error} />
+      <FailureNote error={leaving.error ?? methods.error} />
     </Section>
+  );
+}
+
+function SignInRows({ methods }: { methods: SignInMethods }) {
+  if (methods.issuer)
+    return <Row title="Single sign-on" badges={["On"]} detail={`You sign in at ${methods.issuer}`} />;
+  return (
+    <>
+      <PasswordRow />
+      <SecondFactorRows methods={methods} />
+      {methods.linkable && <LinkRow offer={methods.linkable} withCode={methods.second_factor} />}
+    </>
   );
 }
 

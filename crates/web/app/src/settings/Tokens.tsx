@@ -5,12 +5,13 @@ import { useState } from "react";
 import { refresh } from "../api/cache";
 import { allOf, api, bodyOf } from "../api/client";
 import type { Token } from "../api/types";
+import { lifeOf, scopeBadges } from "../signin/terms";
+import { TermsFields, termsOf } from "../signin/TermsFields";
 import { Button } from "../ui/Button";
 import { Confirm, FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
-import { formatAgo, formatDate } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Row, Rows, Section } from "./layout";
 import { ShownOnce } from "./ShownOnce";
@@ -24,7 +25,8 @@ export function Tokens() {
   const [secret, setSecret] = useState<string>();
 
   async function create(entries: Entries) {
-    const { token } = await bodyOf(api.POST("/api/v1/tokens", { body: { label: entries.text("label") } }));
+    const body = { label: entries.text("label"), ...termsOf(entries) };
+    const { token } = await bodyOf(api.POST("/api/v1/tokens", { body }));
     await refresh("tokens");
     setSecret(token);
   }
@@ -61,6 +63,7 @@ export function Tokens() {
           onClose={() => setCreating(false)}
         >
           <TextField label="Label" name="label" hint="Where it will be used, such as “laptop”." required />
+          <TermsFields />
         </FormDialog>
       )}
       {secret && (
@@ -76,15 +79,14 @@ export function Tokens() {
   );
 }
 
-function TokenRow({ token: { id, label, created_at, last_used_at } }: { token: Token }) {
+function TokenRow({ token }: { token: Token }) {
   const [revoking, setRevoking] = useState(false);
   async function revoke() {
-    await api.DELETE("/api/v1/tokens/{token}", { params: { path: { token: id } } });
+    await api.DELETE("/api/v1/tokens/{token}", { params: { path: { token: token.id } } });
     await refresh("tokens");
   }
-  const use = last_used_at ? `last used ${formatAgo(last_used_at)}` : "never used";
   return (
-    <Row title={label || "Unlabelled"} detail={`Created ${formatDate(created_at)} · ${use}`}>
+    <Row title={token.label || "Unlabelled"} badges={scopeBadges(token)} detail={lifeOf(token)}>
       <Button onClick={() => setRevoking(true)}>Revoke</Button>
       {revoking && (
         <Confirm

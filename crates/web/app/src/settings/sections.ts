@@ -6,6 +6,7 @@ import {
   Cable,
   ChartColumn,
   Cpu,
+  Fingerprint,
   Footprints,
   Gauge,
   Globe,
@@ -14,6 +15,7 @@ import {
   LayoutDashboard,
   LockKeyhole,
   type LucideIcon,
+  MonitorSmartphone,
   Network,
   NotebookPen,
   Plug,
@@ -54,6 +56,7 @@ export const groups = [
     label: "You",
     sections: [
       section("account", User, "viewer", () => import("./Account")),
+      section("devices", MonitorSmartphone, "viewer", () => import("../signin/Devices")),
       section("tokens", KeyRound, "viewer", () => import("./Tokens")),
       { ...section("mcp", Cable, "member", () => import("../mcp/Mcp")), label: "MCP" },
     ],
@@ -91,6 +94,7 @@ export const groups = [
     label: "Org",
     sections: [
       section("teams", Network, "admin", () => import("../orgs/Teams")),
+      { ...section("sso", Fingerprint, "owner", () => import("../signin/Sso")), label: "Single sign-on" },
       section("org", Building2, "owner", () => import("../orgs/Org")),
     ],
   },
