@@ -53,10 +53,7 @@ export function ModelRow({ model, all, rules }: { model: Model; all: Model[]; ru
   return (
     <Row
       title={model.name}
-      badges={[
-        model.default && "Default",
-        model.scope !== "org" && { text: owners[model.scope], tone: "plain" },
-      ]}
+      badges={[model.default && "Default", { text: owners[model.scope], tone: "plain" }]}
       detail={detail}
     >
       {model.editable && (

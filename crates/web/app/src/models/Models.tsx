@@ -4,6 +4,7 @@ import { Cpu } from "lucide-react";
 
 import { api, bodyOf } from "../api/client";
 import { modelsQuery } from "../api/queries";
+import { InForce } from "../scopes/InForce";
 import { Row, Rows, Section } from "../settings/layout";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
@@ -45,6 +46,7 @@ export function Models() {
           </Section>
           <Queues />
           <Defaults models={models.data ?? []} rules={rules} />
+          <InForce kind="model" />
           <Rules rules={rules} />
         </>
       )}

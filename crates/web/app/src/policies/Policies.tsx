@@ -5,6 +5,7 @@ import { useState } from "react";
 import { refresh } from "../api/cache";
 import { allOf, api } from "../api/client";
 import type { Policy, PolicyEffect } from "../api/types";
+import { InForce } from "../scopes/InForce";
 import { lifeLeft, placeName } from "../scopes/scopes";
 import { type Badge, RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
@@ -15,6 +16,15 @@ import { PolicyDialog } from "./PolicyDialog";
 import { kinds, subjectName } from "./subjects";
 
 export function Policies() {
+  return (
+    <>
+      <PolicyList />
+      <InForce kind="policy" />
+    </>
+  );
+}
+
+function PolicyList() {
   const policies = useQuery({
     queryKey: ["policies"],
     queryFn: () => allOf((query) => api.GET("/api/v1/policies", { params: { query } })),

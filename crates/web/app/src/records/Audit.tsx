@@ -26,6 +26,7 @@ const subjects = {
   "org.": "Orgs",
   "token.": "API tokens",
   "agent.": "Agents",
+  "config.": "Rollbacks and applied files",
   "provider.": "Providers",
   "egress.": "Internet",
   "opening.": "Private addresses",

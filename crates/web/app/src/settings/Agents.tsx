@@ -7,7 +7,7 @@ import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import { agentsQuery, modelsQuery } from "../api/queries";
-import type { Agent } from "../api/types";
+import type { Agent, Model } from "../api/types";
 import { HarnessLine } from "../harnesses/HarnessLine";
 import { accessBadge, AgentAccessDialog, agentAccessQuery } from "../orgs/agentAccess";
 import { Button } from "../ui/Button";
@@ -54,6 +54,17 @@ export function Agents() {
   );
 }
 
+/** Before any member's own choice. */
+function modelOf(agent: Agent, models: Model[] = []): string {
+  const own = models.find(({ id }) => id === agent.model);
+  if (own) return own.name;
+  for (const scope of ["team", "org"] as const) {
+    const inherited = models.find(({ default_of }) => default_of.includes(scope));
+    if (inherited) return `${inherited.name} (the ${scope}’s default)`;
+  }
+  return "No model yet";
+}
+
 function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
   const { data: models } = useQuery(modelsQuery);
   const me = useMe();
@@ -67,10 +78,7 @@ function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
     await refresh("agents", "conversations", "boxes");
   }
 
-  const facts = [
-    models?.find(({ id }) => id === agent.model)?.name ?? "Default model",
-    agent.tools.join(", ") || "no tools",
-  ];
+  const facts = [modelOf(agent, models), agent.tools.join(", ") || "no tools"];
   const detail = (
     <>
       <p>{agent.description}</p>

@@ -106,7 +106,7 @@ function ProviderRow({ provider }: { provider: Provider }) {
     <Row
       title={provider.name}
       badges={[
-        provider.scope !== "org" && { text: owners[provider.scope], tone: "plain" },
+        { text: owners[provider.scope], tone: "plain" },
         !provider.allowed && { text: "Turned off by the org", tone: "warning" },
       ]}
       detail={detail}

@@ -11,6 +11,7 @@ import {
   Gauge,
   Globe,
   GraduationCap,
+  History,
   KeyRound,
   LayoutDashboard,
   LockKeyhole,
@@ -103,6 +104,7 @@ export const groups = [
     sections: [
       section("usage", ChartColumn, "member", () => import("./Usage")),
       section("activity", Footprints, "member", () => import("../records/Activity")),
+      section("generations", History, "admin", () => import("../generations/Generations")),
       section("audit", ScrollText, "owner", () => import("../records/Audit")),
     ],
   },
