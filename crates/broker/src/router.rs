@@ -14,6 +14,7 @@ use rowhouse_contract::sockets::{
     GATEWAY_MODELS_PATH, GATEWAY_OPENAI_PATH, GATEWAY_RESPONSES_PATH, PLATFORM_CALL_PATH, REFUSALS_PATH,
     TOOL_PERMIT_PATH,
 };
+use rowhouse_contract::trace::{self, TraceId};
 use rowhouse_llm::Wire;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -39,6 +40,11 @@ pub(crate) struct Router {
 
 impl Router {
     pub(crate) async fn answer(&self, caller: &Arc<Caller>, request: Request<Incoming>) -> Response {
+        let trace_id = request.headers().get(trace::HEADER).and_then(|it| TraceId::of_header(it.as_bytes()));
+        trace::within(trace_id, Box::pin(self.route(caller, request))).await
+    }
+
+    async fn route(&self, caller: &Arc<Caller>, request: Request<Incoming>) -> Response {
         caller.take_turn().await;
         let route = (request.method().clone(), request.uri().clone());
         match (route.0, route.1.path()) {

@@ -12,9 +12,11 @@ pub mod ids;
 pub mod limits;
 pub mod link_token;
 pub mod media;
+pub mod metrics;
 pub mod paths;
 pub mod sockets;
 pub mod text;
+pub mod trace;
 pub mod wire;
 
 /// The code generated from `proto/`.

@@ -75,6 +75,16 @@ impl RunFolder {
         self.0.join("broker/broker.sock")
     }
 
+    /// Where the watcher is scraped.
+    pub fn metrics_socket(&self) -> PathBuf {
+        self.0.join("watcher/metrics.sock")
+    }
+
+    /// Where the watcher reads a service. `folder` holds nothing else, so the watcher can be shown just that.
+    pub fn watch_socket(&self, folder: &str) -> PathBuf {
+        self.0.join(folder).join("watch.sock")
+    }
+
     /// The certificates that boxes trust. Boxes have this very file mounted, so the broker writes it in place.
     pub fn trust_bundle(&self) -> PathBuf {
         self.0.join("trust.pem")

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rowhouse_contract::metrics;
 use rowhouse_contract::proto::{self, TrafficReport};
 use rowhouse_store::{BoxRow, VisitFilter, VisitRow, Writer};
 use serde::{Deserialize, Serialize};
@@ -85,6 +86,7 @@ impl Control {
         if !writer.note_traffic_report(&report.report_id, now(), now() - millis(REPORT_MEMORY)).await? {
             return Ok(());
         }
+        let refused: f64 = report.visits.iter().filter(|it| !it.allowed).map(|it| it.count as f64).sum();
         for visit in report.visits {
             let Ok(id) = visit.box_id.parse() else { continue };
             // A box that has been deleted since is nobody's any more.
@@ -92,7 +94,9 @@ impl Control {
                 record_visit(&mut writer, &from, visit).await?;
             }
         }
-        Ok(writer.commit().await?)
+        writer.commit().await?;
+        metrics::REFUSALS.add("egress", refused);
+        Ok(())
     }
 }
 

@@ -54,6 +54,7 @@ mod time;
 mod turns;
 mod upkeep;
 pub mod usage;
+mod watching;
 pub mod web_search;
 mod words;
 
@@ -137,6 +138,7 @@ pub struct Control {
 impl Control {
     /// Makes what a first start needs, and ends the turns that no edge runs any more.
     pub async fn open(config: Config) -> Result<Arc<Self>, OpenError> {
+        watching::declare();
         let upkeep = upkeep::Upkeep::default();
         let store = Store::open(&config.folder, config.storage.database.as_ref()).await?;
         let objects = Objects::open(&config.storage.objects, &config.folder).await?;

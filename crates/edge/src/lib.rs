@@ -23,6 +23,7 @@ mod tls;
 use std::io;
 use std::sync::Arc;
 
+use rowhouse_contract::metrics::{self, Watched};
 use rowhouse_contract::proto::connector_host_server::ConnectorHostServer;
 use rowhouse_contract::proto::grants_server::GrantsServer;
 use rowhouse_contract::proto::ledger_server::LedgerServer;
@@ -45,6 +46,7 @@ pub struct Config {
     pub trusted_proxies: Vec<ipnet::IpNet>,
     /// Where brokers call.
     pub entrance: Entrance,
+    pub watched: Option<Watched>,
     pub control: rowhouse_control::Config,
     /// Called before the first request is read.
     pub once_started: fn(),
@@ -74,7 +76,7 @@ type Edge = axum::extract::State<Arc<Shared>>;
 
 /// Serves until `shutdown` is cancelled. Open streams are then cut, and running turns marked as interrupted.
 pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), StartError> {
-    let Config { listener, certificate, trusted_proxies, entrance, control, once_started } = config;
+    let Config { listener, certificate, trusted_proxies, entrance, watched, control, once_started } = config;
     let tls = certificate.map(tls::Tls::new).transpose()?;
     listener.set_nonblocking(true)?;
     let listener = TcpListener::from_std(listener)?;
@@ -87,12 +89,15 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(LedgerServer::new(LedgerService(control.clone())))
         .add_service(PlatformServer::new(PlatformService(control.clone())))
         .add_service(RosterServer::new(RosterService(control.clone())));
+    let seen = control.clone();
+    let for_watcher = metrics::serve(watched, move || seen.clone().readings())?;
     let site = site::Site::new(control.clone(), public_url.clone());
     let server = server::Server { site, public_url, tls, trusted_proxies };
     once_started();
     let outcome = tokio::select! {
         () = shutdown.cancelled() => Ok(()),
         never = server.serve(listener) => match never {},
+        never = for_watcher => match never {},
         failed = for_broker.serve_with_incoming(from_broker) => failed,
     };
     control.close().await;

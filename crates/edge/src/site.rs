@@ -11,9 +11,10 @@ use axum::extract::Request;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
 };
-use axum::http::{HeaderName, HeaderValue};
+use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::Response;
+use rowhouse_contract::metrics;
 use rowhouse_control::Control;
 use tower::ServiceExt;
 use url::Url;
@@ -108,6 +109,10 @@ impl Site {
     pub(crate) async fn answer(self, request: Request) -> Result<Response, Infallible> {
         let speaks_openai = openai::owns(request.uri().path());
         let mut response = self.0.oneshot(request).await?;
+        metrics::HTTP_RESPONSES.count(response.status().as_str());
+        if response.status() == StatusCode::TOO_MANY_REQUESTS {
+            metrics::REFUSALS.count("rate");
+        }
         if speaks_openai {
             openai::reshape_problem(&mut response);
         }

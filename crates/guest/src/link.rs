@@ -11,6 +11,7 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
+use rowhouse_contract::trace;
 use rowhouse_contract::wire::{self, Address};
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
@@ -61,6 +62,7 @@ impl Link {
         body: &Value,
     ) -> io::Result<(Response<Incoming>, Connection)> {
         let head = Request::post(path).header(HOST, "rowhouse").header(CONTENT_TYPE, "application/json");
+        let head = trace::header().into_iter().fold(head, |head, value| head.header(trace::HEADER, value));
         self.send(head, body.to_string().into()).await
     }
 

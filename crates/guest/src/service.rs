@@ -13,6 +13,7 @@ use rowhouse_contract::proto::{
     ExecInput, ExecOutput, FileDone, FileDownload, FilePath, FileUpload, FolderPage, GuestSetup,
     ListFolderRequest, TurnInput, TurnOutput, turn_input, turn_output,
 };
+use rowhouse_contract::trace::{self, TraceId};
 use rowhouse_contract::wire::Callers;
 use rowhouse_library::LibraryService;
 use tokio::sync::mpsc;
@@ -108,8 +109,10 @@ impl Guest for Service {
         let (outputs, queue) = mpsc::channel(TURN_QUEUE);
         let (home, notices) = (self.home.clone(), outputs.clone());
         let heed = move |input| heed(settings.clone(), home.clone(), notices.clone(), input);
+        let trace_id = TraceId::of_request(&request);
         let inputs = request.into_inner().map_while(Result::ok).then(heed);
-        tokio::spawn(crate::turns::run(link, self.tools.clone(), Box::pin(inputs), outputs));
+        let turn = crate::turns::run(link, self.tools.clone(), Box::pin(inputs), outputs);
+        tokio::spawn(trace::within(trace_id, Box::pin(turn)));
         Ok(Response::new(Box::pin(ReceiverStream::new(queue).map(Ok))))
     }
 

@@ -16,6 +16,7 @@ use rowhouse_contract::sockets::{
     GATEWAY_ANTHROPIC_PATH, GATEWAY_MODEL_HEADER, GATEWAY_OPENAI_PATH, GATEWAY_PRIORITY_HEADER,
     GATEWAY_QUEUE_HEADER, GATEWAY_RESPONSES_PATH,
 };
+use rowhouse_contract::trace;
 use rowhouse_contract::wire::Address;
 use rowhouse_llm::{REFUSAL_BYTES, Refusal, Reply, ReplyError, ReplyReader, Wire};
 use tokio_util::task::AbortOnDropHandle;
@@ -68,6 +69,7 @@ fn head(model: &Model, wire: Wire, is_background: bool) -> Builder {
     };
     let request = Request::post(path).header(HOST, "rowhouse").header(CONTENT_TYPE, "application/json");
     let request = if is_background { request.header(GATEWAY_PRIORITY_HEADER, "background") } else { request };
+    let request = trace::header().into_iter().fold(request, |it, value| it.header(trace::HEADER, value));
     request.header(GATEWAY_MODEL_HEADER, &model.id)
 }
 

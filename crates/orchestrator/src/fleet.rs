@@ -9,10 +9,12 @@ use std::time::Duration;
 
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{Fault, RunningBox};
+use rowhouse_contract::{metrics, trace};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::backend::{Backend, Failure, Progress, Run, Spec, Usage};
+use crate::watching;
 
 /// An adopted box counts as held for this long, which gives the edge time to hold it again.
 const ADOPTION_GRACE: Duration = Duration::from_secs(3);
@@ -118,10 +120,12 @@ impl Fleet {
             }
             table.maintained.insert(spec.id.clone(), home.clone());
         } else if table.slots.len() - table.maintained.len() >= self.max_boxes {
-            return table.make_way().map(Attempt::After).ok_or(Refusal::Full(self.max_boxes));
+            let way = table.make_way().map(Attempt::After).ok_or(Refusal::Full(self.max_boxes));
+            return way.inspect_err(|_| metrics::BOX_STARTS.count("full"));
         }
         let hold = table.insert(spec.id.clone(), spec.idle_after);
         let start = self.backend.clone().start(spec.clone(), hold.0.0.borrow().progress.clone());
+        let start = trace::within(trace::current(), watching::start(spec.id.clone(), start));
         tokio::spawn(self.clone().live(spec.id.clone(), hold.0.clone(), start));
         Ok(Attempt::Held(hold))
     }
@@ -137,14 +141,15 @@ impl Fleet {
                 slot.0.send_modify(|state| state.run = Some(run.clone()));
                 tokio::select! {
                     () = slot.until_ending() => {}
-                    fault = run.died() => slot.end(fault),
+                    fault = run.died() => {
+                        metrics::BOX_DEATHS.count("");
+                        tracing::warn!(box_id = %id, "a box ended by itself: {}", fault.cause);
+                        slot.end(fault);
+                    }
                 }
                 run.stop().await;
             }
-            Err(failure) => {
-                tracing::error!(%id, "a box did not start: {failure}");
-                slot.end(failure.fault);
-            }
+            Err(failure) => slot.end(failure.fault),
         }
         self.vacate(&id, &slot);
     }
@@ -213,6 +218,12 @@ impl Fleet {
     /// The boxes that are not stopped.
     pub(crate) fn ids(&self) -> Vec<BoxId> {
         self.table().slots.keys().cloned().collect()
+    }
+
+    /// The same without maintenance boxes.
+    pub(crate) fn working_ids(&self) -> Vec<BoxId> {
+        let table = self.table();
+        table.slots.keys().filter(|id| !table.maintained.contains_key(*id)).cloned().collect()
     }
 
     /// Stops every box, and starts no more.

@@ -15,11 +15,13 @@ mod libraries;
 pub mod native;
 mod service;
 mod trash;
+mod watching;
 
 use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use rowhouse_contract::metrics::{self, Watched};
 use rowhouse_contract::proto::orchestrator_server::OrchestratorServer;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::Entrance;
@@ -76,21 +78,33 @@ pub async fn probe(config: Config) -> Result<(), Error> {
 
 /// Serves until `shutdown`, and then stops every box. After an error the boxes run on, for the next
 /// orchestrator to adopt.
-pub async fn run(config: Config, entrance: Entrance, shutdown: CancellationToken) -> Result<(), Error> {
+pub async fn run(
+    config: Config,
+    entrance: Entrance,
+    watched: Option<Watched>,
+    shutdown: CancellationToken,
+) -> Result<(), Error> {
     let max_boxes = config.max_boxes;
     let disks = disks::Disks::of(&config.backend);
     let (backend, broken) = open_backend(config).await?;
     let libraries = backend.libraries().map(LibraryService::server);
     let fleet = Fleet::adopt(backend, max_boxes).await?;
 
+    let service = service::Service::new(fleet.clone(), disks);
+    let (seen, all) = (service.clone(), fleet.clone());
+    watching::declare();
+    let for_watcher =
+        metrics::serve(watched, move || watching::readings(seen.clone(), all.working_ids(), max_boxes));
+    let for_watcher = for_watcher.map_err(Error::Listen)?;
     let server = tonic::transport::Server::builder()
-        .add_service(OrchestratorServer::new(service::Service::new(fleet.clone(), disks)))
+        .add_service(OrchestratorServer::new(service))
         .add_optional_service(libraries)
         .serve_with_incoming(entrance.open().map_err(Error::Listen)?);
     tokio::select! {
         biased;
         () = shutdown.cancelled() => fleet.close().await,
         error = broken => return Err(error),
+        never = for_watcher => match never {},
         result = server => result?,
     }
     Ok(())

@@ -14,6 +14,7 @@ use rowhouse_contract::proto::{
     BoxRef, BoxSpec, Done, Fault, HoldRequest, HoldUpdate, HomeSize, InspectReply, InspectRequest, Limits,
     MeasureReply, MeasureRequest, ReadyRequest, RunningBox, SetIdleRequest,
 };
+use rowhouse_contract::trace::{self, TraceId};
 use tonic::{Code, Request, Response, Status};
 
 use crate::backend::Spec;
@@ -61,10 +62,17 @@ impl Orchestrator for Service {
     type HoldStream = BoxStream<'static, Result<HoldUpdate, Status>>;
 
     async fn hold(&self, request: Request<HoldRequest>) -> Result<Response<Self::HoldStream>, Status> {
+        let trace_id = TraceId::of_request(&request);
         let HoldRequest { spec, only_if_running } = request.into_inner();
         let spec = checked(spec.unwrap_or_default())?;
         self.disks.iter().for_each(|disks| disks.note_use(&spec.id));
-        let hold = self.fleet.hold(spec, !only_if_running).await?;
+        let hold = trace::within(trace_id, async {
+            if trace_id.is_some() {
+                tracing::info!(box_id = %spec.id, "a turn asks for its box");
+            }
+            self.fleet.hold(spec, !only_if_running).await
+        });
+        let hold = hold.await?;
         let updates = async_stream::stream! {
             let mut progress = hold.progress();
             let running = loop {

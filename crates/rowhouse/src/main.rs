@@ -37,12 +37,14 @@ enum Command {
     /// Run the server from systemd, now and after each boot
     #[command(subcommand)]
     Service(server::ServiceCommand),
-    /// Run one of the server's three services, in a container or a pod
+    /// Run one of the server's services, in a container or a pod
     Serve(Box<server::Serve>),
     /// Check this machine, and list what is and is not enforced
     Doctor(server::Flags),
     /// Put a backup into a data folder, with no server running on it
     Restore(server::Restore),
+    /// Print the metrics of the server on this machine, as Prometheus reads them
+    Metrics,
     /// Work on the database of a stopped server
     #[command(subcommand)]
     Db(server::Database),
@@ -68,6 +70,7 @@ fn main() -> ExitCode {
         Command::Serve(arguments) => server::serve(*arguments, data),
         Command::Doctor(flags) => server::doctor(flags, data, options.json),
         Command::Restore(arguments) => server::restore(arguments, data, options.json),
+        Command::Metrics => server::metrics(data),
         Command::Db(command) => server::database(command, data, options.json),
         Command::Cluster(command) => server::cluster(command),
         Command::Client(command) => client::run(command, options, data),

@@ -14,9 +14,11 @@ mod shapes;
 mod wishes;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
+use rowhouse_contract::metrics;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::reserve_reply::Verdict;
 use rowhouse_contract::proto::{GrantedModel, Model, Reservation, SealedProvider};
@@ -62,6 +64,7 @@ impl Gateway {
         grants: Arc<Grants>,
         ledger: Ledger,
     ) -> Self {
+        metrics::PROVIDER_CALLS.declare(&["answered", "refused", "failed"]);
         Self { vault, providers, grants, ledger, intake: Intake::new(), queues: Arc::default() }
     }
 
@@ -116,8 +119,10 @@ impl Gateway {
         let provider = self.open(caller, &granted.model).await?;
 
         let bill = Bill::open(account, Meter::new(wire, body.len()), is_capped.then_some(demand));
+        let began = Instant::now();
         let response = self.providers.infer(&provider, body, &wishes.betas).await;
         drop(share);
+        note_call(caller, response.as_ref().ok().map(|response| response.status()), began);
         match response {
             Ok(response) if response.status().is_success() => Ok(relay::stream(response, bill, place)),
             Ok(response) => Ok(relay::refusal(response, Some(bill)).await),
@@ -214,6 +219,18 @@ impl Gateway {
         };
         Ok(models.into_iter().filter_map(whole).collect())
     }
+}
+
+/// `status` is the provider's, if the call got one.
+fn note_call(caller: &Caller, status: Option<StatusCode>, began: Instant) {
+    let outcome = match status {
+        Some(status) if status.is_success() => "answered",
+        Some(status) if !status.is_server_error() => "refused",
+        _ => "failed",
+    };
+    metrics::PROVIDER_CALLS.count(outcome);
+    let (status, millis) = (status.map(|status| status.as_u16()), began.elapsed().as_millis() as u64);
+    tracing::info!(box_id = %caller.id, outcome, status, millis, "a model was called");
 }
 
 fn deny(denial: Denial) -> Response {

@@ -15,7 +15,7 @@ use super::{ApprovalKind, Ask, ONE_USE_LIFETIME, Offer, Stage, oldest_pending};
 use crate::egress::Approver;
 use crate::grants::{Cost, Ruling, Standing};
 use crate::time::{millis, now};
-use crate::{Control, Result, audit};
+use crate::{Control, Result, audit, watching};
 
 /// How long a request of an attended box is held. Its approval stays after that.
 const DECISION_WAIT: Duration = Duration::from_secs(120);
@@ -73,6 +73,7 @@ impl Control {
     }
 
     async fn audit_refusal(&self, asker: &BoxRow, ask: &Ask) -> Result<()> {
+        watching::count_refusal(ask.kind);
         let Some([_, action]) = ask.kind.audited_as() else { return Ok(()) };
         if self.refusals.is_news(&asker.id, &ask.subject) {
             let mut writer = self.store.write().await?;

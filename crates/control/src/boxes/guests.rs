@@ -19,6 +19,7 @@ use rowhouse_contract::proto::guest_mcp_client::GuestMcpClient;
 use rowhouse_contract::proto::library_client::LibraryClient;
 use rowhouse_contract::proto::maintenance_client::MaintenanceClient;
 use rowhouse_contract::sockets::RunFolder;
+use rowhouse_contract::trace;
 use rowhouse_contract::wire::{Address, HangUp, Remote, Role};
 use tonic::Request;
 use tonic::transport::Channel;
@@ -156,7 +157,7 @@ impl Guest {
             !now.duration_since(*issued).is_ok_and(|age| age < box_token::LIFETIME / 2)
         });
         let (_, token) = cached.get_or_insert_with(|| (now, self.issuer.issue(&self.id, now)));
-        let mut request = Request::new(message);
+        let mut request = trace::request(message);
         request.metadata_mut().insert(box_token::METADATA_KEY, token.parse().expect("a box token is ASCII"));
         request
     }

@@ -6,6 +6,7 @@ use futures::{FutureExt, Stream, StreamExt, stream};
 use rowhouse_contract::proto::hold_update::Kind;
 use rowhouse_contract::proto::orchestrator_client::OrchestratorClient;
 use rowhouse_contract::proto::{BoxSpec, HoldRequest, HoldUpdate, RunningBox};
+use rowhouse_contract::trace;
 use tokio::sync::watch;
 use tokio_stream::wrappers::WatchStream;
 use tonic::transport::Channel;
@@ -64,8 +65,8 @@ pub(super) async fn open(
     spec: BoxSpec,
     only_if_running: bool,
 ) -> Result<Response<(Kind, Streaming<HoldUpdate>)>, Status> {
-    let mut updates =
-        orchestrator.hold(HoldRequest { spec: Some(spec), only_if_running }).await?.into_inner();
+    let request = trace::request(HoldRequest { spec: Some(spec), only_if_running });
+    let mut updates = orchestrator.hold(request).await?.into_inner();
     let first = updates.message().await?.and_then(|update| update.kind);
     Ok(Response::new((first.ok_or_else(|| Status::unavailable("the hold ended before it began"))?, updates)))
 }

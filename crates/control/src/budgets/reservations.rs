@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use rowhouse_contract::ids::{MemberId, ModelCallId};
+use rowhouse_contract::metrics;
 use rowhouse_contract::proto::reserve_reply::Verdict;
 use rowhouse_contract::proto::{Admitted, Fault, OpenCalls, Reservation, Usage};
 use rowhouse_store::ReservationRow;
@@ -21,7 +22,7 @@ use crate::money::Price;
 use crate::scopes::Scope;
 use crate::time::{millis, now};
 use crate::usage::plausible_tokens;
-use crate::{Control, Error, Result, lock};
+use crate::{Control, Error, Result, lock, watching};
 
 /// How long a call waits for running calls to leave room for it.
 const ADMISSION_WAIT: Duration = Duration::from_secs(120);
@@ -79,6 +80,9 @@ impl Control {
             if !matches!(verdict, Verdict::Crowded(_))
                 || timeout_at(deadline, changes.changed()).await.is_err()
             {
+                if !matches!(verdict, Verdict::Admitted(_)) {
+                    metrics::REFUSALS.count("budget");
+                }
                 return Ok(verdict);
             }
         }
@@ -88,14 +92,19 @@ impl Control {
     pub(crate) async fn settle(&self, id: &ModelCallId, usage: Option<Usage>) -> Result<()> {
         let mut writer = self.store.write().await?;
         let Some(call) = writer.take_reservation(id).await? else { return Ok(()) };
+        let mut charged = None;
         if let Some(usage) = usage {
             let (input_tokens, output_tokens) =
                 (plausible_tokens(usage.input_tokens), plausible_tokens(usage.output_tokens));
             let price = Price::stored(call.input_price, call.output_price);
             let cost = price.map(|price| price.cost(input_tokens, output_tokens));
             writer.add_model_call(&call, now(), Usage { input_tokens, output_tokens, ..usage }, cost).await?;
+            charged = Some((input_tokens, output_tokens, cost));
         }
         writer.commit().await?;
+        if let Some((input_tokens, output_tokens, cost)) = charged {
+            watching::count_model_call(&call.model, input_tokens, output_tokens, cost);
+        }
         self.announce(Change::Budgets);
         // Apart from the charge, as it needs the broker, which may be stopping. The next call makes up for it.
         self.audit_warnings((&call).into()).await.unwrap_or_else(|error| error.log());

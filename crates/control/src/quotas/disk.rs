@@ -66,7 +66,11 @@ impl Disk {
 
 impl Control {
     pub(crate) async fn check_room(&self, own: &OwnBox, need: Need) -> Result<()> {
-        self.check_room_of(own.id(), own.caller().member().into(), need).await
+        let room = self.check_room_of(own.id(), own.caller().member().into(), need).await;
+        if matches!(room, Err(Error::Quota(_))) {
+            rowhouse_contract::metrics::REFUSALS.count("disk");
+        }
+        room
     }
 
     pub(crate) async fn check_room_of(&self, id: &BoxId, holder: Holder<'_>, need: Need) -> Result<()> {

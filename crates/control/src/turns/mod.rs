@@ -15,6 +15,7 @@ use std::time::Duration;
 use futures::{FutureExt, StreamExt};
 use rowhouse_contract::ids::TurnId;
 use rowhouse_contract::proto::{CompactionRequest, HistoryEvent, Model};
+use rowhouse_contract::trace::{self, TraceId};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -26,6 +27,7 @@ use crate::conversations::{Entry, EventBody, Live, Outcome, RunningTurn};
 use crate::quota::Slot;
 use crate::quotas::Need;
 use crate::time::now;
+use crate::watching::{self, TurnWatch};
 use crate::{Control, Error, Result};
 
 /// The messages that may join one running turn.
@@ -97,10 +99,10 @@ impl Turn {
             step_began: now(),
         };
         let at_end = ended.clone().drop_guard();
-        control.tasks.spawn(async move {
+        control.tasks.spawn(trace::within(Some(TraceId::of_turn(&id)), async move {
             turn.run(slot).await;
             drop(at_end);
-        });
+        }));
         RunningTurn { id, newest_message: prompt, steer, cancel, lost, ended }
     }
 
@@ -116,7 +118,8 @@ impl Turn {
 
     /// Fails only if the turn's end could not be stored.
     async fn run_to_end(&mut self, slot: Slot) -> Result<()> {
-        let live = self.live.clone();
+        tracing::info!(turn = %self.id, conversation = %self.live.id, box_id = %self.own.id(), "a turn began");
+        let (live, watch) = (self.live.clone(), TurnWatch::begin());
         let mut held = None;
         let (mut begun, ending) = loop {
             // A panic must not leave the conversation with a turn that never ends.
@@ -151,8 +154,11 @@ impl Turn {
         // Whoever sees the end may start another turn at once, or expect the box to be idle.
         drop((slot, held));
         let partial = self.referee.partial_reply(begun.state.draft());
-        begun.append.end_turn(&self.id, partial, ending).await?;
+        begun.append.end_turn(&self.id, partial, ending.clone()).await?;
         begun.commit().await?.turn = None;
+        if let EventBody::TurnEnded { outcome, .. } = ending {
+            watch.end(outcome);
+        }
         if let Some(guest) = entitler {
             self.control.entitle(&live, &self.own.caller().member().id, guest, self.referee.model().clone());
         }
@@ -174,7 +180,7 @@ impl Turn {
             }
             begun.commit().await.map(|state| state.last_output)
         };
-        self.despite_outage(attempt).await
+        self.despite_outage(attempt).await.inspect(|_| watching::count_event(&entry.body))
     }
 
     async fn run_in_box(&mut self, held: &mut Option<HeldBox>) -> Result<Finish> {

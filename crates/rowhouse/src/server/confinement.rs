@@ -9,6 +9,7 @@ use rowhouse_sandbox::root::{Access, Content, Entry};
 use rowhouse_sandbox::service::Confinement;
 
 use super::installation::Installation;
+use super::site::{ServiceName, WATCHED};
 use super::storage::RELAYS;
 
 /// Where a service has its own part of the data folder, and the sockets.
@@ -30,7 +31,8 @@ pub(super) fn edge(installation: &Installation) -> Confinement {
     let mut root = service_root(installation.data.edge());
     root.extend(sockets(installation, &["edge"], Access::Writable));
     root.extend(sockets(installation, &["orchestrator", "broker", "in", RELAYS], Access::ReadOnly));
-    root.push(own_descriptors());
+    root.push(watch_folder(installation, ServiceName::Edge, Access::Writable));
+    root.extend(own_process());
     Confinement { account: installation.account, root, network: false, builds_boxes: false }
 }
 
@@ -41,7 +43,28 @@ pub(super) fn broker(installation: &Installation) -> Confinement {
     root.extend(sockets(installation, &["edge"], Access::ReadOnly));
     let bundle = RunFolder::new(RUN_FOLDER).trust_bundle();
     root.push(Entry::host(bundle, installation.trust_bundle(), Access::Writable));
-    root.push(own_descriptors());
+    root.push(watch_folder(installation, ServiceName::Broker, Access::Writable));
+    root.extend(own_process());
+    show_names_and_roots(&mut root, installation);
+    Confinement { account: installation.account, root, network: true, builds_boxes: false }
+}
+
+/// One socket of each service, at which that can only be read, and the machine's totals. Nothing of the data
+/// folder, and a network only to push over.
+pub(super) fn watcher(installation: &Installation, network: bool) -> Confinement {
+    let mut root = devices().to_vec();
+    root.extend(sockets(installation, &["watcher"], Access::Writable));
+    root.extend(WATCHED.map(|service| watch_folder(installation, service, Access::ReadOnly)));
+    root.extend(own_process());
+    root.extend(["/proc/stat", "/proc/meminfo"].map(|file| Entry::host(file, file, Access::ReadOnly)));
+    if network {
+        show_names_and_roots(&mut root, installation);
+    }
+    Confinement { account: installation.account, root, network, builds_boxes: false }
+}
+
+/// What it takes to resolve names and check certificates.
+fn show_names_and_roots(root: &mut Vec<Entry>, installation: &Installation) {
     root.extend(template::programs());
 
     // A resolver may keep this file elsewhere and replace it as networks change, so its folder is shown.
@@ -54,8 +77,7 @@ pub(super) fn broker(installation: &Installation) -> Confinement {
     let from_host = resolver.into_iter().chain(trust).filter(elsewhere).chain(["/etc".into()]);
     root.extend(from_host.map(|path| Entry::new(&path, Content::HostIfPresent(path.clone()))));
 
-    hide_data_folder(&mut root, installation.data.path());
-    Confinement { account: installation.account, root, network: true, builds_boxes: false }
+    hide_data_folder(root, installation.data.path());
 }
 
 /// The homes, and what boxes are built from. No network, no key, no database. With it comes the
@@ -67,6 +89,7 @@ pub(super) fn orchestrator(
 ) -> (Confinement, Group) {
     let mut root = service_root(installation.data.boxes());
     root.extend(sockets(installation, &["orchestrator", "in", "out"], Access::Writable));
+    root.push(watch_folder(installation, ServiceName::Orchestrator, Access::Writable));
     // The kernel lets a box mount a `/proc` of its own only where a whole one is in sight.
     root.push(Entry::host("/proc", "/proc", Access::Writable));
     // Every guest runs from this file, and through this mount none can ever write to it.
@@ -98,13 +121,22 @@ pub(super) fn docker_orchestrator(installation: &Installation) -> Confinement {
     root.extend(sockets(installation, &[ENGINE_FOLDER], Access::ReadOnly));
     let bundle = RunFolder::new(RUN_FOLDER).trust_bundle();
     root.push(Entry::host(bundle, installation.trust_bundle(), Access::ReadOnly));
-    root.push(own_descriptors());
+    root.push(watch_folder(installation, ServiceName::Orchestrator, Access::Writable));
+    root.extend(own_process());
     Confinement { account: installation.account, root, network: false, builds_boxes: true }
 }
 
 fn service_root(own_folder: PathBuf) -> Vec<Entry> {
-    let devices = ["/dev/null", "/dev/urandom"].map(|device| Entry::host(device, device, Access::Device));
-    [Entry::host(OWN_FOLDER, own_folder, Access::Writable)].into_iter().chain(devices).collect()
+    [Entry::host(OWN_FOLDER, own_folder, Access::Writable)].into_iter().chain(devices()).collect()
+}
+
+fn devices() -> [Entry; 2] {
+    ["/dev/null", "/dev/urandom"].map(|device| Entry::host(device, device, Access::Device))
+}
+
+fn watch_folder(installation: &Installation, service: ServiceName, access: Access) -> Entry {
+    let name = service.watch_folder();
+    Entry::host(Path::new(RUN_FOLDER).join(&name), installation.data.run().join(&name), access)
 }
 
 fn sockets(installation: &Installation, names: &[&str], access: Access) -> Vec<Entry> {
@@ -113,9 +145,9 @@ fn sockets(installation: &Installation, names: &[&str], access: Access) -> Vec<E
     names.iter().map(entry).collect()
 }
 
-/// Sockets are bound and dialled through this one folder of `/proc`.
-fn own_descriptors() -> Entry {
-    Entry::host("/proc/self/fd", "/proc/self/fd", Access::ReadOnly)
+/// Sockets are bound and dialled through the first. From the others a service measures itself.
+fn own_process() -> [Entry; 3] {
+    ["/proc/self/fd", "/proc/self/stat", "/proc/self/status"].map(|it| Entry::host(it, it, Access::ReadOnly))
 }
 
 /// The data folder may lie beneath something that is shown, such as `/usr`.

@@ -13,6 +13,7 @@ use rowhouse_contract::sockets::RunFolder;
 use rowhouse_sandbox::Account;
 use rowhouse_sandbox::cgroups::Claim;
 
+use super::site::WATCHED;
 use super::storage::RELAYS;
 use crate::data_folder::DataFolder;
 
@@ -67,9 +68,10 @@ impl Installation {
 
         let folder = fs::metadata(data.path()).map_err(unusable)?;
         let account = account_for(&folder);
-        let sockets =
-            ["edge", "orchestrator", "broker", "in", "out", RELAYS].map(|name| data.run().join(name));
-        for folder in [data.edge(), data.broker(), data.boxes()].iter().chain(&sockets) {
+        let sockets = ["edge", "orchestrator", "broker", "watcher", "in", "out", RELAYS]
+            .map(|name| data.run().join(name));
+        let for_watcher = WATCHED.map(|service| data.run().join(service.watch_folder()));
+        for folder in [data.edge(), data.broker(), data.boxes()].iter().chain(&sockets).chain(&for_watcher) {
             if owner_of_service_folder(folder, account).map_err(unusable)? != account.uid {
                 bail!(
                     "{} belongs to another user, so Rowhouse could not use it. Start Rowhouse as that user, or run \

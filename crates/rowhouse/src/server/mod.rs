@@ -22,6 +22,7 @@ mod site;
 mod storage;
 mod supervisor;
 mod up;
+mod watcher;
 mod welcome;
 
 pub(crate) use cluster::{ClusterCommand, cluster};
@@ -34,3 +35,4 @@ pub(crate) use serve::{Serve, serve};
 pub(crate) use service::{ServiceCommand, service};
 pub(crate) use settings::Flags;
 pub(crate) use up::{stop_signal, up};
+pub(crate) use watcher::metrics;

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
+use rowhouse_contract::metrics;
 use rowhouse_contract::proto::ContainerSetup;
 use rowhouse_sandbox::handover;
 use rowhouse_sandbox::service::Confinement;
@@ -21,10 +22,11 @@ use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
 use super::exposure::Exposure;
-use super::logging;
+use super::logging::{self, Log};
 use super::serve::Network;
-use super::settings::{LogLevel, Settings};
+use super::settings::Settings;
 use super::site::{ServiceName, Site};
+use super::watcher::Outlets;
 
 /// A service exits with this when the machine refuses to isolate it or its boxes.
 pub(super) const NO_ISOLATION: u8 = 78;
@@ -39,6 +41,8 @@ pub(crate) enum Process {
     #[command(hide = true)]
     Broker,
     #[command(hide = true)]
+    Watcher,
+    #[command(hide = true)]
     Guest {
         /// Copy this program and its libraries to a folder, for a box to run them from
         #[arg(long, value_name = "DIR")]
@@ -49,7 +53,7 @@ pub(crate) enum Process {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Assignment {
     pub(super) confinement: Confinement,
-    pub(super) log: LogLevel,
+    pub(super) log: Log,
     pub(super) job: Job,
 }
 
@@ -72,6 +76,7 @@ pub(super) enum Job {
         private_ranges: Vec<String>,
         upstream: Option<rowhouse_broker::UpstreamProxy>,
     },
+    Watcher(Outlets),
 }
 
 impl Job {
@@ -104,6 +109,7 @@ impl Job {
             Self::Edge { .. } => ServiceName::Edge,
             Self::Orchestrator(_) | Self::Probe(_) => ServiceName::Orchestrator,
             Self::Broker { .. } => ServiceName::Broker,
+            Self::Watcher(_) => ServiceName::Watcher,
         }
     }
 }
@@ -125,10 +131,10 @@ pub(crate) fn run_process(process: Process) -> anyhow::Result<ExitCode> {
         eprintln!("rowhouse: The {name} cannot be confined: {error}.");
         return Ok(NO_ISOLATION.into());
     }
-    logging::start(log);
+    logging::start(log, name.as_str());
 
     // The first descriptor is the lock that all services hold, which stays where it is.
-    let listener = descriptors.pop_if(|_| name == ServiceName::Edge).map(Into::into);
+    let listener = descriptors.split_off(1).pop().map(Into::into);
     let site = Site::confined(name, listener);
     run_to_end(name, async { work(job, site, when_closed(lifeline)?).await })
         .with_context(|| format!("The {name} has stopped"))
@@ -139,9 +145,10 @@ pub(super) fn run_to_end<T>(
     service: ServiceName,
     work: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
+    metrics::started_at();
     let mut runtime = match service {
-        // It only ever waits.
-        ServiceName::Orchestrator => Builder::new_current_thread(),
+        // They only ever wait.
+        ServiceName::Orchestrator | ServiceName::Watcher => Builder::new_current_thread(),
         ServiceName::Edge | ServiceName::Broker => Builder::new_multi_thread(),
     };
     let runtime = runtime.enable_all().build()?;
@@ -168,7 +175,7 @@ fn guest(copy_to: Option<PathBuf>) -> anyhow::Result<ExitCode> {
 }
 
 pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> anyhow::Result<ExitCode> {
-    let entrance = site.entrance()?;
+    let (entrance, watched) = (site.entrance()?, site.watched()?);
     match job {
         Job::Edge { public_url, operator_token, storage, model_titles, exposure, disk_reserve_mib } => {
             let control = rowhouse_control::Config {
@@ -194,6 +201,7 @@ pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> a
                 certificate,
                 trusted_proxies,
                 entrance,
+                watched,
                 control,
                 once_started,
             };
@@ -213,11 +221,17 @@ pub(super) async fn work(job: Job, site: Site, shutdown: CancellationToken) -> a
                 private_ranges: private_ranges.iter().map(|range| range.parse()).collect::<Result<_, _>>()?,
                 upstream,
             };
-            rowhouse_broker::run(config, shutdown).await?;
+            let for_watcher = metrics::serve(watched, || std::future::ready(Vec::new()))
+                .context("it cannot listen for the watcher")?;
+            tokio::select! {
+                result = rowhouse_broker::run(config, shutdown) => result?,
+                never = for_watcher => match never {},
+            }
         }
         Job::Orchestrator(config) => {
-            return exit_code(rowhouse_orchestrator::run(config, entrance, shutdown).await);
+            return exit_code(rowhouse_orchestrator::run(config, entrance, watched, shutdown).await);
         }
+        Job::Watcher(outlets) => return outlets.serve(&site.run, site.listener, None, shutdown).await,
         Job::Probe(config) => return exit_code(rowhouse_orchestrator::probe(config).await),
     }
     Ok(ExitCode::SUCCESS)

@@ -2,7 +2,7 @@
 //! taken from the first of those that has it.
 
 use std::io::ErrorKind;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail};
@@ -12,10 +12,12 @@ use rowhouse_broker::UpstreamProxy;
 use rowhouse_edge::CertificateFiles;
 use rowhouse_store::objects::{Bucket, BucketSettings, Place};
 use rowhouse_store::{Postgres, Storage};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use url::Url;
 
 use super::exposure;
+use super::logging::{Log, LogFormat, LogLevel};
+use super::watcher::Outlets;
 use crate::data_folder::DataFolder;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
@@ -139,6 +141,31 @@ pub(crate) struct Flags {
     /// How much to log [default: info]
     #[arg(long, env = "ROWHOUSE_LOG", value_name = "LEVEL")]
     log: Option<LogLevel>,
+
+    /// How each line of the log is written [default: text]
+    #[arg(long, env = "ROWHOUSE_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+
+    /// Let Prometheus scrape the watcher at this address, such as 127.0.0.1:7426 [default: no port]
+    #[arg(long, env = "ROWHOUSE_METRICS_LISTEN", value_name = "ADDR")]
+    metrics_listen: Option<String>,
+
+    /// The bearer token that a scrape must bring. Other users can see a flag, so prefer the variable or the file
+    #[arg(long, env = "ROWHOUSE_METRICS_TOKEN", value_name = "TOKEN", hide_env_values = true)]
+    metrics_token: Option<String>,
+
+    /// Push metrics to this OTLP/HTTP receiver, such as http://collector:4318
+    #[arg(long, env = "ROWHOUSE_OTLP_ENDPOINT", value_name = "URL")]
+    otlp_endpoint: Option<String>,
+
+    /// A header for each push
+    #[arg(long, env = "ROWHOUSE_OTLP_HEADERS", value_name = "NAME=VALUE", value_delimiter = ',')]
+    #[arg(hide_env_values = true)]
+    otlp_headers: Option<Vec<String>>,
+
+    /// The time between pushes [default: 30]
+    #[arg(long, env = "ROWHOUSE_OTLP_SECONDS", value_name = "N")]
+    otlp_seconds: Option<NonZeroU16>,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum, Deserialize)]
@@ -148,16 +175,6 @@ pub(super) enum Backend {
     Native,
     Docker,
     Kubernetes,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum LogLevel {
-    Error,
-    Warn,
-    #[default]
-    Info,
-    Debug,
 }
 
 pub(super) struct Settings {
@@ -177,7 +194,8 @@ pub(super) struct Settings {
     pub(super) upstream: Option<UpstreamProxy>,
     pub(super) storage: Storage,
     pub(super) model_titles: bool,
-    pub(super) log: LogLevel,
+    pub(super) log: Log,
+    pub(super) outlets: Outlets,
 }
 
 impl Flags {
@@ -225,7 +243,19 @@ impl Settings {
             path: list(flags.path.or(file.path)),
             storage,
             model_titles: flags.model_titles.or(file.model_titles).unwrap_or(true),
-            log: flags.log.or(file.log).unwrap_or_default(),
+            log: Log {
+                level: flags.log.or(file.log).unwrap_or_default(),
+                format: flags.log_format.or(file.log_format).unwrap_or_default(),
+            },
+            outlets: Outlets::new(
+                [
+                    flags.metrics_listen.or(file.metrics_listen),
+                    flags.metrics_token.or(file.metrics_token),
+                    flags.otlp_endpoint.or(file.otlp_endpoint),
+                ],
+                list(flags.otlp_headers.or(file.otlp_headers)),
+                flags.otlp_seconds.or(file.otlp_seconds),
+            )?,
         }
         .suited_to_backend()
     }
@@ -311,8 +341,13 @@ fn without_secret(error: &toml::de::Error, text: &str) -> String {
     let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
     let index = before.matches('\n').count();
     let line = text.lines().nth(index).unwrap_or_default().to_lowercase();
-    if ["://", "database", "s3", "secret", "key", "pass"].iter().any(|sign| line.contains(sign)) {
-        format!("Line {}: {}\n", index + 1, error.message())
+    if ["://", "database", "s3", "secret", "key", "pass", "token", "otlp", "auth"]
+        .iter()
+        .any(|sign| line.contains(sign))
+    {
+        // A value of the wrong type is quoted in the message too.
+        let message = error.message().split_once('"').map(|(start, _)| start.trim_end());
+        format!("Line {}: {}\n", index + 1, message.unwrap_or(error.message()))
     } else {
         error.to_string()
     }
@@ -362,6 +397,11 @@ mod tests {
             ("trusted_proxies = ['0.0.0.0/0']", "anyone"),
             ("tls_key = 'key.pem'", "Set both"),
             ("tls_key = 'key.pem'\ntls_certificate = 'chain.pem'", "Set `public_url`"),
+            ("metrics_token = 'SECRET'", "at least 16 characters"),
+            ("otlp_endpoint = 'https://me:SECRET@collector'", "without a login"),
+            ("otlp_endpoint = 'http://collector'\notlp_headers = ['a=b', 'SECRET']", "Entry 2"),
+            ("otlp_headers = ['a=SECRET']", "does nothing without"),
+            ("otlp_headers = 'a=SECRET'", "Line 1"),
             ("backend = 'xen'", "`native`"),
             ("runtime = 'runsc'", "do nothing for native boxes"),
             ("backend = 'docker'\nshow = ['rustup']", "only for native boxes"),

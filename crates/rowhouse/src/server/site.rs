@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::TcpListener;
 use std::path::PathBuf;
 
+use rowhouse_contract::metrics::Watched;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::{Address, Entrance, Role};
 
@@ -19,14 +20,20 @@ pub(super) enum ServiceName {
     Orchestrator,
     /// Holds the keys, and is the only way out of a box
     Broker,
+    /// Gathers metrics, and can change nothing
+    Watcher,
 }
+
+/// The services that the watcher reads.
+pub(super) const WATCHED: [ServiceName; 3] =
+    [ServiceName::Edge, ServiceName::Orchestrator, ServiceName::Broker];
 
 pub(super) struct Site {
     service: ServiceName,
     /// The service's own part of the data folder.
     pub(super) folder: PathBuf,
     pub(super) run: RunFolder,
-    /// An edge's public port.
+    /// An edge's public port, or the watcher's.
     pub(super) listener: Option<TcpListener>,
     /// Without it, the services meet on Unix sockets in `run`.
     pub(super) network: Option<Network>,
@@ -50,6 +57,15 @@ impl Site {
         }
     }
 
+    /// `None` if the service is on a network and has no port for the watcher.
+    pub(super) fn watched(&self) -> anyhow::Result<Option<Watched>> {
+        let entrance = match &self.network {
+            Some(network) => network.watch_entrance()?,
+            None => Some(Entrance::Socket(self.service.watch_socket_in(&self.run))),
+        };
+        Ok(entrance.map(|entrance| Watched { entrance, folder: self.folder.clone() }))
+    }
+
     pub(super) fn address_of(&self, peer: ServiceName) -> anyhow::Result<Address> {
         match &self.network {
             Some(network) => network.address_of(peer),
@@ -64,14 +80,17 @@ impl ServiceName {
             Self::Edge => "edge",
             Self::Orchestrator => "orchestrator",
             Self::Broker => "broker",
+            Self::Watcher => "watcher",
         }
     }
 
-    pub(super) fn role(self) -> Role {
+    /// No service calls the watcher, so it has none, and no certificate.
+    pub(super) fn role(self) -> Option<Role> {
         match self {
-            Self::Edge => Role::Edge,
-            Self::Orchestrator => Role::Orchestrator,
-            Self::Broker => Role::Broker,
+            Self::Edge => Some(Role::Edge),
+            Self::Orchestrator => Some(Role::Orchestrator),
+            Self::Broker => Some(Role::Broker),
+            Self::Watcher => None,
         }
     }
 
@@ -80,6 +99,8 @@ impl ServiceName {
             Self::Edge => data.edge(),
             Self::Orchestrator => data.boxes(),
             Self::Broker => data.broker(),
+            // It keeps nothing.
+            Self::Watcher => data.run().join("watcher"),
         }
     }
 
@@ -88,7 +109,17 @@ impl ServiceName {
             Self::Edge => run.control_socket(),
             Self::Orchestrator => run.orchestrator_socket(),
             Self::Broker => run.broker_socket(),
+            Self::Watcher => run.metrics_socket(),
         }
+    }
+
+    /// Among the sockets: the folder in which the service answers the watcher.
+    pub(super) fn watch_folder(self) -> String {
+        format!("{self}-watch")
+    }
+
+    pub(super) fn watch_socket_in(self, run: &RunFolder) -> PathBuf {
+        run.watch_socket(&self.watch_folder())
     }
 }
 

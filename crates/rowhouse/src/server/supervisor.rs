@@ -41,6 +41,7 @@ pub(super) enum Service<'a> {
     Orchestrator,
     Probe,
     Broker { edge_address: SocketAddr },
+    Watcher { listener: Option<&'a TcpListener> },
 }
 
 pub(super) struct Supervisor<'a> {
@@ -131,8 +132,14 @@ impl Supervisor<'_> {
                 (confinement, Job::edge(public_url, operator_token, storage, exposure, self.settings))
             }
             Service::Broker { edge_address } => {
-                command.envs(TRUST_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+                command.envs(trust_variables());
                 (confinement::broker(self.installation), Job::broker(self.settings, edge_address))
+            }
+            Service::Watcher { listener } => {
+                descriptors.extend(listener.map(AsFd::as_fd));
+                command.envs(trust_variables());
+                let outlets = self.settings.outlets.clone();
+                (confinement::watcher(self.installation, outlets.needs_network()), Job::Watcher(outlets))
             }
             Service::Orchestrator => self.orchestrator(Job::Orchestrator)?,
             Service::Probe => self.orchestrator(Job::Probe)?,
@@ -178,6 +185,10 @@ impl Supervisor<'_> {
         };
         Ok((confinement, BackendConfig::Native(native)))
     }
+}
+
+fn trust_variables() -> impl Iterator<Item = (&'static str, std::ffi::OsString)> {
+    TRUST_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)))
 }
 
 impl Running {

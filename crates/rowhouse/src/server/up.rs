@@ -1,4 +1,4 @@
-//! `rowhouse up`: starts the edge, the orchestrator and the broker, and keeps them running.
+//! `rowhouse up`: starts the edge, the orchestrator, the broker and the watcher, and keeps them running.
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
@@ -27,7 +27,7 @@ pub(crate) fn up(flags: Flags, data: Option<PathBuf>) -> anyhow::Result<ExitCode
     }
     let installation = Installation::open(&settings.data)?;
     let listener = address::listen(&settings.listen)?;
-    logging::start(settings.log);
+    logging::start(settings.log, "up");
     for gap in diagnosis::gaps(is_native.then_some(&installation.cgroup)) {
         tracing::warn!("{gap} is not enforced on this machine; `rowhouse doctor` says why");
     }
@@ -57,6 +57,7 @@ async fn serve(supervisor: &Supervisor<'_>, listener: &TcpListener) -> anyhow::R
     let _relays =
         storage::provide(&supervisor.settings.storage, supervisor.installation, supervisor.template)?;
     let _certificate = exposure::provide(supervisor.settings, supervisor.installation, supervisor.template)?;
+    let metrics_port = supervisor.settings.outlets.listen()?;
     let bound = listener.local_addr()?;
     let (access, public_url) = admit_operator(supervisor.settings, &supervisor.installation.data, bound)?;
 
@@ -91,13 +92,14 @@ async fn serve(supervisor: &Supervisor<'_>, listener: &TcpListener) -> anyhow::R
             () = stop.cancelled() => Ok(()),
         }
     };
-    let (orchestrator, broker, edge, lifetime) = tokio::join!(
+    let (orchestrator, broker, watcher, edge, lifetime) = tokio::join!(
         supervise(Service::Orchestrator, &edge_gone),
         supervise(Service::Broker { edge_address: bound }, &edge_gone),
+        supervise(Service::Watcher { listener: metrics_port.as_ref() }, &stop),
         edge,
         lifetime
     );
-    orchestrator.and(broker).and(edge).and(lifetime)
+    orchestrator.and(broker).and(watcher).and(edge).and(lifetime)
 }
 
 /// Makes the operator's token for this run and leaves it in the data folder. With it comes the public address.

@@ -19,6 +19,10 @@ use crate::server::site::ServiceName;
 const EDGE_TO_BROKER: &str = "edge-to-broker.token";
 const EDGE_TO_ORCHESTRATOR: &str = "edge-to-orchestrator.token";
 const BROKER_TO_EDGE: &str = "broker-to-edge.token";
+const WATCHER_TO_EDGE: &str = "watcher-to-edge.token";
+const WATCHER_TO_BROKER: &str = "watcher-to-broker.token";
+const WATCHER_TO_ORCHESTRATOR: &str = "watcher-to-orchestrator.token";
+const WATCHER_TOKENS: [&str; 3] = [WATCHER_TO_EDGE, WATCHER_TO_BROKER, WATCHER_TO_ORCHESTRATOR];
 const INTERNAL_AUTHORITY: &str = "ca.crt";
 const BOX_SIGNING_KEY: &str = "box-signing.key";
 const INTERCEPTION_AUTHORITY: &str = "authority.pem";
@@ -36,8 +40,8 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// Nothing renews the internal certificates by itself, so they must not run out on an installation in use.
 const CERTIFICATE_DAYS: u32 = 20 * 365;
 
-pub(super) const SERVICES: [ServiceName; 3] =
-    [ServiceName::Edge, ServiceName::Broker, ServiceName::Orchestrator];
+pub(super) const SERVICES: [ServiceName; 4] =
+    [ServiceName::Edge, ServiceName::Broker, ServiceName::Orchestrator, ServiceName::Watcher];
 
 pub(super) type Files = BTreeMap<String, Vec<u8>>;
 
@@ -123,20 +127,21 @@ impl Keys {
 
     /// The service's `credentials` folder. `roots` are the public authorities that boxes trust.
     pub(super) fn credentials(&self, service: ServiceName, roots: &[u8]) -> anyhow::Result<Files> {
-        let mut files = Files::from([
-            ("tls.crt".to_owned(), self.in_use(&format!("{service}.crt"))?.to_vec()),
-            ("tls.key".to_owned(), self.in_use(&format!("{service}.key"))?.to_vec()),
-        ]);
+        let mut files = Files::new();
+        for ending in ["crt", "key"].into_iter().filter(|_| service.role().is_some()) {
+            files.insert(format!("tls.{ending}"), self.in_use(&format!("{service}.{ending}"))?.to_vec());
+        }
         // Of the former, a service uses the first and accepts any. Of the latter it can have only one.
         let (lists, singles): (&[&str], &[&str]) = match service {
             ServiceName::Edge => {
-                (&[EDGE_TO_BROKER, EDGE_TO_ORCHESTRATOR, BROKER_TO_EDGE], &[BOX_SIGNING_KEY])
+                (&[EDGE_TO_BROKER, EDGE_TO_ORCHESTRATOR, BROKER_TO_EDGE, WATCHER_TO_EDGE], &[BOX_SIGNING_KEY])
             }
             ServiceName::Broker => (
-                &[EDGE_TO_BROKER, BROKER_TO_EDGE, MASTER_KEY],
+                &[EDGE_TO_BROKER, BROKER_TO_EDGE, WATCHER_TO_BROKER, MASTER_KEY],
                 &[AUDIT_KEY, RECOVERY_KEY, INTERCEPTION_AUTHORITY],
             ),
-            ServiceName::Orchestrator => (&[EDGE_TO_ORCHESTRATOR], &[]),
+            ServiceName::Orchestrator => (&[EDGE_TO_ORCHESTRATOR, WATCHER_TO_ORCHESTRATOR], &[]),
+            ServiceName::Watcher => (&WATCHER_TOKENS, &[]),
         };
         for &name in lists.iter().chain([&INTERNAL_AUTHORITY]) {
             files.insert(name.to_owned(), self.accepted(name)?.concat());
@@ -173,7 +178,11 @@ impl Kind {
         let file = |name: &str, content: &[u8]| (name.to_owned(), content.to_vec());
         let token = |name| file(name, (hex::encode(random_bytes::<32>()) + "\n").as_bytes());
         Ok(match self {
-            Self::Tokens => [EDGE_TO_BROKER, EDGE_TO_ORCHESTRATOR, BROKER_TO_EDGE].map(token).into(),
+            Self::Tokens => [EDGE_TO_BROKER, EDGE_TO_ORCHESTRATOR, BROKER_TO_EDGE]
+                .into_iter()
+                .chain(WATCHER_TOKENS)
+                .map(token)
+                .collect(),
             Self::InternalTls => certificates()?,
             Self::BoxSigningKey => [file(BOX_SIGNING_KEY, &random_bytes::<32>())].into(),
             Self::InterceptionCa => [file(INTERCEPTION_AUTHORITY, &rowhouse_broker::new_authority()?)].into(),
@@ -205,7 +214,8 @@ fn certificates() -> Result<Files, rcgen::Error> {
 
     let mut files = Files::from([(INTERNAL_AUTHORITY.to_owned(), authority.pem().into())]);
     for service in SERVICES {
-        let name = service.role().certified_name();
+        let Some(role) = service.role() else { continue };
+        let name = role.certified_name();
         let (mut params, key) = named(name, vec![name.to_owned()])?;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         files.insert(format!("{service}.crt"), params.signed_by(&key, &authority)?.pem().into());

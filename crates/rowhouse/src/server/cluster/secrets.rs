@@ -62,7 +62,7 @@ impl Release {
                 ServiceName::Orchestrator => roots.or_else(|| Some(had.as_ref()?.get(ROOTS)?)).with_context(|| {
                     format!("The Secret {name} is missing or damaged. Run `helm upgrade`, which makes it anew.")
                 })?,
-                ServiceName::Edge | ServiceName::Broker => &[],
+                ServiceName::Edge | ServiceName::Broker | ServiceName::Watcher => &[],
             };
             let mut files = keys.credentials(service, roots)?;
             if service == ServiceName::Orchestrator {

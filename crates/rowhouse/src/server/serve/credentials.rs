@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::anyhow;
-use rowhouse_contract::wire::Door;
+use anyhow::{Context, anyhow};
+use rowhouse_contract::wire::{Door, Remote};
 use rustls::RootCertStore;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
@@ -29,7 +29,7 @@ impl Credentials {
     /// Checks the certificate as a caller will, so that a bad one is named here and not in a peer's log.
     pub(super) fn open(folder: &Path, service: ServiceName) -> anyhow::Result<Self> {
         let (ca, own) = (folder.join("ca.crt"), folder.join("tls.crt"));
-        let (authorities, chain) = (read(&ca)?, read(&own)?);
+        let authorities = read(&ca)?;
 
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&authorities).flatten());
@@ -39,7 +39,10 @@ impl Credentials {
             damaged(&ca, "it holds no certificate", "Put the installation's authority there, in PEM form")
         })?;
 
-        let name = service.role().certified_name();
+        let Some(role) = service.role() else {
+            return Ok(Self { folder: folder.to_owned(), authorities, chain: Vec::new() });
+        };
+        let (name, chain) = (role.certified_name(), read(&own)?);
         let remedy =
             format!("Put a certificate for {name} there, in PEM form and issued by the one in ca.crt");
         let certificates: Vec<_> = CertificateDer::pem_slice_iter(&chain).flatten().collect();
@@ -59,15 +62,22 @@ impl Credentials {
         &self.folder
     }
 
-    pub(super) fn authorities(&self) -> &[u8] {
-        &self.authorities
-    }
-
     pub(super) fn door(&self, listen: SocketAddr) -> anyhow::Result<Door> {
         let path = self.folder.join("tls.key");
         // The parser's own message may quote a line of the key.
         Door::new(listen, &self.chain, &read(&path)?)
             .map_err(|_| damaged(&path, "it is not the key of tls.crt", "Put that key there, in PEM form"))
+    }
+
+    /// Nothing is looked up or dialled yet, so the callee may start later.
+    pub(super) fn remote(
+        &self,
+        caller: ServiceName,
+        callee: ServiceName,
+        at: &str,
+    ) -> anyhow::Result<Remote> {
+        let role = callee.role().with_context(|| format!("The {callee} takes no calls."))?;
+        Ok(Remote::new(at, role, &self.authorities, &self.tokens(caller, callee)?[0])?)
     }
 
     /// At least one. The caller sends the first, and the callee takes any.

@@ -54,7 +54,8 @@ pub(crate) fn serve(arguments: Serve, data: Option<PathBuf>) -> anyhow::Result<E
     if check {
         return health::check(service, &data, network.internal_listen).map(|()| ExitCode::SUCCESS);
     }
-    logging::start(settings.log);
+    logging::start(settings.log, service.as_str());
+    let sources = network.sources(service)?;
     let network = Network::open(service, network)?;
     let _lock = premises::occupy(service, &data, network.is_none())?;
     let site = Site::in_data_folder(service, &data, network);
@@ -72,6 +73,9 @@ pub(crate) fn serve(arguments: Serve, data: Option<PathBuf>) -> anyhow::Result<E
             ServiceName::Edge => edge(&settings, &data, site, stop).await,
             ServiceName::Broker => broker(&settings, site, stop).await,
             ServiceName::Orchestrator => orchestrator::serve(&settings, kubernetes, &data, site, stop).await,
+            ServiceName::Watcher => {
+                settings.outlets.clone().serve(&site.run, settings.outlets.listen()?, sources, stop).await
+            }
         }
     })
 }

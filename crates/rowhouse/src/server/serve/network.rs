@@ -3,21 +3,23 @@
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 
-use anyhow::{anyhow, bail};
-use rowhouse_contract::wire::{Address, Door, Entrance, Remote, Tokens};
+use anyhow::{anyhow, bail, ensure};
+use rowhouse_contract::wire::{Address, Door, Entrance, Tokens};
+use rowhouse_watcher::{Place, Source};
 
 use super::credentials::Credentials;
-use crate::server::site::ServiceName;
+use crate::server::site::{ServiceName, WATCHED};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Across machines")]
 pub(super) struct NetworkFlags {
     /// Take the other services' calls here, over TLS, instead of on a Unix socket. It is usually 0.0.0.0:7421
     #[arg(long, env = "ROWHOUSE_INTERNAL_LISTEN", value_name = "IP:PORT", requires = "credentials")]
+    #[arg(group = "peers")]
     pub(super) internal_listen: Option<SocketAddr>,
 
     /// The folder with this service's certificate, tokens and keys
-    #[arg(long, env = "ROWHOUSE_CREDENTIALS", value_name = "DIR", requires = "internal_listen")]
+    #[arg(long, env = "ROWHOUSE_CREDENTIALS", value_name = "DIR", requires = "peers")]
     credentials: Option<PathBuf>,
 
     /// Where an edge calls the orchestrator
@@ -43,6 +45,36 @@ pub(super) struct NetworkFlags {
     /// Where a broker takes boxes that are on other machines. It is usually 0.0.0.0:7422
     #[arg(long, env = "ROWHOUSE_LINK_LISTEN", value_name = "IP:PORT", requires = "internal_listen")]
     link_listen: Option<SocketAddr>,
+
+    /// Where the watcher may read this service, and do nothing else. It is usually 0.0.0.0:7425
+    #[arg(long, env = "ROWHOUSE_WATCH_LISTEN", value_name = "IP:PORT", requires = "internal_listen")]
+    watch_listen: Option<SocketAddr>,
+
+    /// What a watcher reads. Each address of the host is one replica
+    #[arg(long, env = "ROWHOUSE_WATCHED", value_name = "SERVICE=HOST:PORT", value_delimiter = ',')]
+    #[arg(group = "peers", requires = "credentials", value_parser = service_and_address)]
+    watched: Vec<(ServiceName, String)>,
+}
+
+impl NetworkFlags {
+    /// What a watcher reads over the network. `None` if the services share its machine.
+    pub(super) fn sources(&self, service: ServiceName) -> anyhow::Result<Option<Vec<Source>>> {
+        let Some(folder) = &self.credentials else { return Ok(None) };
+        ensure!(
+            (service == ServiceName::Watcher) != self.watched.is_empty(),
+            "Across machines the watcher takes --watched, and each other service --internal-listen. Give the \
+             {service} the one that is for it."
+        );
+        if self.watched.is_empty() {
+            return Ok(None);
+        }
+        let credentials = Credentials::open(folder, service)?;
+        let source = |(peer, at): &(ServiceName, String)| {
+            let place = Place::Network(at.clone(), credentials.remote(service, *peer, at)?);
+            anyhow::Ok(Source { process: peer.as_str(), place })
+        };
+        self.watched.iter().map(source).collect::<anyhow::Result<_>>().map(Some)
+    }
 }
 
 /// What one service needs to call the others and to be called.
@@ -75,6 +107,12 @@ impl Network {
         Ok(Entrance::Remote(self.credentials.door(self.listen)?, tokens))
     }
 
+    pub(in crate::server) fn watch_entrance(&self) -> anyhow::Result<Option<Entrance>> {
+        let Some(listen) = self.flags.watch_listen else { return Ok(None) };
+        let tokens = Tokens::new(self.credentials.tokens(ServiceName::Watcher, self.service)?);
+        Ok(Some(Entrance::Remote(self.credentials.door(listen)?, tokens)))
+    }
+
     pub(in crate::server) fn link_door(&self) -> anyhow::Result<Option<Door>> {
         self.flags.link_listen.map(|listen| self.credentials.door(listen)).transpose()
     }
@@ -94,13 +132,19 @@ impl Network {
             ServiceName::Edge => &flags.edge_address,
             ServiceName::Orchestrator => &flags.orchestrator_address,
             ServiceName::Broker => &flags.broker_address,
+            ServiceName::Watcher => &None,
         };
         let Some(at) = at else {
             bail!("The {service} does not know where the {peer} is. Give --{peer}-address as HOST:PORT.");
         };
-        let tokens = self.credentials.tokens(service, peer)?;
-        Ok(Address::Remote(Remote::new(at, peer.role(), self.credentials.authorities(), &tokens[0])?))
+        Ok(Address::Remote(self.credentials.remote(service, peer, at)?))
     }
+}
+
+fn service_and_address(text: &str) -> Result<(ServiceName, String), &'static str> {
+    let (name, at) = text.trim().split_once('=').unwrap_or_default();
+    let service = WATCHED.into_iter().find(|service| service.as_str() == name);
+    Ok((service.ok_or("Begin with edge=, orchestrator= or broker=.")?, host_and_port(at)?))
 }
 
 /// An IPv6 address may come without its brackets, as Kubernetes fills in a variable that way.

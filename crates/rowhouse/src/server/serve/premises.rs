@@ -8,20 +8,21 @@ use std::path::Path;
 use anyhow::{anyhow, bail};
 
 use crate::data_folder::DataFolder;
-use crate::server::site::ServiceName;
+use crate::server::site::{ServiceName, WATCHED};
 
 /// Makes the folders that the service writes to, and keeps others of its kind out until the locks are dropped.
 pub(super) fn occupy(service: ServiceName, data: &DataFolder, has_socket: bool) -> anyhow::Result<Vec<File>> {
     crate::server::restore::require_whole(data)?;
     let (own, run) = (service.folder_in(data), data.run());
     let links: &[&str] = match service {
-        ServiceName::Edge => &[],
+        ServiceName::Edge | ServiceName::Watcher => &[],
         ServiceName::Orchestrator => &["in", "out"],
         ServiceName::Broker => &["out"],
     };
     let in_run =
         links.iter().copied().chain(has_socket.then_some(service.as_str())).map(|name| run.join(name));
-    for folder in [own.clone(), run.clone()].into_iter().chain(in_run) {
+    let for_watcher = (has_socket && WATCHED.contains(&service)).then(|| run.join(service.watch_folder()));
+    for folder in [own.clone(), run.clone()].into_iter().chain(in_run).chain(for_watcher) {
         DirBuilder::new().mode(0o700).recursive(true).create(&folder).map_err(unusable(&folder))?;
     }
 

@@ -5,8 +5,8 @@ use super::*;
 
 const ROOTS: &[u8] = b"public roots\n";
 
-/// What the edge, the broker and the orchestrator are given.
-type Given = [Files; 3];
+/// What the edge, the broker, the orchestrator and the watcher are given.
+type Given = [Files; 4];
 
 fn given(keys: &Keys) -> Given {
     SERVICES.map(|service| keys.credentials(service, ROOTS).unwrap())
@@ -31,11 +31,14 @@ fn stages(kind: Kind) -> Vec<Given> {
 
 /// Whether all that pods of one stage send, seal or sign is taken by those of another.
 async fn is_understood(from: &Given, by: &Given) -> bool {
-    let ([edge, broker, _], [their_edge, their_broker, their_orchestrator]) = (from, by);
+    let ([edge, broker, _, watcher], [their_edge, their_broker, their_orchestrator, _]) = (from, by);
     let lists = [
         (edge, their_broker, EDGE_TO_BROKER),
         (edge, their_orchestrator, EDGE_TO_ORCHESTRATOR),
         (broker, their_edge, BROKER_TO_EDGE),
+        (watcher, their_edge, WATCHER_TO_EDGE),
+        (watcher, their_broker, WATCHER_TO_BROKER),
+        (watcher, their_orchestrator, WATCHER_TO_ORCHESTRATOR),
         (broker, their_broker, MASTER_KEY),
     ];
     let door = Door::new("127.0.0.1:0".parse().unwrap(), &broker["tls.crt"], &broker["tls.key"]).unwrap();
@@ -66,7 +69,7 @@ async fn pods_of_neighbouring_stages_work_together_and_the_old_key_ends_up_refus
 fn a_stage_restarts_the_very_services_whose_files_it_changes() {
     for &kind in Kind::value_variants() {
         for (pair, stage) in stages(kind).windows(2).zip([Stage::Added, Stage::Switched, Stage::Retired]) {
-            let changed = (0..3).filter(|&at| pair[0][at] != pair[1][at]).map(|at| SERVICES[at]);
+            let changed = (0..4).filter(|&at| pair[0][at] != pair[1][at]).map(|at| SERVICES[at]);
             assert!(changed.eq(Renewal { kind, stage }.restarts().iter().copied()), "{kind} {stage:?}");
         }
     }
@@ -74,7 +77,13 @@ fn a_stage_restarts_the_very_services_whose_files_it_changes() {
 
 #[test]
 fn no_service_is_given_the_keys_of_another() {
-    let [edge, broker, orchestrator] = given(&Keys::generate().unwrap());
+    let [edge, broker, orchestrator, watcher] = given(&Keys::generate().unwrap());
+    assert!(watcher.keys().eq([
+        INTERNAL_AUTHORITY,
+        WATCHER_TO_BROKER,
+        WATCHER_TO_EDGE,
+        WATCHER_TO_ORCHESTRATOR
+    ]));
     let has =
         |files: &Files, key: &[u8]| files.values().any(|file| memchr::memmem::find(file, key).is_some());
     let authority_key = text(&broker, INTERCEPTION_AUTHORITY).lines().nth(1).unwrap().as_bytes();
