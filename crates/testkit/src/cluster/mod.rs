@@ -23,6 +23,7 @@ use crate::needs::needs;
 use crate::planted;
 use crate::postgres::Postgres;
 use crate::s3::S3;
+use crate::stack::{Plan, Stack};
 
 /// For pods to start or end. The whole cluster shares the tests' few cores.
 const WAIT: Duration = Duration::from_secs(300);
@@ -54,8 +55,8 @@ pub struct Cluster {
     token: String,
     enforcer: Option<Addon>,
     _provisioner: Addon,
-    _postgres: Postgres,
-    _s3: S3,
+    postgres: Postgres,
+    s3: S3,
 }
 
 impl ClusterPlan {
@@ -117,8 +118,8 @@ impl ClusterPlan {
             token: String::new(),
             enforcer: self.enforced.then(|| Addon::enforcer(namespaces.clone())),
             _provisioner: Addon::provisioner(namespaces.clone()),
-            _postgres: postgres,
-            _s3: s3,
+            postgres,
+            s3,
             namespaces,
         };
         cluster.kubectl(&["create", "namespace", &own]);
@@ -206,6 +207,14 @@ impl Cluster {
         let address = self.kubectl(&["get", "service", Self::RELEASE, "--output=jsonpath={.spec.clusterIP}"]);
         self.url = format!("http://{address}:7420");
         self.token = self.kubectl(&["exec", "deploy/rowhouse-edge", "--", "rowhouse", "token", "create"]);
+    }
+
+    /// Empties the database, and gives a plan whose `restore_command` fills it and the bucket.
+    pub fn lose_database(&self) -> Plan {
+        self.postgres.as_superuser(
+            "DROP SCHEMA public CASCADE; CREATE SCHEMA public; GRANT ALL ON SCHEMA public TO PUBLIC",
+        );
+        self.s3.serve(Stack::plan().database(&self.postgres.url()))
     }
 
     /// `helm upgrade` with further values. Returns once the pods that it replaces have ended.

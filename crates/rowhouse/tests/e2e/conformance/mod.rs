@@ -3,6 +3,7 @@
 //! A case may count on busybox in a box, and on nothing else. It makes members of its own, as on Kubernetes all
 //! cases have turns at one installation.
 
+mod backups;
 mod egress;
 mod isolation;
 mod library;
@@ -49,5 +50,6 @@ cases! {
     isolation::a_box_has_no_privilege_and_sees_nothing_of_another,
     isolation::a_box_reaches_neither_the_host_nor_another_box,
     library::a_running_box_gets_its_skills_and_cannot_change_anothers,
+    backups::a_home_comes_back_from_a_backup_as_it_was,
     egress::a_box_goes_out_only_where_it_may_and_never_holds_the_secret,
 }

@@ -91,6 +91,9 @@ impl Scene {
         let sso_rule = json!({ "kind": "group", "value": "staff" });
         let sso_rule = person("owner").post("/api/v1/sso/rules", sso_rule).await.ok();
 
+        let recovery = person("operator").post("/api/v1/recovery-key/handover", json!({})).await.ok();
+        let recovery_key = recovery["key"].as_str().unwrap();
+
         let id = |thing: &Value| thing["id"].as_str().unwrap().to_owned();
         let ids = vec![
             ("agent", id(&first("agents").await)),
@@ -110,6 +113,7 @@ impl Scene {
             ("policy", id(&policy)),
             ("project", id(&project)),
             ("provider", id(&first("providers").await)),
+            ("recovery_ending", recovery_key[recovery_key.len() - 8..].to_owned()),
             ("rule", id(&rule)),
             ("sso_rule", id(&sso_rule)),
             ("team", id(&first("teams").await)),
