@@ -211,9 +211,7 @@ impl Cluster {
 
     /// Empties the database, and gives a plan whose `restore_command` fills it and the bucket.
     pub fn lose_database(&self) -> Plan {
-        self.postgres.as_superuser(
-            "DROP SCHEMA public CASCADE; CREATE SCHEMA public; GRANT ALL ON SCHEMA public TO PUBLIC",
-        );
+        self.postgres.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
         self.s3.serve(Stack::plan().database(&self.postgres.url()))
     }
 

@@ -35,7 +35,14 @@ test("from the printed link to a tool call, and a second member who sees none of
   await test.step("the internet mode is chosen for the org", async () => {
     await expect(ada.getByRole("radio", { name: /^Ask first/ })).toBeChecked();
     await ada.getByRole("radio", { name: /^Closed/ }).check();
-    await button(ada, "Finish").click();
+    await button(ada, "Continue").click();
+  });
+
+  await test.step("the recovery key is handed over", async () => {
+    await button(ada, "Show the key").click();
+    const key = await field(ada, "Recovery key").inputValue();
+    await field(ada, "Its last 8 characters").fill(key.slice(-8));
+    await button(ada, "Confirm").click();
   });
 
   await test.step("the agent runs a command", async () => {
@@ -86,7 +93,8 @@ test("the provider can be skipped, and a message that cannot be sent is kept", a
 }) => {
   await page.goto("/setup");
   await page.getByRole("link", { name: "Skip for now" }).click();
-  await button(page, "Finish").click();
+  await button(page, "Continue").click();
+  await page.getByRole("link", { name: "Remind me later" }).click();
   await expect(page.getByRole("link", { name: "Connect a model" })).toBeVisible();
 
   await composer(page).fill("Is anyone there?");

@@ -36,6 +36,11 @@ const internetSetup = createRoute({
   path: "setup/internet",
   component: lazyRouteComponent(() => import("./internet/InternetSetupPage"), "InternetSetupPage"),
 });
+const recoverySetup = createRoute({
+  getParentRoute: () => signedIn,
+  path: "setup/recovery",
+  component: lazyRouteComponent(() => import("./backups/RecoverySetupPage"), "RecoverySetupPage"),
+});
 const oauthCallback = createRoute({
   getParentRoute: () => signedIn,
   path: "oauth/callback",
@@ -121,6 +126,7 @@ export const router = createRouter({
     signedIn.addChildren([
       setup,
       internetSetup,
+      recoverySetup,
       oauthCallback,
       consent,
       device,

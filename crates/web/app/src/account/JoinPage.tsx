@@ -58,7 +58,7 @@ function JoinForm({ token, invite }: { token: string; invite: InvitePreview }) {
     ? "You are the operator of this server. Choose the name and password that you will sign in with."
     : `You are invited as ${/^[aeiou]/.test(invite.role) ? "an" : "a"} ${invite.role}. Choose the name and password that you will sign in with.`;
   return (
-    <Doorway title="Welcome to Rowhouse" lead={lead} step={invite.operator ? "Step 1 of 3" : undefined}>
+    <Doorway title="Welcome to Rowhouse" lead={lead} step={invite.operator ? "Step 1 of 4" : undefined}>
       <Form submit={invite.operator ? "Continue" : "Join"} onSubmit={accept}>
         <TextField
           label="Name"

@@ -13,7 +13,7 @@ import { Loaded } from "../ui/Loaded";
 import { modes } from "./modes";
 import { settingsQuery } from "./queries";
 
-/** The operator's last step. */
+/** The operator's third step. */
 export function InternetSetupPage() {
   const { operator } = useMe();
   const settings = useQuery({ ...settingsQuery(undefined), enabled: operator });
@@ -21,7 +21,7 @@ export function InternetSetupPage() {
   return (
     <Doorway
       wide
-      step="Step 3 of 3"
+      step="Step 3 of 4"
       title="May agents use the internet?"
       lead="Whichever you choose, they cannot reach this machine or your own network. You can change it later, under Internet in the settings."
     >
@@ -41,11 +41,11 @@ function ModeForm({ org }: { org: ScopeSettings | undefined }) {
       body: { scope: "org", mode, approver: org?.approver ?? null, locked: org?.locked ?? false },
     });
     await refresh("egress");
-    await navigate({ to: "/", replace: true });
+    await navigate({ to: "/setup/recovery", replace: true });
   }
 
   return (
-    <Form submit="Finish" onSubmit={save}>
+    <Form submit="Continue" onSubmit={save}>
       <Choices label="For everyone’s agents" options={Object.values(modes)} value={mode} onChange={setMode} />
     </Form>
   );

@@ -19,7 +19,7 @@ export function SetupPage() {
   return (
     <Doorway
       wide
-      step="Step 2 of 3"
+      step="Step 2 of 4"
       title="Connect a model"
       lead="Everyone’s agents will use it, and none of them can read its key."
     >

@@ -5,6 +5,7 @@ import { useState } from "react";
 import { NewPasswordField } from "../account/NewPasswordField";
 import { signOut, useMe } from "../account/session";
 import { api } from "../api/client";
+import { ExportRow } from "../backups/ExportRow";
 import { applyTheme, savedTheme, type Theme, themes } from "../browser/theme";
 import { LinkRow } from "../signin/LinkRow";
 import { methodsQuery, type SignInMethods } from "../signin/queries";
@@ -36,6 +37,7 @@ export function Account() {
         </Row>
         {methods.data && <SignInRows methods={methods.data} />}
         <ThemeRow />
+        <ExportRow />
       </Rows>
       <FailureNote error={leaving.error ?? methods.error} />
     </Section>

@@ -15,7 +15,10 @@ export function SettingsPage() {
   const me = useMe();
   const { section } = useParams({ strict: false });
   const allowed = groups
-    .map((group) => ({ ...group, sections: group.sections.filter(({ role }) => atLeast(me, role)) }))
+    .map((group) => ({
+      ...group,
+      sections: group.sections.filter(({ role }) => (role === "operator" ? me.operator : atLeast(me, role))),
+    }))
     .filter(({ sections }) => sections.length > 0);
   const current = allowed.flatMap(({ sections }) => sections).find(({ name }) => name === section);
 

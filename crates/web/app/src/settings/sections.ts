@@ -6,6 +6,7 @@ import {
   Cable,
   ChartColumn,
   Cpu,
+  DatabaseBackup,
   Fingerprint,
   Footprints,
   Gauge,
@@ -36,7 +37,7 @@ interface Section {
   label: string;
   icon: LucideIcon;
   /** The least role that is shown it. */
-  role: Role;
+  role: Role | "operator";
   Page: ComponentType;
 }
 
@@ -44,7 +45,7 @@ interface Section {
 function section<Name extends string>(
   name: Name,
   icon: LucideIcon,
-  role: Role,
+  role: Section["role"],
   load: () => Promise<NoInfer<Record<Capitalize<Name>, ComponentType>>>,
 ): Section {
   const label = capitalise(name) as Capitalize<Name>;
@@ -97,6 +98,7 @@ export const groups = [
       section("teams", Network, "admin", () => import("../orgs/Teams")),
       { ...section("sso", Fingerprint, "owner", () => import("../signin/Sso")), label: "Single sign-on" },
       section("org", Building2, "owner", () => import("../orgs/Org")),
+      section("backups", DatabaseBackup, "operator", () => import("../backups/Backups")),
     ],
   },
   {

@@ -4,6 +4,7 @@ import { Brain, FolderKanban, Search, Settings, ShieldCheck, SquarePen } from "l
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
 import { useApprovalCount } from "../approvals/pending";
+import { BackupReminder } from "../backups/BackupReminder";
 import { ConversationList } from "../conversation/ConversationList";
 import { Masthead } from "./Masthead";
 
@@ -54,6 +55,7 @@ export function Sidebar() {
       <div className="min-h-0 grow overflow-y-auto px-2 pb-2">
         <ConversationList />
       </div>
+      <BackupReminder />
       <Link
         to="/settings/$section"
         params={{ section: "account" }}
