@@ -10,7 +10,7 @@ use crate::time::now;
 use crate::{Error, Result, audit, fields};
 
 /// Each may be a box and a session for every member and agent.
-const CONNECTORS_PER_SCOPE: usize = 32;
+pub(super) const CONNECTORS_PER_SCOPE: usize = 32;
 
 /// A new connector of the sort that `change` is for, with nothing of it applied.
 pub(super) fn blank(target: &EditableScope, name: &str, change: &ConnectorChange) -> Result<ConnectorRow> {

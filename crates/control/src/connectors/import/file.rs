@@ -7,8 +7,8 @@ use rowhouse_contract::proto::Fault;
 use rowhouse_contract::text::head;
 use serde_json::{Map, Value};
 
-use crate::connectors::CONNECTORS_PER_SCOPE;
 use crate::connectors::program::Program;
+use crate::connectors::rows::CONNECTORS_PER_SCOPE;
 
 /// Where the servers may be, as JSON pointers. Last comes a file that holds nothing else.
 const PLACES: [&str; 4] = ["/mcpServers", "/servers", "/mcp/servers", ""];
