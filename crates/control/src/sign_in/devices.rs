@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use rowhouse_contract::ids::random_bytes;
-use rowhouse_store::{DeviceRequestRow, Reader};
+use rowhouse_store::Reader;
+use rowhouse_store::sign_in::DeviceRequestRow;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rowhouse_contract::ids::{MemberId, random_bytes};
 use rowhouse_contract::proto::{TotpCode, TotpHolder};
-use rowhouse_store::{MemberRow, Reader, SecondFactorRow, Writer};
+use rowhouse_store::sign_in::SecondFactorRow;
+use rowhouse_store::{MemberRow, Reader, Writer};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -7,7 +7,8 @@ use futures::future::join_all;
 use rowhouse_contract::ids::{MemberId, random_bytes};
 use rowhouse_contract::proto::idp_verdict::Finding;
 use rowhouse_contract::proto::{Fault, IdpCheck, IdpVerdict};
-use rowhouse_store::{IdentityRow, IdpRow, Writer};
+use rowhouse_store::Writer;
+use rowhouse_store::sign_in::{IdentityRow, IdpRow};
 
 use super::placement::Placement;
 use super::provider::for_broker;

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use rowhouse_contract::ids::{MemberId, OrgId, TeamId};
 use rowhouse_contract::proto::IdpPerson;
-use rowhouse_store::{IdentityRow, Reader, SeatRow, Writer};
+use rowhouse_store::sign_in::{IdentityRow, SeatRow};
+use rowhouse_store::{Reader, Writer};
 use serde::{Deserialize, Serialize};
 
 use super::rules;
@@ -74,12 +75,7 @@ impl Placement {
         .await?;
         let is_kept =
             |old: &SeatRow| after.iter().any(|new| new.team_id == old.team_id && role(new) >= role(old));
-        if before.iter().all(is_kept) {
-            return Ok(Shift::Up);
-        }
-        // They may have kept a link that leads to a role above their own now.
-        writer.remove_invites_by(member).await?;
-        Ok(Shift::Down)
+        Ok(if before.iter().all(is_kept) { Shift::Up } else { Shift::Down })
     }
 
     fn has_owner(&self) -> bool {

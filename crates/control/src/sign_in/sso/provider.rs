@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use rowhouse_contract::ids::OrgId;
 use rowhouse_contract::proto::{Idp, IdpBinding, IdpDraft};
-use rowhouse_store::{IdpRow, Writer};
+use rowhouse_store::Writer;
+use rowhouse_store::sign_in::IdpRow;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -153,7 +154,7 @@ impl Control {
         writer.check_identities_by(org, now() + i64::from(row.check_every_s) * 1000).await?;
         let detail = format!("client {}, groups from `{}`", row.client_id, row.groups_claim);
         audit::record(&mut writer, owner.member(), "sso.set", &row.issuer, &detail).await?;
-        self.commit_provider(writer, org, Some(&row.issuer)).await?;
+        self.commit_issuer(writer, org, Some(&row.issuer)).await?;
         self.sso_settings(owner).await
     }
 
@@ -162,7 +163,7 @@ impl Control {
         let row = writer.idp(org).await?.ok_or(Error::NotFound("identity provider"))?;
         writer.remove_idp(org).await?;
         audit::record(&mut writer, owner.member(), "sso.remove", &row.issuer, "").await?;
-        self.commit_provider(writer, org, None).await
+        self.commit_issuer(writer, org, None).await
     }
 
     pub(super) async fn idp_of(&self, of: &SsoOrg) -> Result<Option<IdpRow>> {
@@ -176,7 +177,7 @@ impl Control {
     }
 
     /// Signs out the members of every other issuer, as nobody would tell us any more when they leave.
-    async fn commit_provider(&self, mut writer: Writer, org: &OrgId, issuer: Option<&str>) -> Result<()> {
+    async fn commit_issuer(&self, mut writer: Writer, org: &OrgId, issuer: Option<&str>) -> Result<()> {
         let mut stranded = writer.live_identities(org).await?;
         stranded.retain(|identity| Some(identity.issuer.as_str()) != issuer);
         let members: Vec<_> = stranded.iter().map(|identity| identity.member_id.clone()).collect();

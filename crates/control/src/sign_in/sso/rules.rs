@@ -2,7 +2,7 @@
 
 use rowhouse_contract::ids::RuleId;
 use rowhouse_contract::proto::IdpPerson;
-use rowhouse_store::SsoRuleRow;
+use rowhouse_store::sign_in::SsoRuleRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use rowhouse_contract::ids::{MemberId, OrgId};
 use rowhouse_contract::proto::{IdpPerson, IdpSignInReturn, IdpSignInStart, IdpSignedIn};
-use rowhouse_store::{IdentityRow, IdpRow, MemberRow, NewMember, Writer};
+use rowhouse_store::sign_in::{IdentityRow, IdpRow};
+use rowhouse_store::{MemberRow, NewMember, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
