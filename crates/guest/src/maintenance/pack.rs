@@ -18,8 +18,8 @@ use tar::{EntryType, GnuExtSparseHeader, GnuSparseHeader, Header};
 
 use super::node::{MODE_BITS, Node};
 
-/// Each level holds a descriptor. What lies deeper is left out.
-pub(super) const DEPTH: usize = 1024;
+/// Each level holds a descriptor, of which a box may have as few as 1,024. What lies deeper is left out.
+pub(super) const DEPTH: usize = 512;
 
 /// Of the names that are remembered for hard links. Beyond it, a further file's names each get a copy.
 const LINK_MEMORY_BYTES: usize = 64 << 20;

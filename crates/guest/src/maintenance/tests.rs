@@ -71,9 +71,6 @@ fn what_lies_too_deep_is_counted() {
         fs::create_dir(folder.path().join("d")).unwrap();
         folder = folder.child(b"d").unwrap();
     }
-    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-    let raised = rustix::process::Rlimit { current: limit.maximum, ..limit };
-    rustix::process::setrlimit(rustix::process::Resource::Nofile, raised).unwrap();
     let packing = std::thread::Builder::new().stack_size(super::STACK_BYTES);
     let packing = packing.spawn(move || pack(home.path(), std::io::sink()).unwrap());
     assert_eq!(packing.unwrap().join().unwrap(), 1);

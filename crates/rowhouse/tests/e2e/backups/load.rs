@@ -153,7 +153,7 @@ async fn a_box_over_its_quota_is_backed_up_and_one_that_cannot_be_packed_costs_n
     };
     eventually("her box is refused", try_to_run).await;
     ada.stop_box().await;
-    bob.sh("echo kept >shallow; mkdir -p $(printf 'd/%.0s' $(seq 1030))").await;
+    bob.sh("echo kept >shallow; mkdir -p $(printf 'd/%.0s' $(seq 520))").await;
 
     let file = stack.scratch().join("backup.age");
     let line = format!("backup {}", file.display());
