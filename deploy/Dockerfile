@@ -1,4 +1,4 @@
-# The image of the edge, the orchestrator and the broker. From the top of the repository:
+# The image of the edge, the orchestrator, the broker and the watcher. From the top of the repository:
 #   docker build --file deploy/Dockerfile --tag rowhouse .
 
 FROM node:24-trixie-slim AS node
@@ -23,6 +23,7 @@ FROM program
 RUN mkdir -p /data/run \
  && cd /data \
  && mkdir -m 700 edge broker boxes run/edge run/orchestrator run/broker run/in run/out \
+      run/edge-watch run/orchestrator-watch run/broker-watch \
  && touch run/trust.pem \
  && chown 65532:65532 . edge broker boxes run/*
 ENV ROWHOUSE_DATA=/data

@@ -54,7 +54,11 @@ services:
     command: [serve, edge]
     environment:
       ROWHOUSE_PUBLIC_URL: https://${ROWHOUSE_HOST:-localhost}:${ROWHOUSE_PORT:-7420}
+      # The engine picks the addresses of `inside` from these. Only Caddy calls from there, and it passes on no
+      # client's own X-Forwarded-For.
+      ROWHOUSE_TRUSTED_PROXIES: ${ROWHOUSE_TRUSTED_PROXIES:-10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
       ROWHOUSE_LOG:
+      ROWHOUSE_LOG_FORMAT:
     networks: [inside]
     # Nothing answers there. Before Docker 26, the engine would pass lookups on to a resolver on the host.
     dns: [127.0.0.1]
@@ -63,6 +67,7 @@ services:
     volumes:
       - edge:/data/edge
       - edge-socket:/data/run/edge
+      - edge-watch:/data/run/edge-watch
       - orchestrator-socket:/data/run/orchestrator:ro
       - broker-socket:/data/run/broker:ro
       - ways-in:/data/run/in:ro
@@ -84,6 +89,7 @@ services:
       ROWHOUSE_UPSTREAM_PROXY:
       ROWHOUSE_NO_PROXY:
       ROWHOUSE_LOG:
+      ROWHOUSE_LOG_FORMAT:
     networks: [outside]
     # For a model that runs on the host. Docker Desktop has this name by itself.
     extra_hosts: ["host.docker.internal:host-gateway"]
@@ -92,6 +98,7 @@ services:
       - trust:/data/run
       - edge-socket:/data/run/edge:ro
       - broker-socket:/data/run/broker
+      - broker-watch:/data/run/broker-watch
       - ways-out:/data/run/out
     healthcheck:
       <<: *health
@@ -110,6 +117,7 @@ services:
       ROWHOUSE_RUNTIME:
       ROWHOUSE_MAX_BOXES:
       ROWHOUSE_LOG:
+      ROWHOUSE_LOG_FORMAT:
     network_mode: none
     volumes:
       - ${ROWHOUSE_ENGINE_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
@@ -117,6 +125,7 @@ services:
       # The broker's container fills this volume. Two that did so at once would collide.
       - trust:/data/run:ro,nocopy
       - orchestrator-socket:/data/run/orchestrator
+      - orchestrator-watch:/data/run/orchestrator-watch
       - ways-in:/data/run/in
       - ways-out:/data/run/out
     healthcheck:
@@ -127,6 +136,29 @@ services:
         condition: service_started
       box-image:
         condition: service_completed_successfully
+
+  # One socket of each service, at which that can only be read. It opens no port until it is given one.
+  watcher:
+    <<: *rowhouse
+    command: [serve, watcher]
+    environment:
+      ROWHOUSE_METRICS_LISTEN:
+      ROWHOUSE_METRICS_TOKEN:
+      ROWHOUSE_OTLP_ENDPOINT:
+      ROWHOUSE_OTLP_HEADERS:
+      ROWHOUSE_OTLP_SECONDS:
+      ROWHOUSE_LOG:
+      ROWHOUSE_LOG_FORMAT:
+    networks: [monitoring]
+    tmpfs: ["/data/run:uid=65532,gid=65532"]
+    volumes:
+      - edge-watch:/data/run/edge-watch:ro
+      - orchestrator-watch:/data/run/orchestrator-watch:ro
+      - broker-watch:/data/run/broker-watch:ro
+    healthcheck:
+      <<: *health
+      test: [CMD, rowhouse, serve, watcher, --check]
+    depends_on: [edge]
 
   # It is here to have the image built, and ends at once. The orchestrator starts the boxes.
   box-image:
@@ -141,6 +173,7 @@ services:
 networks:
   front:
   outside:
+  monitoring:
   inside:
     internal: true
     driver_opts:
@@ -157,6 +190,9 @@ volumes:
   edge-socket:
   orchestrator-socket:
   broker-socket:
+  edge-watch:
+  orchestrator-watch:
+  broker-watch:
   ways-in:
   ways-out:
   trust:

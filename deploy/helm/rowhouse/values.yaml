@@ -11,6 +11,12 @@ imagePullSecrets: []
 
 # error, warn, info or debug.
 log: info
+# text or json.
+logFormat: text
+
+# The addresses or networks of the ingress controller or load balancer, whose X-Forwarded-For is believed. Any pod
+# in them that networkPolicy.clients admits can claim any address.
+trustedProxies: []
 
 database:
   # Required. A Secret that has PostgreSQL's URL under `key`.
@@ -58,7 +64,7 @@ edge:
   replicas: 2
   resources:
     requests: { cpu: 100m, memory: 128Mi }
-  # Each of the three services takes these, as a pod's spec has them.
+  # Each of the four services takes these, as a pod's spec has them.
   env: []
   volumes: []
   volumeMounts: []
@@ -78,6 +84,22 @@ broker:
 orchestrator:
   resources:
     requests: { cpu: 50m, memory: 64Mi }
+
+watcher:
+  # Who may scrape it on port 7426, as the `from` of a NetworkPolicy. While this is empty, it has no port.
+  scrapers: []
+  # A Secret that has, under `token`, the bearer token that a scrape must bring.
+  tokenSecret: ""
+  otlp:
+    # An OTLP/HTTP receiver to push to, such as http://collector.monitoring:4318.
+    endpoint: ""
+    # A Secret that has NAME=VALUE,NAME=VALUE under `headers`.
+    headersSecret: ""
+    # Required with an endpoint. As for the database.
+    peers: []
+    port: 4318
+  resources:
+    requests: { cpu: 10m, memory: 32Mi }
 
 service:
   type: ClusterIP

@@ -75,8 +75,12 @@ spec:
             fieldRef: { fieldPath: status.podIP }
         - { name: ROWHOUSE_DATA, value: /data }
         - { name: ROWHOUSE_CREDENTIALS, value: /credentials }
+        {{- if ne $component "watcher" }}
         - { name: ROWHOUSE_INTERNAL_LISTEN, value: "0.0.0.0:7421" }
+        - { name: ROWHOUSE_WATCH_LISTEN, value: "0.0.0.0:7425" }
+        {{- end }}
         - { name: ROWHOUSE_LOG, value: {{ $root.Values.log }} }
+        - { name: ROWHOUSE_LOG_FORMAT, value: {{ $root.Values.logFormat }} }
         {{- include (printf "rowhouse.%s.env" $component) $root | nindent 8 }}
         {{- with $own.env }}
         {{- toYaml . | nindent 8 }}

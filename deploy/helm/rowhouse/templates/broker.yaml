@@ -7,6 +7,7 @@
 {{- define "rowhouse.broker.listening" -}}
 ports:
   - { name: internal, containerPort: 7421 }
+  - { name: watch, containerPort: 7425 }
   - { name: link, containerPort: 7422 }
 {{ include "rowhouse.probes" "tcpSocket: { port: internal }" }}
 {{ include "rowhouse.drain" . }}

@@ -26,6 +26,9 @@
     {{- $faults = append $faults "Set objects.peers to where the object store is, such as [{ipBlock: {cidr: 10.0.6.0/24}}]. Edges can reach nothing that is not named." }}
   {{- end }}
 {{- end }}
+{{- if and .Values.watcher.otlp.endpoint (not .Values.watcher.otlp.peers) }}
+  {{- $faults = append $faults "Set watcher.otlp.peers to where the OTLP receiver is, as the `to` of a NetworkPolicy." }}
+{{- end }}
 {{- if eq (include "rowhouse.boxNamespace" .) .Release.Namespace }}
   {{- $faults = append $faults "Set boxes.namespace to another namespace than the release's. The orchestrator makes pods there, and could so read the master key." }}
 {{- end }}

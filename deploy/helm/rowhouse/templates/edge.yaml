@@ -1,6 +1,9 @@
 {{- define "rowhouse.edge.env" -}}
 - { name: ROWHOUSE_LISTEN, value: "0.0.0.0:7420" }
 - { name: ROWHOUSE_PUBLIC_URL, value: {{ quote .Values.publicUrl }} }
+{{- with .Values.trustedProxies }}
+- { name: ROWHOUSE_TRUSTED_PROXIES, value: {{ join "," . | quote }} }
+{{- end }}
 - { name: ROWHOUSE_ORCHESTRATOR_ADDRESS, value: "{{ include "rowhouse.host" (list . "orchestrator") }}:7421" }
 - { name: ROWHOUSE_BROKER_ADDRESS, value: "{{ include "rowhouse.host" (list . "broker") }}:7421" }
 - name: ROWHOUSE_DATABASE
@@ -27,6 +30,7 @@
 ports:
   - { name: http, containerPort: 7420 }
   - { name: internal, containerPort: 7421 }
+  - { name: watch, containerPort: 7425 }
 {{- /* Not /readyz: an edge that cannot start boxes still serves history, and tells members why. */}}
 {{ include "rowhouse.probes" "httpGet: { path: /healthz, port: http }" }}
 {{ include "rowhouse.drain" . }}

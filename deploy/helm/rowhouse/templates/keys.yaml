@@ -27,7 +27,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [{{ $name }}-keys, {{ $name }}-edge, {{ $name }}-broker, {{ $name }}-orchestrator]
+    resourceNames: [{{ $name }}-keys, {{ $name }}-edge, {{ $name }}-broker, {{ $name }}-orchestrator, {{ $name }}-watcher]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

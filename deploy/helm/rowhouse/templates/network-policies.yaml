@@ -18,6 +18,7 @@
 
 {{- $edge := list . "edge" }}
 {{- $broker := list . "broker" }}
+{{- $watcher := list . "watcher" }}
 {{- $orchestrator := list . "orchestrator" -}}
 # It covers every pod in the boxes' namespace, whatever its labels. Boxes outlive the release, so it does too.
 apiVersion: networking.k8s.io/v1
@@ -79,6 +80,9 @@ spec:
     - ports: [{ port: 7421 }]
       from:
         {{- include "rowhouse.peer" $broker | nindent 8 }}
+    - ports: [{ port: 7425 }]
+      from:
+        {{- include "rowhouse.peer" $watcher | nindent 8 }}
   egress:
     - ports: [{ port: 7421 }]
       to:
@@ -112,6 +116,9 @@ spec:
     - ports: [{ port: 7421 }]
       from:
         {{- include "rowhouse.peer" $edge | nindent 8 }}
+    - ports: [{ port: 7425 }]
+      from:
+        {{- include "rowhouse.peer" $watcher | nindent 8 }}
     - ports: [{ port: 7422 }]
       from:
         {{- include "rowhouse.boxPeer" . | nindent 8 }}
@@ -130,6 +137,9 @@ spec:
     - ports: [{ port: 7421 }]
       from:
         {{- include "rowhouse.peer" $edge | nindent 8 }}
+    - ports: [{ port: 7425 }]
+      from:
+        {{- include "rowhouse.peer" $watcher | nindent 8 }}
     # The canary's target. It is open to boxes here, so that only their own policy keeps them from it.
     - ports: [{ port: 7424 }]
       from:

@@ -30,6 +30,7 @@
 {{- define "rowhouse.orchestrator.listening" -}}
 ports:
   - { name: internal, containerPort: 7421 }
+  - { name: watch, containerPort: 7425 }
   - { name: canary, containerPort: 7424 }
 {{ include "rowhouse.probes" "tcpSocket: { port: internal }" }}
 {{- end }}
@@ -59,6 +60,7 @@ spec:
     {{- include "rowhouse.selector" $orchestrator | nindent 4 }}
   ports:
     - { name: internal, port: 7421 }
+    - { name: watch, port: 7425 }
 ---
 apiVersion: v1
 kind: ServiceAccount

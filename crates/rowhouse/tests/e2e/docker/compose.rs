@@ -7,7 +7,9 @@ use reqwest::Method;
 use rowhouse_testkit::{Client, Compose, Reply, ScriptedModel, Wire, docker, eventually, read_until};
 use serde_json::json;
 
-const SERVICES: [&str; 3] = ["edge", "orchestrator", "broker"];
+use crate::watcher::Metrics;
+
+const SERVICES: [&str; 4] = ["edge", "orchestrator", "broker", "watcher"];
 
 #[tokio::test]
 async fn compose_runs_a_turn_over_tls_and_gives_each_service_only_what_it_needs() {
@@ -27,6 +29,10 @@ async fn compose_runs_a_turn_over_tls_and_gives_each_service_only_what_it_needs(
     assert!(turn.of_type("tool_result")[0].to_string().contains("42"), "{turn:?}");
     // The call for a title comes after the turn, and would take the reply that is queued next.
     eventually("a title is asked for", async || (model.requests().len() == 3).then_some(())).await;
+
+    let seen = Metrics(compose.run(&["exec", "-T", "watcher", "rowhouse", "metrics"]));
+    assert_eq!(["up", "box_up", "turns_total"].map(|it| seen.sum(it)), [3.0, 1.0, 1.0].map(Some));
+    assert_eq!(inspect(&compose, "watcher", "{{len .HostConfig.PortBindings}}"), "0");
 
     streams_pass_as_they_come(&compose, &operator, &model).await;
     only_the_broker_has_a_way_out(&compose, &host);
@@ -145,6 +151,9 @@ fn each_has_only_its_own(compose: &Compose) {
             );
         }
     }
+
+    let mut sockets = files[3].lines().filter(|file| file.ends_with(".sock"));
+    assert!(sockets.all(|it| it.ends_with("/watch.sock") || it.ends_with("/metrics.sock")), "{}", files[3]);
 
     for service in SERVICES {
         let status = String::from_utf8(compose.sh(service, "cat /proc/1/status").stdout).unwrap();

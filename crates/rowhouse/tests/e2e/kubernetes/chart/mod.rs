@@ -12,6 +12,7 @@ use rowhouse_testkit::{Client, Cluster, ScriptedModel, Wire, eventually, needs_c
 use serde_json::json;
 
 use crate::lifecycle::RUN_NAME;
+use crate::watcher::Metrics;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_chart_runs_turns_behind_its_walls_through_a_crash_an_upgrade_and_new_keys() {
@@ -29,6 +30,7 @@ async fn the_chart_runs_turns_behind_its_walls_through_a_crash_an_upgrade_and_ne
     boxes_are_refused_until_policies_are_enforced(&mut cluster, &ann).await;
     assert_eq!(ann.chat("run: echo kept | tee note").await.answer().trim_end(), "The tool said: kept");
     walls::each_pod_reaches_only_what_it_must(&cluster, &ann).await;
+    the_watcher_sees_the_box(&cluster);
     walls::only_brokers_have_the_master_key(&cluster);
     walls::the_orchestrator_has_rights_only_over_boxes(&cluster);
     failover::a_client_resumes_on_the_other_edge(&cluster, &ann).await;
@@ -58,11 +60,17 @@ async fn boxes_are_refused_until_policies_are_enforced(cluster: &mut Cluster, me
     cluster.until_ready().await;
 }
 
+/// It finds edges and brokers by DNS, which the lab lacks.
+fn the_watcher_sees_the_box(cluster: &Cluster) {
+    let seen = Metrics(cluster.kubectl(&["exec", "deploy/rowhouse-watcher", "--", "rowhouse", "metrics"]));
+    assert_eq!([seen.sum("up process=orchestrator"), seen.sum("box_up")], [Some(1.0); 2], "{}", seen.0);
+}
+
 async fn an_upgrade_keeps_keys_and_running_boxes(cluster: &mut Cluster, member: &Client) {
     let pods = |cluster: &Cluster| cluster.kubectl(&["get", "pods", "--output=jsonpath={..metadata.uid}"]);
     let (keys, old_pods, run) = (secret(cluster, "keys"), pods(cluster), member.sh(RUN_NAME).await);
     let marked = json!({ "podAnnotations": { "example.org/upgraded": "yes" } });
-    cluster.upgrade(json!({ "edge": marked, "broker": marked, "orchestrator": marked, "ingress": { "enabled": true } })).await;
+    cluster.upgrade(json!({ "edge": marked, "broker": marked, "orchestrator": marked, "watcher": marked, "ingress": { "enabled": true } })).await;
     cluster.until_ready().await;
 
     assert!(pods(cluster).split(' ').all(|pod| !old_pods.contains(pod)), "every service was replaced");

@@ -47,10 +47,24 @@ fn the_chart_passes_its_linter_and_names_each_value_that_is_missing_or_wrong() {
         ("boxes.namespace=home", "another namespace"),
         ("edge.replica=3", "replica"),
         ("orchestrator.replicas=2", "replicas"),
+        ("watcher.otlp.endpoint=http://collector:4318", "Set watcher.otlp.peers"),
         ("boxes.homeSize=much", "homeSize"),
     ] {
         let complaint = render(&[value]).unwrap_err();
         assert!(complaint.contains(named), "{value}: {complaint}");
+    }
+}
+
+#[test]
+fn the_watchers_port_and_trusted_proxies_are_there_only_when_asked_for() {
+    if !needs_cluster() {
+        return;
+    }
+    let asked =
+        ["watcher.scrapers[0].podSelector.matchLabels.app=prometheus", "trustedProxies={10.1.0.0/16,::1}"];
+    let (plain, full) = (render(&[]).unwrap(), render(&asked).unwrap());
+    for part in ["0.0.0.0:7426", "port: 7426", "ROWHOUSE_TRUSTED_PROXIES, value: \"10.1.0.0/16,::1\""] {
+        assert!(full.contains(part) && !plain.contains(part), "{part}");
     }
 }
 
@@ -61,7 +75,9 @@ fn edges_may_ask_dns_only_if_their_storage_is_named_by_host() {
     }
     let has_dns = |database: bool, endpoint: &str| {
         let values = [format!("database.namedByHost={database}"), format!("objects.endpoint={endpoint}")];
-        render(&[&values[0], &values[1]]).unwrap().contains("port: 53,")
+        let policies = ["template", "rowhouse", "--show-only=templates/network-policies.yaml"];
+        let values = [&REQUIRED[..], &[values[0].as_str(), values[1].as_str()]].concat();
+        helm(&policies, &values).unwrap().contains("port: 53,")
     };
     assert!(!has_dns(false, "https://10.0.6.1:9000"));
     assert!(has_dns(true, "https://10.0.6.1:9000"));

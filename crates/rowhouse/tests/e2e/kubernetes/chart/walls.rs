@@ -16,8 +16,8 @@ pub(super) async fn each_pod_reaches_only_what_it_must(cluster: &Cluster, member
         server.incoming().flatten().for_each(|mut caller| _ = caller.write_all(b"hello"))
     });
 
-    let [edge, broker, orchestrator] =
-        ["edge", "broker", "orchestrator"].map(|it| cluster.pods(it).remove(0));
+    let [edge, broker, orchestrator, watcher] =
+        ["edge", "broker", "orchestrator", "watcher"].map(|it| cluster.pods(it).remove(0));
     let guest = [
         "get",
         "pods",
@@ -36,15 +36,25 @@ pub(super) async fn each_pod_reaches_only_what_it_must(cluster: &Cluster, member
         ("guest", format!("{guest} 7423")),
     ];
     // Names the places that take a connection. Each is reached by somebody, which shows that it listens.
-    let knocks =
-        places.map(|(name, place)| format!("(nc -w 3 {place} -e true && echo {name}) 2>/dev/null &"));
-    let script = format!("({} wait) | sort | xargs", knocks.join(" "));
+    let knock_at = |places: &[(&str, String)]| {
+        let knock =
+            |(name, at): &(&str, String)| format!("(nc -w 3 {at} -e true && echo {name}) 2>/dev/null &");
+        format!("({} wait) | sort | xargs", places.iter().map(knock).collect::<Vec<_>>().join(" "))
+    };
+    let script = knock_at(&places);
 
     // No policy stands between a pod and itself.
     assert_eq!(sh(cluster, &edge, &script), "broker edge guest orchestrator public");
     assert_eq!(sh(cluster, &broker, &script), "broker edge link outside public");
     assert_eq!(sh(cluster, &orchestrator, &script), "orchestrator outside public");
     assert_eq!(member.sh(&script).await, "guest link");
+    assert_eq!(sh(cluster, &watcher, &script), "");
+
+    let watched = [("edge", &edge), ("broker", &broker), ("orchestrator", &orchestrator)];
+    let script = knock_at(&watched.map(|(name, pod)| (name, at(pod, 7425))));
+    assert_eq!(sh(cluster, &watcher, &script), "broker edge orchestrator");
+    assert_eq!(sh(cluster, &broker, &script), "broker");
+    assert_eq!(member.sh(&script).await, "");
 }
 
 pub(super) fn only_brokers_have_the_master_key(cluster: &Cluster) {
@@ -54,7 +64,9 @@ pub(super) fn only_brokers_have_the_master_key(cluster: &Cluster) {
         "grep -rqs {key} /credentials /data /etc /proc/1/environ && echo key; \
          [ -e /var/run/secrets/kubernetes.io/serviceaccount/token ] && echo account; true"
     );
-    for (component, count, has) in [("edge", 2, ""), ("broker", 2, "key"), ("orchestrator", 1, "account")] {
+    for (component, count, has) in
+        [("edge", 2, ""), ("broker", 2, "key"), ("orchestrator", 1, "account"), ("watcher", 1, "")]
+    {
         let found: Vec<_> = cluster.pods(component).iter().map(|pod| sh(cluster, pod, &search)).collect();
         assert_eq!(found, vec![has; count], "{component}");
     }
