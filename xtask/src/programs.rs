@@ -19,6 +19,8 @@ const SEAWEEDFS: &str = "seaweedfs=4.18";
 
 const COMPOSE: &str = "docker-compose=5.5.1";
 
+const PROMETHEUS: &str = "prometheus=2.34.0";
+
 const MITMPROXY: &str = "mitmproxy=12.2.1";
 
 /// What `xtask/lab/with-kubernetes` runs, and Helm.
@@ -84,6 +86,10 @@ pub(crate) fn kubernetes() -> anyhow::Result<()> {
 
 pub(crate) fn seaweedfs() -> anyhow::Result<()> {
     from_conda_forge("seaweedfs", SEAWEEDFS).map(drop)
+}
+
+pub(crate) fn prometheus() -> anyhow::Result<()> {
+    from_conda_forge("prometheus", PROMETHEUS).map(drop)
 }
 
 pub(crate) fn mitmdump() -> anyhow::Result<PathBuf> {

@@ -63,6 +63,9 @@ pub(crate) fn everything() -> anyhow::Result<()> {
     if let Err(error) = programs::seaweedfs() {
         skipped.add("objects on S3", &format!("{error:#}"))?;
     }
+    if let Err(error) = programs::prometheus() {
+        skipped.add("scraping by Prometheus", &format!("{error:#}"))?;
+    }
     for script in ["ci", "run lint", "run check", "test"] {
         run(&mut npm(script))?;
     }

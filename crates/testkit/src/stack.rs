@@ -321,7 +321,7 @@ impl Stack {
         self.up.child.id()
     }
 
-    /// The id of `edge`, `orchestrator` or `broker`, while it runs.
+    /// The id of `edge`, `orchestrator`, `broker` or `watcher`, while it runs.
     pub fn service(&self, name: &str) -> Option<u32> {
         processes::children(self.pid())
             .into_iter()

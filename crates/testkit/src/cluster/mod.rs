@@ -105,6 +105,7 @@ impl ClusterPlan {
             "edge": { "resources": null },
             "broker": { "resources": null },
             "orchestrator": { "resources": null },
+            "watcher": { "resources": null },
         });
         let storage = [
             ("url", &*database),

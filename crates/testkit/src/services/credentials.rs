@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::PLANTED;
 
-/// Makes `edge/`, `orchestrator/` and `broker/` in `folder`, each with only what that service needs.
+/// Makes `edge/`, `orchestrator/`, `broker/` and `watcher/` in `folder`, each with only what that service needs.
 pub(super) fn write(folder: &Path) {
     let put = |service: &str, name: &str, contents: &[u8]| {
         fs::create_dir_all(folder.join(service)).expect("a scratch folder");
@@ -23,7 +23,11 @@ pub(super) fn write(folder: &Path) {
         put(service, "tls.key", key.serialize_pem().as_bytes());
         put(service, "ca.crt", ca.pem().as_bytes());
     }
-    for (caller, callee) in [("edge", "broker"), ("edge", "orchestrator"), ("broker", "edge")] {
+    put("watcher", "ca.crt", ca.pem().as_bytes());
+    let watched = ["edge", "orchestrator", "broker"].map(|service| ("watcher", service));
+    for (caller, callee) in
+        [[("edge", "broker"), ("edge", "orchestrator"), ("broker", "edge")], watched].concat()
+    {
         let token = format!("{PLANTED}-{}\n", hex::encode(random()));
         for service in [caller, callee] {
             put(service, &format!("{caller}-to-{callee}.token"), token.as_bytes());

@@ -22,6 +22,7 @@ pub struct Services {
     pub edges: Vec<Service>,
     pub brokers: Vec<Service>,
     pub orchestrator: Service,
+    pub watcher: Service,
     scratch: TempDir,
     _fronts: [Front; 2],
 }
@@ -43,8 +44,12 @@ impl Services {
             share_links(&data, &folder.join("orchestrator-0"));
             let log = data.with_extension("log");
             let mut service = Service { name, data, log, address, variables: Vec::new(), child: None };
-            service.env("ROWHOUSE_INTERNAL_LISTEN", address.to_string());
-            service.env("ROWHOUSE_OWN_ADDRESS", address.to_string());
+            if name != "watcher" {
+                let for_watcher = service.watch_address();
+                service.env("ROWHOUSE_INTERNAL_LISTEN", address.to_string());
+                service.env("ROWHOUSE_OWN_ADDRESS", address.to_string());
+                service.env("ROWHOUSE_WATCH_LISTEN", for_watcher.to_string());
+            }
             service.env("ROWHOUSE_LISTEN", format!("{}:{}", address.ip(), port - 1));
             service.env("ROWHOUSE_MODEL_TITLES", "false");
             service.env("ROWHOUSE_CREDENTIALS", folder.join("credentials").join(name));
@@ -54,14 +59,22 @@ impl Services {
         let edges: Vec<_> = (0..edges).map(|number| service("edge", 2, number)).collect();
         let brokers: Vec<_> = (0..brokers).map(|number| service("broker", 3, number)).collect();
 
+        let watched = edges.iter().chain(&brokers).chain([&orchestrator]);
+        let watched: Vec<_> = watched.map(|it| format!("{}={}", it.name, it.watch_address())).collect();
+        let mut watcher = service("watcher", 4, 0);
+        watcher.env("ROWHOUSE_WATCHED", watched.join(","));
+
         let fronts = [&edges, &brokers].map(|all| Front::before(all.iter().map(Service::address).collect()));
         let addresses = [
             ("ROWHOUSE_EDGE_ADDRESS", fronts[0].address),
             ("ROWHOUSE_BROKER_ADDRESS", fronts[1].address),
             ("ROWHOUSE_ORCHESTRATOR_ADDRESS", orchestrator.address),
         ];
-        let services = Self { edges, brokers, orchestrator, scratch, _fronts: fronts };
-        addresses.iter().fold(services, |services, (name, address)| services.env(name, address.to_string()))
+        let mut services = Self { edges, brokers, orchestrator, watcher, scratch, _fronts: fronts };
+        for service in services.all().filter(|service| service.name != "watcher") {
+            addresses.iter().for_each(|(name, address)| _ = service.env(name, address.to_string()));
+        }
+        services
     }
 
     /// Sets a variable for all of them. [`Service::env`] sets it for one.
@@ -80,7 +93,7 @@ impl Services {
         self
     }
 
-    /// The folder that every `edge`, `orchestrator` or `broker` is given.
+    /// The folder that every `edge`, `orchestrator`, `broker` or `watcher` is given.
     pub fn credentials(&self, service: &str) -> PathBuf {
         self.scratch.path().join("credentials").join(service)
     }
@@ -90,7 +103,7 @@ impl Services {
     }
 
     fn all(&mut self) -> impl Iterator<Item = &mut Service> {
-        self.edges.iter_mut().chain(&mut self.brokers).chain([&mut self.orchestrator])
+        self.edges.iter_mut().chain(&mut self.brokers).chain([&mut self.orchestrator, &mut self.watcher])
     }
 }
 

@@ -32,6 +32,11 @@ impl Service {
         self.address
     }
 
+    /// Its `watch_listen`.
+    pub fn watch_address(&self) -> SocketAddr {
+        SocketAddr::new(self.address.ip(), self.address.port() + 1)
+    }
+
     pub fn data(&self) -> &Path {
         &self.data
     }
