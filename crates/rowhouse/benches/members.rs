@@ -26,7 +26,7 @@ enum Work {
 }
 
 /// What is asked for, and how many items that must give.
-fn lists(members: usize) -> [(&'static str, Work, String, usize); 9] {
+fn lists(members: usize) -> [(&'static str, Work, String, usize); 10] {
     let near_the_end = name(members - 2 * PAGE);
     [
         ("the first page", Work::Page, "members".into(), PAGE),
@@ -38,6 +38,7 @@ fn lists(members: usize) -> [(&'static str, Work, String, usize); 9] {
         ("the suspended", Work::Pass, "members?status=suspended".into(), 1),
         ("the teams, with their sizes", Work::Pass, "teams".into(), 2),
         ("the orgs, with their sizes", Work::Pass, "orgs".into(), 1),
+        ("the overview", Work::Pass, "overview".into(), 0),
     ]
 }
 
@@ -104,7 +105,7 @@ async fn medians(admin: &Client, members: usize) -> Vec<f64> {
         for _ in 0..SAMPLES {
             let list = async {
                 let page = admin.get(&format!("/api/v1/{path}")).await.ok();
-                assert_eq!(page["items"].as_array().map(Vec::len), Some(items), "{what}");
+                assert_eq!(page["items"].as_array().map_or(0, Vec::len), items, "{what}");
             };
             samples.push(time_ms(list).await);
         }

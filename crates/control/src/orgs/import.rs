@@ -16,6 +16,9 @@ use crate::{Control, Error, Result, Timestamp, audit, fields};
 
 pub const SHEET_BYTES: usize = 2 << 20;
 
+/// Enough to change how the database should read its members.
+const MANY_ROWS: usize = 200;
+
 /// The problems that a refusal describes. A preview lists them all.
 const PROBLEMS_TOLD: usize = 10;
 
@@ -79,6 +82,9 @@ impl Control {
             }
         }
         import.links_csv = Some(links(&import.rows)?);
+        if import.rows.len() >= MANY_ROWS {
+            writer.renew_member_statistics().await?;
+        }
         writer.commit().await?;
         Ok(import)
     }

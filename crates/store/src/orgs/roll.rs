@@ -4,7 +4,7 @@ use rowhouse_contract::ids::{OrgId, TeamId};
 
 use crate::audit::literal;
 use crate::members::select_members;
-use crate::{MemberRow, Reader, Result};
+use crate::{MemberRow, Reader, Result, Writer};
 
 /// Which members to list. An empty text matches all.
 #[derive(Clone, Default)]
@@ -61,5 +61,16 @@ impl Reader {
             "m.name"
         );
         self.all(sql, &[org, &after_name, &roll.pattern(), &roll.role, &roll.status, &limit]).await
+    }
+}
+
+impl Writer {
+    /// For after many members were added. Until PostgreSQL next counts them by itself, it would take them for few,
+    /// and join them all to give one page.
+    pub async fn renew_member_statistics(&mut self) -> Result<()> {
+        if self.is_postgres() {
+            self.run("ANALYZE (SKIP_LOCKED) members, memberships", &[]).await?;
+        }
+        Ok(())
     }
 }
