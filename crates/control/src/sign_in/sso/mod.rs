@@ -12,5 +12,5 @@ mod rules;
 mod signing_in;
 
 pub use provider::{IdentityProvider, NewIdentityProvider, SsoOffer, SsoOrg, SsoSettings};
-pub use rules::{NewSsoRule, SsoRule};
+pub use rules::{NewSsoRule, SsoRule, SsoRuleKind};
 pub use signing_in::{BegunSso, SsoReturn};

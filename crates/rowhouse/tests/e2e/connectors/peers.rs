@@ -18,7 +18,7 @@ pub(crate) fn folder() -> Option<PathBuf> {
 }
 
 /// Dropping it ends the program.
-pub(crate) struct Running(pub(super) Child);
+pub(crate) struct Running(pub(crate) Child);
 
 impl Running {
     pub(crate) fn start(command: &mut Command) -> Self {
