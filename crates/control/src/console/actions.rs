@@ -9,18 +9,27 @@ use utoipa::ToSchema;
 
 use crate::access::Caller;
 use crate::boxes::Progress;
-use crate::words::words;
 use crate::{Control, Error, Result, audit};
 
 const BOXES_IN_A_REQUEST: usize = 200;
 const BOXES_AT_ONCE: usize = 8;
 
-words! {
-    /// `restart` leaves a stopped box as it is. `reset` deletes the home; conversations and memory stay.
-    pub enum BoxAction {
-        Stop = "stop",
-        Restart = "restart",
-        Reset = "reset",
+/// `restart` leaves a stopped box as it is. `reset` deletes the home; conversations and memory stay.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BoxAction {
+    Stop,
+    Restart,
+    Reset,
+}
+
+impl BoxAction {
+    fn in_audit(self) -> &'static str {
+        match self {
+            Self::Stop => "box.stop",
+            Self::Restart => "box.restart",
+            Self::Reset => "box.reset",
+        }
     }
 }
 
@@ -90,7 +99,7 @@ impl Control {
         let mut writer = self.store.write().await?;
         for row in rows {
             let subject = format!("{}/{}", row.member, row.agent);
-            audit::record(&mut writer, me, &format!("box.{action}"), &subject, "").await?;
+            audit::record(&mut writer, me, action.in_audit(), &subject, "").await?;
         }
         Ok(writer.commit().await?)
     }

@@ -6,4 +6,4 @@ mod overview;
 
 pub use actions::{BoxAction, BoxActions, BoxOutcome};
 pub use boxes::{BoxInfo, BoxSearch, BoxState};
-pub use overview::Overview;
+pub use overview::{DiskSpace, Overview, Spending};
