@@ -75,6 +75,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/agent-access": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List which roles may use each of the team's agents (admin) */
+        get: operations["list_agent_access"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-access/{agent}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Choose which roles may use an agent (admin)
+         * @description The turns and boxes of those who lose it are stopped.
+         */
+        put: operations["set_agent_access"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/agents": {
         parameters: {
             query?: never;
@@ -420,6 +457,103 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/backups": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List recent backups, newest first (operator) */
+        get: operations["list_backups"];
+        put?: never;
+        /**
+         * Start a backup to the server's folder for backups (operator)
+         * @description It is encrypted for the recovery key, which must have been confirmed. The list shows how far it is.
+         */
+        post: operations["start_backup"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backups/download": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a backup and download it (operator)
+         * @description The reply is an age file for the recipient that you name. Its last entry, `summary.json`, says whether the backup
+         *     is whole. The master key is in it only as encrypted for the recovery key.
+         */
+        post: operations["download_backup"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backups/schedule": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Set the schedule for backups (operator)
+         * @description The recovery key must have been confirmed. If the folder has no backup from the present period, one begins at once.
+         */
+        put: operations["set_backup_schedule"];
+        post?: never;
+        /** End the schedule for backups, and keep their files (operator) */
+        delete: operations["remove_backup_schedule"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backups/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See the schedule, the last backup, any alert, and the state of the recovery key (operator) */
+        get: operations["get_backup_status"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/box-actions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop, restart or reset boxes (their holder, or an admin) */
+        post: operations["act_on_boxes"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/boxes": {
         parameters: {
             query?: never;
@@ -488,6 +622,41 @@ export interface paths {
         post?: never;
         /** Remove a budget that you could have set */
         delete: operations["remove_budget"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/config": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the configuration as TOML files, and the folders that go beside them */
+        get: operations["export_config"];
+        put?: never;
+        /** Make the configuration what these files say: all of it, or nothing */
+        post: operations["apply_config"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/config/folder": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download one of the configuration's folders as a zip */
+        get: operations["download_config_folder"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -895,6 +1064,97 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/device-decisions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let a device act as you, or deny it */
+        post: operations["decide_device"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/device-requests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ask to be let in as a device
+         * @description Show `user_code` and `url` to a person, and then ask for the token every `interval_s`.
+         */
+        post: operations["request_device"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/device-requests/lookup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** See what a device asks for */
+        post: operations["look_up_device"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/device-requests/token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Collect a device's token
+         * @description It is given once. After a denial or ten minutes, the answer is 404.
+         */
+        post: operations["collect_device_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/devices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the browsers and command lines that are signed in as you */
+        get: operations["list_devices"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/egress/openings": {
         parameters: {
             query?: never;
@@ -998,6 +1258,60 @@ export interface paths {
         get: operations["list_found_keys"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/generations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the generations of the configuration, newest first
+         * @description An owner gets the whole org's, and an admin those that changed their team.
+         */
+        get: operations["list_generations"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/generations/{generation}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show what a generation changed */
+        get: operations["get_generation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/generations/{generation}/rollback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Go back to what a generation had, as a new generation */
+        post: operations["roll_back"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1241,6 +1555,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export all of your own data
+         * @description Your conversations, attachments, memory, projects, instructions, skills, shared files and homes. It has no secret.
+         */
+        get: operations["export_own_data"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/me/git-identity": {
         parameters: {
             query?: never;
@@ -1253,6 +1587,26 @@ export interface paths {
         /** Set the author of the commits that are made in your boxes */
         put: operations["set_git_identity"];
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/identity": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Begin to link your account to the org's identity provider
+         * @description It finishes only in this same session of a browser. Your password and second factor then end.
+         */
+        post: operations["link_identity"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1276,6 +1630,78 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me/recovery-codes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Replace your recovery codes */
+        post: operations["renew_recovery_codes"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/second-factor": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Turn your authenticator app on with its first code, which ends your other sessions */
+        put: operations["confirm_second_factor"];
+        /**
+         * Get a seed for an authenticator app
+         * @description It counts once you have confirmed it.
+         */
+        post: operations["begin_second_factor"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/second-factor/removal": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Turn your authenticator app off */
+        post: operations["remove_second_factor"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/sign-in": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How you sign in */
+        get: operations["get_sign_in_methods"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/members": {
         parameters: {
             query?: never;
@@ -1283,11 +1709,35 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the team's members */
+        /** List the team's members, by name */
         get: operations["list_members"];
         put?: never;
         /** Add a member (admin) */
         post: operations["add_member"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/members.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export the members, by name (admin)
+         * @description An apostrophe stands before whatever a spreadsheet could take for a formula.
+         */
+        get: operations["export_members"];
+        put?: never;
+        /**
+         * Invite everyone in a CSV file, or nobody (admin)
+         * @description The file has a column `name` or `email`, and may have `role` and `team`.
+         */
+        post: operations["import_members"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1302,9 +1752,13 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        put?: never;
+        /** Let someone from another team into this one too (admin) */
+        put: operations["admit_member"];
         post?: never;
-        /** Remove a member, with their conversations and boxes (admin) */
+        /**
+         * Remove a member from the team, with all that they have in it (admin)
+         * @description If it is their only team, or they are an owner, their account goes too.
+         */
         delete: operations["remove_member"];
         options?: never;
         head?: never;
@@ -1327,6 +1781,30 @@ export interface paths {
          */
         post: operations["invite_member"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/members/{member}/suspension": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Suspend a member in all their teams (admin of each, or owner)
+         * @description It ends their streams, sessions, tokens, MCP clients, turns and boxes. Their data stays.
+         */
+        put: operations["suspend_member"];
+        post?: never;
+        /**
+         * End a suspension (admin of each of the member's teams, or owner)
+         * @description The member can sign in again. What the suspension ended stays ended.
+         */
+        delete: operations["resume_member"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1513,6 +1991,172 @@ export interface paths {
         put?: never;
         /** Retire a model */
         post: operations["retire_model"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/org": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show your org */
+        get: operations["get_org"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Change your org's display name (owner) */
+        patch: operations["change_org"];
+        trace?: never;
+    };
+    "/api/v1/org/logo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Fetch your org's logo */
+        get: operations["get_logo"];
+        /**
+         * Set your org's logo (owner)
+         * @description The body is a PNG, JPEG, GIF or WebP picture of at most 256 KiB.
+         */
+        put: operations["set_logo"];
+        post?: never;
+        /** Remove your org's logo (owner) */
+        delete: operations["remove_logo"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/orgs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the orgs, by name (operator) */
+        get: operations["list_orgs"];
+        put?: never;
+        /** Add an org, and invite its first owner (operator) */
+        post: operations["add_org"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/orgs/{org}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete an org, with all its teams, members and data (operator) */
+        delete: operations["remove_org"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/orgs/{org}/owners": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Invite a further owner of an org, or one who has yet to join (operator) */
+        post: operations["invite_owner"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/overview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See how the team is doing (admins) */
+        get: operations["get_overview"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/password-resets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a link that resets a member's password
+         * @description It takes the token in the server's data folder. No session or API token will do, not even the operator's.
+         */
+        post: operations["make_reset_link"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/password-resets/accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Use a reset link to set a password
+         * @description It ends the member's sessions, second factor and single sign-on.
+         */
+        post: operations["reset_password"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/password-resets/lookup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** See whom a reset link is for */
+        post: operations["look_up_reset"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1714,6 +2358,85 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/quotas": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the quotas that are set (admins) */
+        get: operations["list_quotas"];
+        /**
+         * Set a quota (owners)
+         * @description What is older than a new `conversation_days` or `audit_days` is deleted at once.
+         */
+        put: operations["set_quota"];
+        post?: never;
+        /** Leave a quota to the wider scopes (owners) */
+        delete: operations["remove_quota"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/quotas/in-force": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See your quotas, and the scope that each comes from */
+        get: operations["get_quotas_in_force"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/recovery-key/confirmation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Confirm that you have the recovery key (operator)
+         * @description The server then forgets it.
+         */
+        post: operations["confirm_recovery_key"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/recovery-key/handover": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take the recovery key (operator)
+         * @description Only until it is confirmed, and only for 24 hours after it was made.
+         */
+        post: operations["reveal_recovery_key"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/secrets": {
         parameters: {
             query?: never;
@@ -1761,7 +2484,7 @@ export interface paths {
         put?: never;
         /**
          * Sign a browser in
-         * @description Wrong passwords are throttled: 429, with `Retry-After`.
+         * @description Wrong passwords and codes are throttled: 429.
          */
         post: operations["sign_in"];
         /** End the calling session, or revoke the calling API token */
@@ -1769,6 +2492,186 @@ export interface paths {
         options?: never;
         head?: never;
         patch?: never;
+        trace?: never;
+    };
+    "/api/v1/settings-in-force": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the model, internet settings and policies that hold for you with an agent, and the scope of each */
+        get: operations["list_settings_in_force"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-in-options": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See whether an org has single sign-on */
+        get: operations["get_sign_in_options"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sso": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show the org's identity provider and its rules */
+        get: operations["get_sso"];
+        /**
+         * Set the org's identity provider
+         * @description With another issuer, those who signed in at the last one are signed out.
+         */
+        put: operations["set_identity_provider"];
+        post?: never;
+        /** Remove the org's identity provider, and sign its members out */
+        delete: operations["remove_identity_provider"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sso/attempts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Begin to sign in at the org's identity provider */
+        post: operations["begin_sso"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sso/checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ask the identity provider about every member now */
+        post: operations["check_identities"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sso/rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give a group or an email domain a role in a team */
+        post: operations["add_sso_rule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sso/rules/{sso_rule}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove a rule for single sign-on */
+        delete: operations["remove_sso_rule"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sso/session": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Finish signing in at an identity provider */
+        post: operations["finish_sso"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/teams": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List your teams, by name
+         * @description An owner is in every team of the org.
+         */
+        get: operations["list_teams"];
+        put?: never;
+        /** Add a team, with the agent `assistant` (owner) */
+        post: operations["add_team"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/teams/{team}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete a team, with its data and the accounts that are in no other team (owner) */
+        delete: operations["remove_team"];
+        options?: never;
+        head?: never;
+        /** Rename a team (owner) */
+        patch: operations["rename_team"];
         trace?: never;
     };
     "/api/v1/tokens": {
@@ -1781,7 +2684,10 @@ export interface paths {
         /** List your API tokens */
         get: operations["list_tokens"];
         put?: never;
-        /** Make an API token */
+        /**
+         * Make an API token
+         * @description It takes the scope `all`, and cannot outlast the API token that makes it.
+         */
         post: operations["create_token"];
         delete?: never;
         options?: never;
@@ -1799,7 +2705,7 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Revoke one of your tokens, and end what was opened with it */
+        /** Revoke one of your tokens or devices, and end what was opened with it */
         delete: operations["revoke_token"];
         options?: never;
         head?: never;
@@ -2052,6 +2958,19 @@ export interface components {
             tools: string[];
             updated_at: components["schemas"]["Timestamp"];
         };
+        AgentAccess: {
+            agent: string;
+            least_role: components["schemas"]["Role"];
+        };
+        AgentAccessChange: {
+            /** @description `member`, `admin` or `owner`. Each role above it may use the agent too. */
+            least_role: components["schemas"]["Role"];
+        };
+        AgentAccessPage: {
+            items: components["schemas"]["AgentAccess"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
         AgentPage: {
             items: components["schemas"]["Agent"][];
             /** @description Null on the last page. */
@@ -2257,10 +3176,92 @@ export interface components {
             token_endpoint: string;
             token_endpoint_auth_methods_supported: string[];
         };
+        Backup: {
+            /** @description Empty unless it is incomplete or has failed. */
+            cause: string;
+            ended_at: components["schemas"]["Timestamp"] | null;
+            /** @description Its name in the folder for backups. Null for one that was downloaded. */
+            file: string | null;
+            /** Format: int64 */
+            homes: number;
+            /** Format: int64 */
+            homes_done: number;
+            remedy: string;
+            /**
+             * Format: int64
+             * @description So far.
+             */
+            size_bytes: number;
+            started_at: components["schemas"]["Timestamp"];
+            state: components["schemas"]["BackupState"];
+        };
+        BackupAlert: {
+            at: components["schemas"]["Timestamp"];
+            cause: string;
+            remedy: string;
+        };
+        BackupDownload: {
+            /** @description A post-quantum age recipient, which starts with `age1pq1`. */
+            recipient: string;
+        };
+        BackupPage: {
+            items: components["schemas"]["Backup"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /**
+         * @description Where scheduled backups go.
+         * @enum {string}
+         */
+        BackupPlace: "own_folder" | "data_folder" | "nowhere";
+        BackupSchedule: {
+            /** @description The time of one of the runs, as `HH:MM` in UTC. */
+            at: string;
+            /** Format: int32 */
+            every_hours: number;
+            /** @description How many whole backups stay. Older ones are deleted once a new one is on disk. */
+            keep: number;
+        };
+        /** @enum {string} */
+        BackupState: "running" | "whole" | "incomplete" | "failed";
+        BackupStatus: {
+            alert: components["schemas"]["BackupAlert"] | null;
+            next_at: components["schemas"]["Timestamp"] | null;
+            place: components["schemas"]["BackupPlace"];
+            recovery_key: components["schemas"]["RecoveryKeyState"];
+            schedule: components["schemas"]["BackupSchedule"] | null;
+            succeeded_at: components["schemas"]["Timestamp"] | null;
+        };
+        BegunSso: {
+            /** @description Where the browser goes next. */
+            url: string;
+        };
+        /**
+         * @description `restart` leaves a stopped box as it is. `reset` deletes the home; conversations and memory stay.
+         * @enum {string}
+         */
+        BoxAction: "stop" | "restart" | "reset";
+        BoxActions: {
+            action: components["schemas"]["BoxAction"];
+            /** @description The ids of 1 to 200 boxes. If one is not yours to manage, nothing is done. */
+            boxes: string[];
+        };
         BoxInfo: {
             agent: string;
             /** @description A turn, a command or a terminal is using it. */
             busy: boolean;
+            /**
+             * Format: double
+             * @description Since it started. Null when stopped, and where CPU time is not accounted.
+             */
+            cpu_seconds: number | null;
+            /**
+             * Format: int64
+             * @description Null until it has been measured, and where homes cannot be.
+             */
+            disk_bytes: number | null;
+            /** Format: int64 */
+            disk_quota_bytes: number | null;
             id: string;
             member: string;
             /**
@@ -2275,6 +3276,14 @@ export interface components {
             items: components["schemas"]["BoxInfo"][];
             /** @description Null on the last page. */
             next_cursor: string | null;
+        };
+        BoxOutcome: {
+            /** @description The cause and the remedy. Null if it was done. */
+            failure: string | null;
+            id: string;
+        };
+        BoxOutcomes: {
+            items: components["schemas"]["BoxOutcome"][];
         };
         /** @enum {string} */
         BoxState: "running" | "stopped";
@@ -2361,6 +3370,8 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        /** @enum {string} */
+        ChangeKind: "added" | "changed" | "removed";
         ChatChoice: {
             finish_reason: components["schemas"]["FinishReason"];
             /** Format: int32 */
@@ -2472,6 +3483,94 @@ export interface components {
         };
         /** @enum {string} */
         CompactionTrigger: "automatic" | "manual" | "overflow";
+        ConfigChange: {
+            /** @description A unified diff of its TOML, or of a skill's files, each after a line that starts with `#`. */
+            diff: string;
+            kind: components["schemas"]["ChangeKind"];
+            /** @description What it is and whose, such as `connector github of team default`. */
+            title: string;
+        };
+        ConfigExport: {
+            files: components["schemas"]["ConfigFile"][];
+            folders: components["schemas"]["ConfigFolder"][];
+            /**
+             * Format: int64
+             * @description The newest generation that changed it.
+             */
+            generation: number;
+            /** @description The id of the org or of the team that this is all of. */
+            part: string;
+            /** @description That team's name. Null for the whole org. */
+            team: string | null;
+        };
+        ConfigFile: {
+            /** @description `org.toml`, `teams/TEAM/team.toml` or `teams/TEAM/agents/AGENT/agent.toml`. */
+            path: string;
+            text: string;
+        };
+        ConfigFiles: {
+            /**
+             * @description With `prune`, also agents that members have used, with their homes and conversations.
+             * @default false
+             */
+            delete_used_agents?: boolean;
+            /**
+             * Format: int64
+             * @description The `generation` of the preview. If the configuration has changed since, nothing is done.
+             * @default null
+             */
+            expect?: number | null;
+            /** @default [] */
+            files?: components["schemas"]["ConfigFile"][];
+            /** @default [] */
+            folders?: components["schemas"]["ConfigFolder"][];
+            /**
+             * @description For the history, such as a commit's id and subject.
+             * @default
+             */
+            note?: string;
+            /**
+             * @description Say what it would do, and change nothing.
+             * @default false
+             */
+            preview?: boolean;
+            /**
+             * @description Remove what the files lack, from the org and the teams that have a file among them.
+             * @default false
+             */
+            prune?: boolean;
+            /**
+             * @description Only the team in which you act. An admin never gets more.
+             * @default false
+             */
+            team_only?: boolean;
+        };
+        /** @description A skill or a shared folder. */
+        ConfigFolder: {
+            /** @description Of its files. */
+            digest: string;
+            /** @description `skills/NAME` or `shared/NAME`, beside a file. */
+            path: string;
+            /** @description In base64. An export has none, and it need not be sent if the server has that digest at that path. */
+            zip?: string;
+        };
+        ConfigNotice: {
+            kind: components["schemas"]["NoticeKind"];
+            text: string;
+        };
+        ConfigOutcome: {
+            /** @description False for a preview, and if there was nothing to change. */
+            applied: boolean;
+            changes: components["schemas"]["ConfigChange"][];
+            /**
+             * Format: int64
+             * @description The newest generation of your part: the one that this made, if it made one.
+             */
+            generation: number;
+            notices: components["schemas"]["ConfigNotice"][];
+            /** @description What the server has and the files lack. Only `prune` removes it. */
+            only_on_server: string[];
+        };
         /** @description It never holds a token or a client secret. */
         Connector: {
             /** @description Null for every agent. */
@@ -2491,6 +3590,8 @@ export interface components {
             id: string;
             kind: components["schemas"]["ConnectorKind"];
             name: string;
+            /** @description A rollback or a file has made it, and no agent has it until its token is entered. */
+            needs_token: boolean;
             scope: components["schemas"]["Scope"];
             url: string | null;
             /** @description A lock or a deny rule now forbids its URL, or one of a local one's hosts. */
@@ -2568,6 +3669,8 @@ export interface components {
             publisher: string | null;
             /** @description Whoever has this host gets the access. */
             redirect_host: string;
+            /** @description The agent's. `X-Rowhouse-Team` chooses it, and the client's tokens then need no such header. */
+            team: string;
         };
         ConsentDecision: {
             allow: boolean;
@@ -2668,6 +3771,61 @@ export interface components {
         };
         /** @enum {string} */
         DeltaKind: "text" | "reasoning" | "tool_output";
+        DeviceCode: {
+            device_code: string;
+        };
+        DeviceDecision: {
+            allow: boolean;
+            user_code: string;
+        };
+        DeviceOutcome: {
+            token: components["schemas"]["NewToken"] | null;
+        };
+        DevicePreview: {
+            address: string;
+            /** Format: int32 */
+            expires_in_s: number | null;
+            /** @description That is where this request comes from too. */
+            is_nearby: boolean;
+            /** @description What the device calls itself. Nothing vouches for it. */
+            label: string;
+            scopes: components["schemas"]["TokenScope"][];
+        };
+        DeviceRequest: {
+            /**
+             * Format: int32
+             * @description Of its token. Without it, that lasts until it is revoked.
+             */
+            expires_in_s?: number | null;
+            /** @description Names the device to whoever lets it in, and in the list of devices. */
+            label?: string | null;
+            /** @description `all` by default. */
+            scopes?: components["schemas"]["TokenScope"][] | null;
+        };
+        DeviceTicket: {
+            /** @description The device's secret, with which it asks for its token. */
+            device_code: string;
+            expires_at: components["schemas"]["Timestamp"];
+            /**
+             * Format: int32
+             * @description How long to wait before asking again.
+             */
+            interval_s: number;
+            url: string;
+            /** @description For a person to type at `url`. No link holds it, so one click never lets a stranger's device in. */
+            user_code: string;
+        };
+        DiskSpace: {
+            /** Format: int64 */
+            free_bytes: number;
+            /**
+             * Format: int64
+             * @description Boxes are stopped when less than this is free.
+             */
+            reserve_bytes: number;
+            /** Format: int64 */
+            total_bytes: number;
+        };
         /**
          * @description What becomes of a request that no rule matches: it goes through, waits for approval, or is refused.
          * @enum {string}
@@ -2832,6 +3990,9 @@ export interface components {
          * @enum {string}
          */
         FinishReason: "stop" | "length";
+        FirstCode: {
+            code: string;
+        };
         Folder: {
             /** @description By name. */
             items: components["schemas"]["FileEntry"][];
@@ -2850,8 +4011,36 @@ export interface components {
         FoundKeys: {
             items: components["schemas"]["FoundKey"][];
         };
+        FoundedOrg: {
+            /** @description For its first owner. */
+            invitation: components["schemas"]["Invitation"];
+            org: components["schemas"]["Org"];
+        };
         /** @description One message of a conversation's stream. */
         Frame: components["schemas"]["Event"] | components["schemas"]["Delta"];
+        Generation: {
+            /** @description As in the audit log. */
+            action: string;
+            /** @description The member's name at the time. */
+            author: string;
+            change_count: number;
+            created_at: components["schemas"]["Timestamp"];
+            /** @description What a rollback went back to, or what was said of applied files. */
+            note: string;
+            /** Format: int64 */
+            number: number;
+            /** @description Its first few changes. */
+            summary: string[];
+        };
+        GenerationDiff: {
+            changes: components["schemas"]["ConfigChange"][];
+            generation: components["schemas"]["Generation"];
+        };
+        GenerationPage: {
+            items: components["schemas"]["Generation"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
         /** @description The author of commits that are made in a member's boxes. */
         GitIdentity: {
             email: string;
@@ -2886,11 +4075,52 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        IdentityProvider: {
+            /**
+             * Format: int64
+             * @description The members who sign in there.
+             */
+            accounts: number;
+            /** Format: int32 */
+            check_every_s: number;
+            /**
+             * Format: int64
+             * @description Those whose check is due or under way.
+             */
+            checks_due: number;
+            client_id: string;
+            extra_scopes: string[];
+            groups_claim: string;
+            has_secret: boolean;
+            issuer: string;
+            label: string;
+            /** @description Why, for one of them. */
+            trouble: string | null;
+            /**
+             * Format: int64
+             * @description Those about whom it said nothing at their last check.
+             */
+            unchecked: number;
+        };
+        /** @enum {string} */
+        ImportAction: "invite" | "admit" | "keep";
         ImportedConnector: {
             imported: boolean;
             name: string;
             /** @description Why it was not imported, or what was done and is left to do. */
             note: string | null;
+        };
+        ImportedMember: {
+            action: components["schemas"]["ImportAction"];
+            /** @description It is passed on to the links, for a mail merge, and is not stored. */
+            email: string;
+            expires_at: components["schemas"]["Timestamp"] | null;
+            line: number;
+            name: string;
+            role: components["schemas"]["Role"];
+            team: string;
+            /** @description The link of a new account, shown this once. */
+            url: string | null;
         };
         Instructions: {
             agent: string | null;
@@ -2948,14 +4178,28 @@ export interface components {
             /** Format: int32 */
             tokens: number;
         };
+        LineProblem: {
+            cause: string;
+            /** @description Of the file, from 1. */
+            line: number;
+        };
         Login: {
-            /** @description Names the new token in the list of tokens. */
+            /** @description From an authenticator app, or a recovery code. Without it, a member who has such an app gets `code_needed`. */
+            code?: string | null;
+            /**
+             * Format: int32
+             * @description Without it, the token lasts until it is revoked.
+             */
+            expires_in_s?: number | null;
+            /** @description Names the new token in the list of devices. */
             label?: string | null;
             name: string;
             /** @description Needed only where there are several orgs. */
             org?: string | null;
             /** Format: password */
             password: string;
+            /** @description `all` by default. */
+            scopes?: components["schemas"]["TokenScope"][] | null;
         };
         McpClient: {
             /** @description The one agent whose tools it may call. */
@@ -3004,15 +4248,29 @@ export interface components {
             name: string;
             operator: boolean;
             role: components["schemas"]["Role"];
+            status: components["schemas"]["MemberStatus"];
+            /** @description The team that `role` is in. */
+            team: string;
         };
         MemberChange: {
             role: components["schemas"]["Role"];
+        };
+        MemberImport: {
+            /** @description The headings of the columns that were not read. */
+            ignored_columns: string[];
+            /** @description The new links as a CSV file, shown this once. Null in a preview. */
+            links_csv: string | null;
+            /** @description Only a preview has any. While there is one, nobody is invited. */
+            problems: components["schemas"]["LineProblem"][];
+            rows: components["schemas"]["ImportedMember"][];
         };
         MemberPage: {
             items: components["schemas"]["Member"][];
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        /** @enum {string} */
+        MemberStatus: "invited" | "active" | "suspended";
         /** @description A note or a fact. */
         Memory: {
             /** @description The agent that made the last change. Null if a person did. */
@@ -3239,6 +4497,27 @@ export interface components {
             /** Format: int32 */
             uses?: number | null;
         };
+        NewIdentityProvider: {
+            /**
+             * Format: int32
+             * @description How often each member is checked again: 900 by default.
+             */
+            check_every_s?: number | null;
+            client_id: string;
+            /**
+             * Format: password
+             * @description Empty for a public client. If it is absent and the issuer and the client stay, so does the secret.
+             */
+            client_secret?: string | null;
+            /** @description Besides `openid`, `profile` and `email`, and `offline_access` and `groups` where the provider offers them. */
+            extra_scopes?: string[] | null;
+            /** @description `groups` by default. It may be a path, such as `realm_access.roles`. */
+            groups_claim?: string | null;
+            /** @description Only the operator's may be private, or use plain HTTP. */
+            issuer: string;
+            /** @description Completes "Sign in with …". */
+            label?: string | null;
+        };
         NewInstructions: {
             /** @description With the scope `agent`, its name. */
             agent?: string | null;
@@ -3280,6 +4559,14 @@ export interface components {
             host: string;
             /** @description Opens it to this team's boxes alone. */
             team?: string | null;
+        };
+        NewOrg: {
+            name: string;
+            /** @description The name of its first owner: `owner` by default. They can change it as they join. */
+            owner?: string | null;
+        };
+        NewOwner: {
+            name: string;
         };
         NewPolicy: {
             /** @description With the scope `agent`, its name. */
@@ -3324,6 +4611,18 @@ export interface components {
             /** @description As that API's own SDK takes it. */
             url: string;
         };
+        NewQuota: {
+            /**
+             * Format: int32
+             * @description Null lifts what a wider scope has set.
+             */
+            amount: number | null;
+            /** @description In the scope `member`, a name. */
+            member?: string | null;
+            name: components["schemas"]["QuotaName"];
+            /** @description `org`, `team` or `member`. */
+            scope: components["schemas"]["Scope"];
+        };
         NewSearchService: {
             /** @description Unless it is false, one search is made first, and a service that fails is not stored. */
             check?: boolean | null;
@@ -3336,12 +4635,24 @@ export interface components {
             /** @description Needed for SearXNG. Only the operator's may be private, or use plain HTTP with a key. */
             url?: string | null;
         };
+        NewSsoRule: {
+            kind: components["schemas"]["SsoRuleKind"];
+            role?: components["schemas"]["Role"] | null;
+            /** @description The one that you act in, by default. */
+            team?: string | null;
+            /** @description A group, exactly as the provider writes it, or the domain of a verified email address, without subdomains. */
+            value: string;
+        };
         NewToken: {
+            expires_at: components["schemas"]["Timestamp"] | null;
             id: string;
             label: string;
+            scopes: components["schemas"]["TokenScope"][];
             /** @description Shown this once. */
             token: string;
         };
+        /** @enum {string} */
+        NoticeKind: "enter_again" | "lost" | "kept_agent" | "skipped";
         /** @description An error in OAuth's shape. */
         OAuthRefusal: {
             error: string;
@@ -3396,13 +4707,79 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        Org: {
+            created_at: components["schemas"]["Timestamp"];
+            /** @description Empty until an owner sets one. */
+            display_name: string;
+            id: string;
+            /** Format: int64 */
+            members: number;
+            name: string;
+            /** Format: int64 */
+            teams: number;
+        };
+        OrgChange: {
+            /** @description Empty for none. */
+            display_name: string;
+        };
+        OrgPage: {
+            items: components["schemas"]["Org"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description The caller's own org. */
+        OrgProfile: {
+            /** @description Empty until an owner sets one. */
+            display_name: string;
+            /** @description Differs for each picture. Null if there is no logo. */
+            logo_revision: string | null;
+            /** @description What `--org` and signing in take. */
+            name: string;
+        };
         /** @enum {string} */
         Outcome: "completed" | "cancelled" | "failed" | "interrupted" | "step_limit";
+        Overview: {
+            /** Format: int64 */
+            agents: number;
+            /** Format: int64 */
+            boxes: number;
+            disk: components["schemas"]["DiskSpace"] | null;
+            /**
+             * Format: int64
+             * @description Those who have not used their invite yet.
+             */
+            invited: number;
+            last_30_days: components["schemas"]["Spending"];
+            /** Format: int64 */
+            members: number;
+            /**
+             * Format: int64
+             * @description Of the running boxes together.
+             */
+            memory_bytes: number | null;
+            /**
+             * Format: int64
+             * @description Null if the orchestrator does not answer.
+             */
+            running_boxes: number | null;
+            /** Format: int64 */
+            running_turns: number;
+            /** @description In UTC. */
+            today: components["schemas"]["Spending"];
+            /** @description Why no box can be started, and the remedy. Null if one can. */
+            trouble: string | null;
+        };
         PasswordChange: {
             /** Format: password */
             current: string;
             /** Format: password */
             new: string;
+        };
+        PasswordReset: {
+            /** Format: password */
+            password: string;
+            /** @description What follows `#` in the link. */
+            token: string;
         };
         Policy: {
             agent: string | null;
@@ -3493,6 +4870,13 @@ export interface components {
             /** @description It stays in the box, with its files. */
             kept_folder: string;
         };
+        /** @description That it is the member who asks, and not someone with their cookie or token. */
+        Proof: {
+            /** @description From your authenticator app, if you have one, or a recovery code. */
+            code?: string | null;
+            /** Format: password */
+            password: string;
+        };
         Provider: {
             /** @description False while the org's rules let its scope have no providers. */
             allowed: boolean;
@@ -3562,11 +4946,49 @@ export interface components {
         ProviderPresets: {
             items: components["schemas"]["ProviderPreset"][];
         };
+        Quota: {
+            /**
+             * Format: int32
+             * @description Null for no limit.
+             */
+            amount: number | null;
+            /** @description The name of that team or member. */
+            holder: string | null;
+            name: components["schemas"]["QuotaName"];
+            scope: components["schemas"]["Scope"] | null;
+        };
+        /**
+         * @description `disk_mib` is for each box. `conversation_days` counts from a conversation's last event.
+         * @enum {string}
+         */
+        QuotaName: "disk_mib" | "turns_per_hour" | "requests_per_minute" | "conversation_days" | "audit_days";
+        QuotaPage: {
+            items: components["schemas"]["Quota"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        QuotasInForce: {
+            items: components["schemas"]["Quota"][];
+        };
         /**
          * @description How long a model thinks. Which of these it takes is up to its provider.
          * @enum {string}
          */
         ReasoningEffort: "max" | "xhigh" | "high" | "medium" | "low" | "minimal" | "none";
+        /** @description Shown this once. Each stands in for the app once. */
+        RecoveryCodes: {
+            recovery_codes: string[];
+        };
+        RecoveryKey: {
+            /** @description An age identity. */
+            key: string;
+        };
+        RecoveryKeyConfirmation: {
+            /** @description The key's last 8 characters. The key itself is never sent. */
+            ending: string;
+        };
+        /** @enum {string} */
+        RecoveryKeyState: "confirmed" | "new" | "unconfirmed" | "missing";
         /** @description Every client is a public one: it has no secret, and proves itself with PKCE. */
         Registration: {
             client_id: string;
@@ -3575,6 +4997,29 @@ export interface components {
             redirect_uris: string[];
             response_types: string[];
             token_endpoint_auth_method: string;
+        };
+        ResetLink: {
+            expires_at: components["schemas"]["Timestamp"];
+            /** @description Shown this once. */
+            url: string;
+        };
+        ResetPreview: {
+            name: string;
+            org: string;
+            /** @description Using the link turns it off. */
+            second_factor: boolean;
+            /** @description Using the link ends it. */
+            single_sign_on: boolean;
+        };
+        ResetRequest: {
+            /** @description A name. */
+            member: string;
+            /** @description The operator's own by default. */
+            org?: string | null;
+        };
+        ResetToken: {
+            /** @description What follows `#` in the link. */
+            token: string;
         };
         ResourceMetadata: {
             authorization_servers: string[];
@@ -3591,6 +5036,29 @@ export interface components {
          * @enum {string}
          */
         Role: "viewer" | "member" | "admin" | "owner";
+        Rollback: {
+            /**
+             * @description Also delete agents that members have used, with their homes and conversations. Otherwise those stay.
+             * @default false
+             */
+            delete_used_agents?: boolean;
+            /**
+             * Format: int64
+             * @description The `generation` of the preview. If the configuration has changed since, nothing is done.
+             * @default null
+             */
+            expect?: number | null;
+            /**
+             * @description Say what it would do, and change nothing.
+             * @default false
+             */
+            preview?: boolean;
+            /**
+             * @description Only the team in which you act. An admin never gets more.
+             * @default false
+             */
+            team_only?: boolean;
+        };
         /** @enum {string} */
         RuleEffect: "allow" | "deny";
         /**
@@ -3622,6 +5090,13 @@ export interface components {
         };
         /** @enum {string} */
         SearchServiceKind: "searxng" | "brave" | "tavily";
+        /** @description Shown this once. */
+        SecondFactorSeed: {
+            /** @description In Base32, for typing. */
+            seed: string;
+            /** @description `otpauth://…`, for a QR code. */
+            uri: string;
+        };
         /** @description All that is ever shown of a secret. */
         Secret: {
             /** @description Null for every agent. */
@@ -3674,16 +5149,99 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        SettingInForce: {
+            from: components["schemas"]["Scope"] | null;
+            kind: components["schemas"]["SettingKind"];
+            locked_by: components["schemas"]["Scope"] | null;
+            /** @description `model`, `mode`, `approver`, or a policy's kind and subject, such as `tool shell`. */
+            name: string;
+            value: string;
+        };
+        SettingInForcePage: {
+            items: components["schemas"]["SettingInForce"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @enum {string} */
+        SettingKind: "model" | "internet" | "policy";
         SignIn: {
+            /** @description From an authenticator app, or a recovery code. Without it, a member who has such an app gets `code_needed`. */
+            code?: string | null;
             name: string;
             /** @description Needed only where there are several orgs. */
             org?: string | null;
             /** Format: password */
             password: string;
         };
+        SignInMethods: {
+            /** @description The issuer at which you sign in. Null if you use a password. */
+            issuer: string | null;
+            linkable: components["schemas"]["SsoOffer"] | null;
+            recovery_codes_left: number;
+            second_factor: boolean;
+        };
+        SignInOptions: {
+            sso: components["schemas"]["SsoOffer"] | null;
+        };
+        Spending: {
+            /**
+             * Format: double
+             * @description In US dollars, of the models that have a price.
+             */
+            cost: number;
+            /** Format: int64 */
+            tokens: number;
+        };
+        /** @description What anyone may know of an identity provider. They would be sent there by beginning a sign-in. */
+        SsoOffer: {
+            issuer: string;
+            label: string;
+        };
+        SsoOrg: {
+            /** @description Needed only where there are several orgs. */
+            org?: string | null;
+        };
+        /** @description The parameters with which the provider sent the browser back. */
+        SsoReturn: {
+            code: string;
+            iss?: string | null;
+            state: string;
+        };
+        SsoRule: {
+            id: string;
+            kind: components["schemas"]["SsoRuleKind"];
+            role: components["schemas"]["Role"];
+            team: string;
+            value: string;
+        };
+        /** @enum {string} */
+        SsoRuleKind: "group" | "domain";
+        SsoSettings: {
+            provider: components["schemas"]["IdentityProvider"] | null;
+            /** @description To be registered at the provider. */
+            redirect_uri: string;
+            rules: components["schemas"]["SsoRule"][];
+        };
         Stretch: {
             is_match: boolean;
             text: string;
+        };
+        Team: {
+            created_at: components["schemas"]["Timestamp"];
+            id: string;
+            /** Format: int64 */
+            members: number;
+            name: string;
+            /** @description Yours. */
+            role: components["schemas"]["Role"];
+        };
+        TeamName: {
+            name: string;
+        };
+        TeamPage: {
+            items: components["schemas"]["Team"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
         };
         Terminal: {
             /** Format: int32 */
@@ -3699,10 +5257,17 @@ export interface components {
          */
         Timestamp: string;
         Token: {
+            /** @description Where a device signed in from. */
+            address: string | null;
             created_at: components["schemas"]["Timestamp"];
+            /** @description This very request came with it. */
+            current: boolean;
+            expires_at: components["schemas"]["Timestamp"] | null;
             id: string;
+            kind: components["schemas"]["TokenUse"];
             label: string;
             last_used_at: components["schemas"]["Timestamp"] | null;
+            scopes: components["schemas"]["TokenScope"][];
         };
         TokenPage: {
             items: components["schemas"]["Token"][];
@@ -3710,10 +5275,22 @@ export interface components {
             next_cursor: string | null;
         };
         TokenRequest: {
+            /**
+             * Format: int32
+             * @description Without it, the token expires with the API token that makes it, if that does.
+             */
+            expires_in_s?: number | null;
             label?: string | null;
             /** @description A name or an id. Only the operator may name another member. */
             member?: string | null;
+            /** @description `all` by default. */
+            scopes?: components["schemas"]["TokenScope"][] | null;
         };
+        /**
+         * @description `read` changes nothing, `chat` talks to agents, `box` works in your boxes, and `all` is all that you may do.
+         * @enum {string}
+         */
+        TokenScope: "all" | "read" | "chat" | "box";
         /** @description As the box reported it. The figures of record are the broker's, under `/usage`. */
         TokenUsage: {
             estimated: boolean;
@@ -3722,6 +5299,8 @@ export interface components {
             /** Format: int64 */
             output_tokens: number;
         };
+        /** @enum {string} */
+        TokenUse: "token" | "browser" | "command_line";
         ToolCall: {
             /** @description JSON text as the model wrote it, which may be malformed. */
             arguments: string;
@@ -3752,6 +5331,10 @@ export interface components {
             model: string;
             /** Format: int64 */
             output_tokens: number;
+        };
+        UserCode: {
+            /** @description Case, spaces and dashes do not matter. */
+            user_code: string;
         };
         /** @description Requests that were alike in all but their time and their path. */
         Visit: {
@@ -3905,6 +5488,76 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["VisitPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_agent_access: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentAccessPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_agent_access: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name or id. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AgentAccessChange"];
+            };
+        };
+        responses: {
+            /** @description What is now in force. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentAccess"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -4771,11 +6424,9 @@ export interface operations {
             };
         };
     };
-    list_boxes: {
+    list_backups: {
         parameters: {
             query?: {
-                /** @description The whole team's, and not only your own. For admins. */
-                all?: boolean;
                 /** @description The most items to return: 50 by default, and never more than 200. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -4788,6 +6439,227 @@ export interface operations {
         requestBody?: never;
         responses: {
             /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackupPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_backup: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It has begun. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backup"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_backup: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["BackupDownload"];
+            };
+        };
+        responses: {
+            /** @description An age file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_backup_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["BackupSchedule"];
+            };
+        };
+        responses: {
+            /** @description It is set. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_backup_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description There is none. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_backup_status: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description As of now. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackupStatus"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    act_on_boxes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["BoxActions"];
+            };
+        };
+        responses: {
+            /** @description What became of each. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BoxOutcomes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_boxes: {
+        parameters: {
+            query?: {
+                /** @description The whole team's, and not only your own. For admins. */
+                all?: boolean;
+                /** @description A part of the member's or the agent's name. */
+                q?: string;
+                state?: "running" | "stopped";
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page, by member and agent. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -4924,6 +6796,103 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_config: {
+        parameters: {
+            query?: {
+                /** @description Only the team in which you act. An admin never gets more. */
+                team_only?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The files. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigExport"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    apply_config: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConfigFiles"];
+            };
+        };
+        responses: {
+            /** @description What was done, or would be. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigOutcome"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_config_folder: {
+        parameters: {
+            query: {
+                /** @description As the export has it. */
+                path: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": components["schemas"]["FileBytes"];
+                };
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -5855,6 +7824,170 @@ export interface operations {
             };
         };
     };
+    decide_device: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DeviceDecision"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    request_device: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DeviceRequest"];
+            };
+        };
+        responses: {
+            /** @description It waits. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeviceTicket"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    look_up_device: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["UserCode"];
+            };
+        };
+        responses: {
+            /** @description It waits. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DevicePreview"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    collect_device_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DeviceCode"];
+            };
+        };
+        responses: {
+            /** @description The token, or none yet. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeviceOutcome"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_devices: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TokenPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_openings: {
         parameters: {
             query?: {
@@ -6128,6 +8261,113 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["FoundKeys"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_generations: {
+        parameters: {
+            query?: {
+                /** @description Only the team in which you act. An admin never gets more. */
+                team_only?: boolean;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GenerationPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_generation: {
+        parameters: {
+            query?: {
+                /** @description Only the team in which you act. An admin never gets more. */
+                team_only?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description Its number. */
+                generation: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It and its changes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GenerationDiff"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    roll_back: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its number. */
+                generation: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Rollback"];
+            };
+        };
+        responses: {
+            /** @description What was done, or would be. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigOutcome"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -6701,6 +8941,35 @@ export interface operations {
             };
         };
     };
+    export_own_data: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A zip. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_git_identity: {
         parameters: {
             query?: never;
@@ -6763,6 +9032,39 @@ export interface operations {
             };
         };
     };
+    link_identity: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Proof"];
+            };
+        };
+        responses: {
+            /** @description A cookie ties the attempt to this browser. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BegunSso"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     change_password: {
         parameters: {
             query?: never;
@@ -6794,9 +9096,174 @@ export interface operations {
             };
         };
     };
+    renew_recovery_codes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Proof"];
+            };
+        };
+        responses: {
+            /** @description The new ones. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RecoveryCodes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    confirm_second_factor: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FirstCode"];
+            };
+        };
+        responses: {
+            /** @description It is on. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RecoveryCodes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    begin_second_factor: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Proof"];
+            };
+        };
+        responses: {
+            /** @description The seed. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SecondFactorSeed"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_second_factor: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Proof"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_sign_in_methods: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Your ways in. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInMethods"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_members: {
         parameters: {
             query?: {
+                /** @description Text to find in the name, in either case. */
+                q?: string;
+                role?: components["schemas"]["Role"];
+                status?: components["schemas"]["MemberStatus"];
+                /** @description For an owner: everyone in the org, each once, in the first of their teams that matches. */
+                all?: boolean;
                 /** @description The most items to return: 50 by default, and never more than 200. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -6861,9 +9328,120 @@ export interface operations {
             };
         };
     };
-    remove_member: {
+    export_members: {
+        parameters: {
+            query?: {
+                /** @description Text to find in the name, in either case. */
+                q?: string;
+                role?: components["schemas"]["Role"];
+                status?: components["schemas"]["MemberStatus"];
+                /** @description For an owner: everyone in the org, each once, in the first of their teams that matches. */
+                all?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Everyone who matches. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    import_members: {
+        parameters: {
+            query?: {
+                /** @description Changes nothing, and lists every problem. */
+                preview?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["FileBytes"];
+            };
+        };
+        responses: {
+            /** @description What was done, or would be. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemberImport"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    admit_member: {
         parameters: {
             query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                member: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemberChange"];
+            };
+        };
+        responses: {
+            /** @description The member. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Member"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_member: {
+        parameters: {
+            query?: {
+                /** @description Deletes the account, whichever other teams it is in. */
+                everywhere?: boolean;
+            };
             header?: never;
             path: {
                 /** @description A name or an id. */
@@ -6946,6 +9524,70 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Invitation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    suspend_member: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                member: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The member. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Member"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resume_member: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                member: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The member. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Member"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -7417,6 +10059,420 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_org: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The org. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrgProfile"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_org: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OrgChange"];
+            };
+        };
+        responses: {
+            /** @description The org. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrgProfile"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_logo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The picture. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/*": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_logo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["FileBytes"];
+            };
+        };
+        responses: {
+            /** @description The org. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrgProfile"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_logo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The org. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrgProfile"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_orgs: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrgPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_org: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewOrg"];
+            };
+        };
+        responses: {
+            /** @description The org, and its owner's link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FoundedOrg"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_org: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                org: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    invite_owner: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                org: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewOwner"];
+            };
+        };
+        responses: {
+            /** @description The owner and their link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Invitation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_overview: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Counts, and never content. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Overview"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    make_reset_link: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResetRequest"];
+            };
+        };
+        responses: {
+            /** @description The link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResetLink"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    reset_password: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordReset"];
+            };
+        };
+        responses: {
+            /** @description Signed in; the cookie is set. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    look_up_reset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResetToken"];
+            };
+        };
+        responses: {
+            /** @description The link can be used. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResetPreview"];
+                };
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -7956,6 +11012,198 @@ export interface operations {
             };
         };
     };
+    list_quotas: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuotaPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_quota: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewQuota"];
+            };
+        };
+        responses: {
+            /** @description It is set. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Quota"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_quota: {
+        parameters: {
+            query: {
+                name: components["schemas"]["QuotaName"];
+                /** @description `org`, `team` or `member`. */
+                scope: components["schemas"]["Scope"];
+                /** @description In the scope `member`, a name. */
+                member?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is removed. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_quotas_in_force: {
+        parameters: {
+            query?: {
+                /** @description Another member of the team. For admins. */
+                member?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One of each name. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuotasInForce"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    confirm_recovery_key: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RecoveryKeyConfirmation"];
+            };
+        };
+        responses: {
+            /** @description It is confirmed. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    reveal_recovery_key: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Keep it away from the server. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RecoveryKey"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_secrets: {
         parameters: {
             query?: {
@@ -8143,6 +11391,452 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_settings_in_force: {
+        parameters: {
+            query?: {
+                /** @description By default, the default agent. */
+                agent?: string;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SettingInForcePage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_sign_in_options: {
+        parameters: {
+            query?: {
+                /** @description Needed only where there are several orgs. */
+                org?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An org that does not exist has none. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInOptions"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_sso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Never the secret. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SsoSettings"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_identity_provider: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewIdentityProvider"];
+            };
+        };
+        responses: {
+            /** @description It is set. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SsoSettings"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_identity_provider: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    begin_sso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SsoOrg"];
+            };
+        };
+        responses: {
+            /** @description A cookie ties the attempt to this browser. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BegunSso"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_identities: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The settings count the checks that are still due. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_sso_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSsoRule"];
+            };
+        };
+        responses: {
+            /** @description The rule. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SsoRule"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_sso_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                sso_rule: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    finish_sso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SsoReturn"];
+            };
+        };
+        responses: {
+            /** @description Signed in; the cookie is set. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_teams: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TeamPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_team: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TeamName"];
+            };
+        };
+        responses: {
+            /** @description The team. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Team"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_team: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rename_team: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A name or an id. */
+                team: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TeamName"];
+            };
+        };
+        responses: {
+            /** @description The team. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Team"];
+                };
             };
             /** @description What went wrong, and what to do. */
             default: {
