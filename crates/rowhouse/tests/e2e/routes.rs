@@ -246,7 +246,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("list_settings_in_force", Team, "", none()),
         ("list_generations", Admin, "", none()),
         ("export_config", Admin, "", none()),
-        ("apply_config", Admin, "", json!({ "files": [{ "path": "teams/default/team.toml", "text": "" }] })),
+        ("apply_config", Admin, "", json!({ "files": [{ "path": "teams/default/team.toml", "text": "#" }] })),
         ("download_config_folder", Admin, "?path=teams/default/shared/note", none()),
         ("add_agent", Admin, "", json!({ "name": "spare" })),
         ("remove_agent", Admin, "", none()),

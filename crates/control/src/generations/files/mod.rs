@@ -3,6 +3,7 @@
 mod apply;
 mod layout;
 mod reading;
+mod slips;
 
 use std::collections::BTreeMap;
 
@@ -21,6 +22,8 @@ use crate::access::Admin;
 use crate::library::{packing, zipped};
 use crate::quota::LIBRARY_TRANSFERS;
 use crate::{Control, Error, Result};
+
+const NOTHING: &str = "# Nothing is set here.\n";
 
 #[derive(Serialize, ToSchema)]
 pub struct ConfigExport {
@@ -76,7 +79,7 @@ impl Control {
         items.retain(|item| !item.facts.is_temporary());
         items.sort_by_cached_key(Item::order);
 
-        // Even an empty file is written, as it says that its scope has nothing.
+        // Even a scope that has nothing gets a file, which says so.
         let teams = teams.into_iter().map(|team| Some(Named { id: team.id.to_string(), name: team.name }));
         let places =
             teams.chain([None]).map(|team| Place { team, agent: None }).filter(|place| part.has(place));
@@ -100,7 +103,10 @@ impl Control {
             generation,
             files: files
                 .into_iter()
-                .map(|(path, tables)| ConfigFile { path, text: tables.join("\n") })
+                .map(|(path, tables)| ConfigFile {
+                    path,
+                    text: if tables.is_empty() { NOTHING.into() } else { tables.join("\n") },
+                })
                 .collect(),
             folders,
         })

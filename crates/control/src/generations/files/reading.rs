@@ -9,6 +9,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::slips;
 use crate::generations::GenerationError;
 use crate::generations::item::{Place, Spec};
 use crate::{Error, Result, fields, models};
@@ -84,15 +85,15 @@ impl Source {
 pub(super) fn read(path: &str, text: &str, place: &Place) -> Result<Vec<(Spec, Source)>> {
     let text = rowhouse_library::text::tidy(text);
     let file = Text { path, ends: text.match_indices('\n').map(|(at, _)| at).collect() };
+    // A failed copy leaves such a file, and pruning by it would delete keys for good.
+    if text.trim().is_empty() {
+        let remedy = "Export it again. If nothing is to be set here, say so in a comment.";
+        return Err(file.refusal(0, "The file is empty.".into(), remedy));
+    }
     let document = DeTable::parse(&text).map_err(|error| {
         let at = error.span().map_or(0, |span| span.start);
         let line = text.lines().nth(file.line(at) - 1).unwrap_or_default();
-        let remedy = match line {
-            _ if line.contains(['“', '”', '‘', '’']) => "Use straight quotes, as in \"text\".",
-            _ if line.contains('\u{a0}') => "Replace its no-break spaces with plain ones.",
-            _ => "Correct it and try again.",
-        };
-        file.refusal(at, format!("This is not valid TOML: {}.", error.message()), remedy)
+        file.refusal(at, format!("This is not valid TOML: {}.", error.message()), slips::in_syntax(line))
     })?;
 
     let depth = usize::from(place.team.is_some()) + usize::from(place.agent.is_some());
@@ -185,8 +186,12 @@ impl Text<'_> {
     fn typed<T: DeserializeOwned>(&self, table: Spanned<DeValue<'_>>) -> Result<T> {
         let heading = table.span();
         T::deserialize(table.into_deserializer()).map_err(|error| {
-            let cause = format!("This cannot be read: {}.", error.message());
-            self.refusal(error.span().unwrap_or(heading).start, cause, "Correct it and try again.")
+            let (cause, remedy) = slips::in_table(error.message());
+            self.refusal(
+                error.span().unwrap_or(heading).start,
+                format!("This cannot be read: {cause}."),
+                remedy,
+            )
         })
     }
 }

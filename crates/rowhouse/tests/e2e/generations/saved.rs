@@ -57,6 +57,11 @@ async fn toml_reads_the_same_however_it_is_saved_or_the_line_and_the_cause_are_n
         ("\"admin\"", "“admin”", "line 3: This is not valid TOML"),
         ("cpus = 0.5", "cpus = 0,5", "line 9: This is not valid TOML"),
         ("step_limit = 50", "step_limit = 50;", "line 7: This is not valid TOML"),
+        (
+            "= 50",
+            "= \"50\"",
+            "line 7: This cannot be read: invalid type: string \"50\", expected a whole number",
+        ),
         ("step_limit", "steps", "line 7: This cannot be read: unknown field `steps`"),
     ] {
         edit(&stack, coder, old, new);
