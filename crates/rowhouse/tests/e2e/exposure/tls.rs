@@ -82,7 +82,10 @@ async fn a_certificate_that_cannot_be_used_is_named_with_the_remedy() {
     assert!(refusal(with_key(&other.path().join("key.pem"))).contains("the key that it was issued for"));
     assert!(refusal(with_key(&other.path().join("absent.pem"))).contains("absent.pem cannot be read"));
     assert!(refusal(with_key(&folder.path().join("chain.pem"))).contains("holds no private key"));
-    let shown = with_tls(folder.path()).env("ROWHOUSE_SHOW", folder.path());
+    // `show` takes no folder beneath /tmp.
+    let in_sight = tempfile::tempdir_in(std::env::home_dir().unwrap()).unwrap();
+    issue_certificate(in_sight.path());
+    let shown = with_tls(in_sight.path()).env("ROWHOUSE_SHOW", in_sight.path());
     assert!(refusal(shown).contains("in sight of every box"));
     std::fs::write(folder.path().join("chain.pem"), &certificate[..100]).unwrap();
     assert!(refusal(with_tls(folder.path())).contains("holds no certificate"));

@@ -25,14 +25,15 @@ async fn a_conversation_is_deleted_once_it_has_been_idle_for_longer_than_it_is_k
         .await;
         paths.push(format!("/api/v1/conversations/{id}"));
     }
-    assert_eq!(items(&ada, "conversations/search?q=quinces").await.len(), 2);
+    let hits = async || items(&ada, "conversations/search?q=quinces").await.len();
+    assert_eq!(hits().await, 4, "two questions, and the answers that repeat them");
 
     quota(&stack, "set conversation_days none --member bob").await;
     quota(&stack, "set conversation_days 10").await;
     eventually("the old one is gone", async || (ada.get(&paths[0]).await.status == 404).then_some(())).await;
     ada.get(&paths[1]).await.ok();
     bob.get(&paths[2]).await.ok();
-    assert_eq!(items(&ada, "conversations/search?q=quinces").await.len(), 1);
+    assert_eq!(hits().await, 2);
     assert!(audited(&stack.operator(), "action=conversation.expire").await[0].ends_with("1 deleted"));
 }
 
