@@ -64,6 +64,7 @@ impl Gateway {
         grants: Arc<Grants>,
         ledger: Ledger,
     ) -> Self {
+        metrics::REFUSALS.declare(&["gateway"]);
         metrics::PROVIDER_CALLS.declare(&["answered", "refused", "failed"]);
         Self { vault, providers, grants, ledger, intake: Intake::new(), queues: Arc::default() }
     }
@@ -234,6 +235,10 @@ fn note_call(caller: &Caller, status: Option<StatusCode>, began: Instant) {
 }
 
 fn deny(denial: Denial) -> Response {
+    // The edge counts those that it decides.
+    if matches!(denial, Denial::WayOut(_) | Denial::NotGranted { .. }) {
+        metrics::REFUSALS.count("gateway");
+    }
     let ahead = if let Denial::Queued(ahead) = denial { Some(ahead) } else { None };
     let mut response = respond(denial.status(), JSON, full(gateway_error_body(&denial.into())));
     if let Some(ahead) = ahead {

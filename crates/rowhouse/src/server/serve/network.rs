@@ -91,13 +91,7 @@ impl Network {
         let (Some(listen), Some(folder)) = (flags.internal_listen, &flags.credentials) else {
             return Ok(None);
         };
-        // The service binds it later, and could not say which setting is at fault.
-        TcpListener::bind(listen).map_err(|error| {
-            anyhow!(
-                "The {service} cannot listen on {listen}: {error}. Give --internal-listen a free port and one of \
-                 this machine's addresses, such as 0.0.0.0:7421."
-            )
-        })?;
+        check_free(service, listen, "internal-listen", 7421)?;
         Ok(Some(Self { service, listen, credentials: Credentials::open(folder, service)?, flags }))
     }
 
@@ -109,6 +103,7 @@ impl Network {
 
     pub(in crate::server) fn watch_entrance(&self) -> anyhow::Result<Option<Entrance>> {
         let Some(listen) = self.flags.watch_listen else { return Ok(None) };
+        check_free(self.service, listen, "watch-listen", 7425)?;
         let tokens = Tokens::new(self.credentials.tokens(ServiceName::Watcher, self.service)?);
         Ok(Some(Entrance::Remote(self.credentials.door(listen)?, tokens)))
     }
@@ -139,6 +134,16 @@ impl Network {
         };
         Ok(Address::Remote(self.credentials.remote(service, peer, at)?))
     }
+}
+
+/// The service binds it later, and could not say which setting is at fault.
+fn check_free(service: ServiceName, listen: SocketAddr, flag: &str, usual_port: u16) -> anyhow::Result<()> {
+    TcpListener::bind(listen).map(drop).map_err(|error| {
+        anyhow!(
+            "The {service} cannot listen on {listen}: {error}. Give --{flag} a free port and one of this \
+             machine's addresses, such as 0.0.0.0:{usual_port}."
+        )
+    })
 }
 
 fn service_and_address(text: &str) -> Result<(ServiceName, String), &'static str> {

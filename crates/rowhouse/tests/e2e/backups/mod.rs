@@ -44,7 +44,7 @@ async fn restored(file: &Path) -> Stack {
 }
 
 /// Takes the recovery key and confirms it.
-async fn take_recovery_key(stack: &Stack) -> String {
+pub(crate) async fn take_recovery_key(stack: &Stack) -> String {
     let key = run(stack.command(), "recovery-key show").await.ok().trim().to_owned();
     run_with_input(stack.command(), "recovery-key confirm", key.as_bytes()).await.ok();
     key

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::measuring::box_id;
 use super::{Metrics, start};
+use crate::backups::take_recovery_key;
 
 #[tokio::test]
 async fn turns_tools_tokens_and_cost_are_counted_without_a_word_of_content() {
@@ -60,12 +61,16 @@ async fn refusals_and_backups_are_counted() {
 
     // The model's server is on loopback, which has not been opened to boxes.
     ada.sh(&format!("curl -s --noproxy '' --proxy 127.0.0.1:3128 {}", model.url(Wire::OpenAi))).await;
+    let ungranted = r#"curl -s --noproxy '*' --json '{"model": "x", "messages": []}'"#;
+    ada.sh(&format!("{ungranted} 127.0.0.1:3128/gateway/v1/chat/completions")).await;
     let budget = json!({"scope": "org", "period": "day", "unit": "tokens", "limit": 0});
     operator.put("/api/v1/budgets", budget).await.ok();
     assert_eq!(ada.chat("hello").await.end()["outcome"], "failed");
     Metrics::once(|| stack.command(), "refusals_total kind=egress", 1.0).await;
-    Metrics::once(|| stack.command(), "refusals_total kind=budget", 1.0).await;
+    let seen = Metrics::once(|| stack.command(), "refusals_total kind=budget", 1.0).await;
+    seen.assert(&[("refusals_total kind=gateway", 1.0), ("refusals_total", 3.0)]);
 
+    take_recovery_key(&stack).await;
     operator.put("/api/v1/backups/schedule", json!({"every_hours": 2, "at": "03:00", "keep": 1})).await.ok();
     let ended = eventually("a backup has been made", async || {
         operator.get("/api/v1/backups/status").await.ok()["succeeded_at"].as_str()?.parse().ok()

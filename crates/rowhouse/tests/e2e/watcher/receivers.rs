@@ -157,18 +157,17 @@ async fn a_collector_that_starts_late_gets_all_that_was_counted_over_otlp() {
     eventually("a push is taken", async || (logged("takes the metrics again") > 0).then_some(())).await;
     assert_eq!(logged("did not take the metrics"), 1);
 
-    let decoded = eventually("the collector has printed a whole push", async || {
-        fs::read_to_string(&log).ok().filter(|text| text.contains(metrics::PROVIDER_CALLS.name))
-    });
-    let decoded = decoded.await.split_whitespace().collect::<Vec<_>>().join(" ");
     for (name, parts) in [
-        ("rowhouse_tool_calls_total", &["IsMonotonic: true", "Cumulative", "Str(shell)", "Value: 1"][..]),
-        ("rowhouse_turn_duration_seconds", &["Histogram", "Cumulative", "Count: 1"]),
-        ("rowhouse_boxes_limit", &["Gauge", "Str(orchestrator)", "Value: 200"]),
+        (
+            "rowhouse_tool_calls_total",
+            &["IsMonotonic: true", "CUMULATIVE", "tool: Str(shell)", "Value: 1\n"][..],
+        ),
+        ("rowhouse_turn_duration_seconds", &["DataType: Histogram", "CUMULATIVE", "\nCount: 1\n"]),
+        ("rowhouse_boxes_limit", &["DataType: Gauge", "process: Str(orchestrator)", "Value: 200\n"]),
     ] {
-        let (_, rest) = decoded.split_once(&format!("{name} ")).expect(name);
-        let metric = rest.split("Metric #").next().unwrap();
-        assert!(parts.iter().all(|part| metric.contains(part)), "{name} {metric}");
+        let is_it = |metric: &str| metric.contains(name) && parts.iter().all(|part| metric.contains(part));
+        let printed = async || fs::read_to_string(&log).unwrap().split("Metric #").any(is_it).then_some(());
+        eventually(&format!("the collector has decoded {name} as {parts:?}"), printed).await;
     }
 }
 
