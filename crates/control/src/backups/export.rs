@@ -77,14 +77,14 @@ impl Export<'_> {
 
     async fn settings(&mut self) -> Result<()> {
         let mut reader = self.control.store.read();
-        if let Some(instructions) = reader.own_instructions(self.member).await? {
-            self.begin("instructions.md")?;
-            self.append(instructions.as_bytes()).await?;
+        for it in reader.own_instructions(self.member).await? {
+            self.begin(&format!("teams/{}/instructions.md", step(&it.team)))?;
+            self.append(it.body.as_bytes()).await?;
         }
         self.begin("projects.jsonl")?;
         for it in reader.own_projects(self.member).await? {
             let project = json!({
-                "id": it.id, "name": it.name, "agent": it.agent, "folder": it.folder,
+                "id": it.id, "team": it.team, "name": it.name, "agent": it.agent, "folder": it.folder,
                 "instructions": it.instructions, "created_at": Timestamp(it.created_at),
             });
             self.line(project).await?;
@@ -101,7 +101,8 @@ impl Export<'_> {
             after = last.id.to_string();
             for it in batch {
                 let memory = json!({
-                    "id": it.id, "scope": it.scope, "project": it.project, "title": it.title, "text": it.body,
+                    "id": it.id, "team": it.team, "scope": it.scope, "project": it.project,
+                    "title": it.title, "text": it.body,
                     "subject": it.subject, "relation": it.relation, "object": it.object,
                     "created_at": Timestamp(it.created_at), "updated_at": Timestamp(it.updated_at),
                 });
@@ -147,7 +148,12 @@ impl Export<'_> {
         for it in self.control.store.read().own_bundles(self.member).await? {
             let folder = if it.kind == "skill" { "skills" } else { "shared" };
             let draft = if it.draft { "drafts/" } else { "" };
-            self.object(&format!("{folder}/{draft}{}.zip", step(&it.name)), &it.owner, &it.hash).await?;
+            self.object(
+                &format!("teams/{}/{folder}/{draft}{}.zip", step(&it.team), step(&it.name)),
+                &it.owner,
+                &it.hash,
+            )
+            .await?;
         }
         Ok(())
     }

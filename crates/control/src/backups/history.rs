@@ -76,14 +76,6 @@ pub struct BackupAlert {
     remedy: String,
 }
 
-/// What an alert rule needs.
-pub struct BackupHealth {
-    /// When the last whole backup ended, whether it was downloaded or went to the folder.
-    pub succeeded_at: Option<Timestamp>,
-    /// The last one to the folder failed or is incomplete, and no whole one has followed it.
-    pub has_failed: bool,
-}
-
 impl BackupState {
     fn as_str(self) -> &'static str {
         match self {
@@ -121,13 +113,6 @@ impl Control {
     pub async fn list_backups(&self, _: &Operator, page: &PageRequest) -> Result<Page<Backup>> {
         let rows = self.store.read().backups(page.parsed_cursor()?.unwrap_or(i64::MAX), page.rows()).await?;
         Ok(page.cut(rows, |row| row.started_at.to_string()).map(Backup::from))
-    }
-
-    /// It holds no content, and takes one query.
-    pub async fn backup_health(&self) -> Result<BackupHealth> {
-        let last = self.store.read().last_backups().await?;
-        let has_failed = last.failed_at > last.succeeded_at;
-        Ok(BackupHealth { succeeded_at: last.succeeded_at.map(Timestamp), has_failed })
     }
 
     pub async fn backup_status(&self, _: &Operator) -> Result<BackupStatus> {

@@ -27,7 +27,7 @@ use tokio::sync::{Notify, Semaphore};
 use utoipa::ToSchema;
 
 pub use self::error::BackupError;
-pub use self::history::{Backup, BackupAlert, BackupHealth, BackupPlace, BackupState, BackupStatus};
+pub use self::history::{Backup, BackupAlert, BackupPlace, BackupState, BackupStatus};
 use self::outlet::Outlet;
 pub use self::recovery::{RecoveryKey, RecoveryKeyConfirmation, RecoveryKeyState};
 pub use self::schedule::BackupSchedule;

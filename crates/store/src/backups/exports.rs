@@ -1,13 +1,14 @@
 //! What is one member's own, in all of their teams.
 
-use rowhouse_contract::ids::{BundleId, ConversationId, MemberId, MemoryId};
+use rowhouse_contract::ids::{ConversationId, MemberId, MemoryId, ProjectId};
 
 use crate::values::record;
-use crate::{ProjectRow, Reader, Result};
+use crate::{Reader, Result};
 
 record! {
     pub struct ExportedMemory {
         id: MemoryId,
+        team: String,
         scope: String,
         project: Option<String>,
         title: String,
@@ -22,7 +23,7 @@ record! {
 
 record! {
     pub struct ExportedBundle {
-        id: BundleId,
+        team: String,
         kind: String,
         name: String,
         draft: bool,
@@ -38,9 +39,34 @@ record! {
 }
 
 record! {
-    struct Text {
-        text: String,
+    pub struct ExportedInstructions {
+        team: String,
+        body: String,
     }
+}
+
+record! {
+    pub struct ExportedProject {
+        id: ProjectId,
+        team: String,
+        name: String,
+        agent: String,
+        folder: String,
+        instructions: String,
+        created_at: i64,
+    }
+}
+
+/// The rows of a table that are in a member's scopes. Such a scope has the id of their membership.
+macro_rules! in_own_scopes {
+    ($table:literal) => {
+        concat!(
+            "SELECT x.*, COALESCE(t.name, s.id) AS team FROM ",
+            $table,
+            " x JOIN scopes s ON s.id = x.scope_id LEFT JOIN memberships m ON m.id = s.id
+             LEFT JOIN teams t ON t.id = m.team_id WHERE s.member_id = $1"
+        )
+    };
 }
 
 impl Reader {
@@ -62,25 +88,27 @@ impl Reader {
         after: &str,
         limit: usize,
     ) -> Result<Vec<ExportedMemory>> {
-        let sql = "SELECT m.*, p.name AS project FROM memories m LEFT JOIN projects p ON p.id = m.project_id
+        let sql =
+            "SELECT m.*, t.name AS team, p.name AS project FROM memories m JOIN teams t ON t.id = m.team_id
+                   LEFT JOIN projects p ON p.id = m.project_id
                    WHERE (m.member_id = $1 OR (m.member_id IS NULL AND m.author_id = $1
                           AND m.team_id IN (SELECT team_id FROM memberships WHERE member_id = $1)))
                      AND m.id > $2 ORDER BY m.id LIMIT $3";
         self.all(sql, &[member, &after, &limit]).await
     }
 
-    pub async fn own_projects(&mut self, member: &MemberId) -> Result<Vec<ProjectRow>> {
-        let sql = "SELECT p.*, a.name AS agent FROM projects p JOIN agents a ON a.id = p.agent_id
-                   WHERE p.member_id = $1 ORDER BY p.created_at";
+    pub async fn own_projects(&mut self, member: &MemberId) -> Result<Vec<ExportedProject>> {
+        let sql =
+            "SELECT p.*, a.name AS agent, t.name AS team FROM projects p JOIN agents a ON a.id = p.agent_id
+                   JOIN teams t ON t.id = p.team_id WHERE p.member_id = $1 ORDER BY p.created_at";
         self.all(sql, &[member]).await
     }
 
-    pub async fn own_instructions(&mut self, member: &MemberId) -> Result<Option<String>> {
-        let sql = "SELECT body AS text FROM scope_instructions WHERE scope_id = $1";
-        Ok(self.first(sql, &[member]).await?.map(|Text { text }| text))
+    pub async fn own_instructions(&mut self, member: &MemberId) -> Result<Vec<ExportedInstructions>> {
+        self.all(in_own_scopes!("scope_instructions"), &[member]).await
     }
 
     pub async fn own_bundles(&mut self, member: &MemberId) -> Result<Vec<ExportedBundle>> {
-        self.all("SELECT * FROM bundles WHERE scope_id = $1 ORDER BY id", &[member]).await
+        self.all(in_own_scopes!("bundles"), &[member]).await
     }
 }

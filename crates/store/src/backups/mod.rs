@@ -6,7 +6,7 @@ mod history;
 mod restored;
 mod snapshot;
 
-pub use exports::{ExportedBundle, ExportedMemory};
+pub use exports::{ExportedBundle, ExportedInstructions, ExportedMemory, ExportedProject};
 pub use history::{BackupRow, BackupScheduleRow, LastBackups};
 pub use restored::{SealedValues, unreadable_values};
 pub use snapshot::DATABASE_FILE;

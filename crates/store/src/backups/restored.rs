@@ -26,7 +26,7 @@ record! {
 /// The rows that have a value in one sealed column.
 pub struct SealedValues {
     pub table: &'static str,
-    /// What each is called, and whose it is if it is a member's. It may be empty.
+    /// What each is called, with its member if it has one, and its org if there are several.
     pub labels: Vec<String>,
 }
 
@@ -44,12 +44,20 @@ pub async fn unreadable_values(folder: &Path) -> Result<Vec<SealedValues>> {
             }
             None => "NULL".to_owned(),
         };
-        let holder = match ["member_id", "scope_id"].into_iter().find(|name| has(name)) {
-            Some(id) => format!("(SELECT '(' || name || ')' FROM members WHERE id = t.{id})"),
-            None => "NULL".to_owned(),
+        let of_row = |field: &str| match (has(field), has("scope_id"), has("member_id")) {
+            (true, ..) => format!("t.{field}"),
+            (_, true, _) => format!("(SELECT {field} FROM scopes WHERE id = t.scope_id)"),
+            (.., true) => format!("(SELECT {field} FROM members WHERE id = t.member_id)"),
+            _ => "NULL".to_owned(),
         };
+        let (member, org) = (of_row("member_id"), of_row("org_id"));
+        // An empty key is sealed too, and nobody misses it.
+        let is_set =
+            ["has_key", "has_secret", "has_credential"].into_iter().find(|name| has(name)).unwrap_or("1");
         let sql = format!(
-            "SELECT TRIM(COALESCE({name}, '') || ' ' || COALESCE({holder}, '')) FROM {} t WHERE t.{} <> '' ORDER BY 1",
+            "SELECT TRIM(COALESCE({name}, '') || COALESCE((SELECT ' (' || name || ')' FROM members WHERE id = {member}), '')
+                 || COALESCE((SELECT ' in ' || name FROM orgs WHERE id = {org} AND (SELECT COUNT(*) FROM orgs) > 1), ''))
+             FROM {} t WHERE t.{} <> '' AND {is_set} <> 0 ORDER BY 1",
             quoted(table),
             quoted(column)
         );

@@ -55,8 +55,8 @@ async fn an_export_has_all_that_is_ones_own_and_no_secret_or_anothers() {
         ("attachments/", "/note.txt", "attached-quince"),
         ("memory.jsonl", "", "remembered-quince"),
         ("projects.jsonl", "", "planned-quince"),
-        ("instructions.md", "", "told-quince"),
-        ("skills/skill-quince.zip", "", "SKILL.md"),
+        ("teams/default/instructions.md", "", "told-quince"),
+        ("teams/default/skills/skill-quince.zip", "", "SKILL.md"),
     ] {
         let is_it = |(name, body): (&String, &String)| {
             name.starts_with(start) && name.ends_with(end) && body.contains(text)

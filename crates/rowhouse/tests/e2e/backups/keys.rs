@@ -45,9 +45,9 @@ async fn a_backup_holds_no_credential_and_a_restore_without_the_key_lists_what_t
     let said = run(with_passphrase(plan.restore_command(&file)), "--log info").await;
     let list = "must be entered again. With the recovery key, they would not:
   Providers' keys (`rowhouse provider set`)
-    openai
+    openai in default
   Secrets (`rowhouse secret set`)
-    TOKEN (ada)\n";
+    TOKEN (ada) in default\n";
     assert!(said.ok().contains(list), "{said:?}");
     let copy = plan.start().await;
     let ada = ada.on(&copy);
