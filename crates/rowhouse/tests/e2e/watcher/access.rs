@@ -118,6 +118,10 @@ mod docker {
             return;
         }
         let services = Services::plan(1, 1).env("ROWHOUSE_BACKEND", "docker");
+        let services = services.env("DOCKER_HOST", std::env::var("DOCKER_HOST").expect("the lab's engine"));
+        // Each becomes the owner of its folder, as boxes may not run as root.
+        let given = Command::new("chown").args(["-hR", "65532:65532"]).arg(services.scratch()).status();
+        assert!(given.unwrap().success());
         let services = services.env("ROWHOUSE_IMAGE", images::busybox().load()).start().await;
         let ada = services.edges[0].operator().add_member_as("ada", "member").await;
         ada.sh("touch /tmp/same-run").await;
