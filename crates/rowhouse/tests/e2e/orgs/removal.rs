@@ -36,14 +36,19 @@ async fn share(member: &Client, team: &str, scope: &str, mark: &str) {
     Answer::to(member.request(Method::POST, &path).body(mark.to_owned())).await.ok();
 }
 
-/// Whether `mark` is in a row, in an object, and in a home.
-fn traces(stack: &Stack, mark: &str) -> [bool; 3] {
+/// Whether `mark` is in a row, in an object, and in a home. The operator's audit log keeps names, and does not count.
+async fn traces(stack: &Stack, mark: &str) -> [bool; 3] {
     let is_in = |folder: &str| {
         let grep =
             Command::new("grep").args(["-rq", "-D", "skip", mark]).arg(stack.data().join(folder)).status();
         grep.unwrap().success()
     };
-    [rows(stack).contains(mark), is_in("edge/objects"), is_in("boxes/homes")]
+    let log = stack.operator().get(&format!("/api/v1/audit?q={mark}&limit=200")).await.ok();
+    [
+        rows(stack).matches(mark).count() > log.to_string().matches(mark).count(),
+        is_in("edge/objects"),
+        is_in("boxes/homes"),
+    ]
 }
 
 /// SQLite's files also hold rows as they were, until their pages are used again, so its tables are read instead.
@@ -78,11 +83,11 @@ async fn leaving_a_team_takes_what_was_in_it_and_leaving_the_last_takes_the_acco
     let message = json!({ "text": "firstmark", "attachments": [attachment["id"]] });
     let receipt = ada.post(&format!("/api/v1/conversations/{conversation}/messages"), message).await.ok();
     ada.finish(&conversation, &receipt).await;
-    let both = || [traces(&stack, "firstmark"), traces(&stack, "secondmark")];
-    assert_eq!(both(), [[true; 3]; 2]);
+    let both = async || [traces(&stack, "firstmark").await, traces(&stack, "secondmark").await];
+    assert_eq!(both().await, [[true; 3]; 2]);
 
     operator.delete("/api/v1/members/ada").await.ok();
-    assert_eq!(both(), [[false; 3], [true; 3]]);
+    assert_eq!(both().await, [[false; 3], [true; 3]]);
     assert_eq!(listed(&ada, "/api/v1/teams", "name").await, ["lab"]);
 
     // The old home is deleted again for some minutes, so the new one must be another.
@@ -93,7 +98,7 @@ async fn leaving_a_team_takes_what_was_in_it_and_leaving_the_last_takes_the_acco
     operator.delete("/api/v1/members/ada").await.ok();
 
     operator.delete(&within("lab", "members/ada")).await.ok();
-    assert_eq!(both(), [[false; 3]; 2]);
+    assert_eq!(both().await, [[false; 3]; 2]);
     ada.get("/api/v1/me").await.problem(401);
 }
 
@@ -117,14 +122,11 @@ async fn deleting_a_team_takes_its_data_and_those_who_are_in_no_other() {
     bob.set_agent(json!({ "model": listed(&bob, "/api/v1/models", "id").await[0], "description": "x" }))
         .await;
     let stream = ada.request(Method::GET, &within("lab", "approvals/stream")).send().await.unwrap();
-    assert_eq!((stream.status().as_u16(), traces(&stack, "labmark")), (200, [true; 3]));
+    assert_eq!((stream.status().as_u16(), traces(&stack, "labmark").await), (200, [true; 3]));
 
     operator.delete("/api/v1/teams/lab").await.ok();
     tokio::time::timeout(rowhouse_testkit::PATIENCE, stream.text()).await.expect("the stream ends").unwrap();
-    // The org's log keeps the names of what was shared.
-    let logged = operator.get("/api/v1/audit?q=labmark").await.ok().to_string().matches("labmark").count();
-    assert_eq!(rows(&stack).matches("labmark").count(), logged);
-    assert_eq!((&traces(&stack, "labmark")[1..], traces(&stack, "keptmark")), (&[false; 2][..], [true; 3]));
+    assert_eq!((traces(&stack, "labmark").await, traces(&stack, "keptmark").await), ([false; 3], [true; 3]));
     bob.get("/api/v1/me").await.problem(401);
     assert_eq!(listed(&operator, "/api/v1/members?all=true", "name").await, ["ada", "operator"]);
 }
@@ -139,12 +141,10 @@ async fn deleting_an_org_takes_all_of_it_and_leaves_the_log_and_the_keys_in_orde
     settle(&add_to(&owner, "default", "ada", "member").await, "default", "orgmark").await;
     share(&owner, "default", "org", "orgmark").await;
     owner.patch("/api/v1/org", json!({ "display_name": "orgmark" })).await.ok();
-    let logged = operator.get("/api/v1/audit?q=orgmark").await.ok().to_string().matches("orgmark").count();
-    assert!(traces(&stack, "orgmark") == [true; 3] && rows(&stack).matches("orgmark").count() > logged);
+    assert_eq!(traces(&stack, "orgmark").await, [true; 3]);
 
     operator.delete("/api/v1/orgs/acme").await.ok();
-    assert_eq!(rows(&stack).matches("orgmark").count(), logged);
-    assert_eq!((&traces(&stack, "orgmark")[1..], traces(&stack, "keptmark")), (&[false; 2][..], [true; 3]));
+    assert_eq!((traces(&stack, "orgmark").await, traces(&stack, "keptmark").await), ([false; 3], [true; 3]));
     owner.get("/api/v1/me").await.problem(401);
     assert_eq!(operator.post("/api/v1/audit/verification", json!({})).await.ok()["problem"], json!(null));
     operator.post("/api/v1/key-rotations", json!({})).await.ok();

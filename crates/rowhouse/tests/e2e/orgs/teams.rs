@@ -58,7 +58,7 @@ async fn what_a_member_keeps_in_one_team_does_not_reach_another() {
     ada.put("/api/v1/instructions", json!({ "text": mark })).await.ok();
     for (path, body) in [
         ("egress/rules", json!({ "effect": "allow", "host": format!("{mark}.test") })),
-        ("policies", json!({ "kind": "connector", "subject": format!("{mark}.*"), "effect": "deny" })),
+        ("policies", json!({ "kind": "connector", "subject": mark, "effect": "deny" })),
         ("connectors", json!({ "name": mark, "command": ["true"] })),
         (
             "providers",

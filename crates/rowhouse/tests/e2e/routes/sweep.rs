@@ -97,9 +97,13 @@ impl Sweep {
         let status = response.status().as_u16();
         let text = match status {
             101 => String::new(),
-            // It starts with the whole list.
+            // Its first event is the whole list.
             200 if operation.id == "stream_approvals" => {
-                String::from_utf8_lossy(&response.chunk().await.unwrap().unwrap()).into_owned()
+                let mut text = String::new();
+                while !(text.contains("data:") && text.ends_with("\n\n")) {
+                    text += &readable(&response.chunk().await.unwrap().unwrap());
+                }
+                text
             }
             200 if operation.id.starts_with("stream_") => String::new(),
             _ => readable(&response.bytes().await.unwrap()),
