@@ -23,7 +23,7 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) async fn new(run: &mut Run<'_>, before: &Items, goal: &mut Goal) -> Result<Self> {
         let mut wanted = std::mem::take(&mut goal.wanted);
-        run.pass_over_teams(&mut wanted, goal);
+        run.note_teams_passed_over(goal);
         wanted.iter_mut().for_each(|wanted| run.follow_renamed_teams(&mut wanted.item));
         match_agents(&mut wanted, before);
         wanted.retain_mut(|wanted| run.may_come_back(&mut wanted.item, before));
@@ -71,16 +71,7 @@ impl Plan {
 }
 
 impl Run<'_> {
-    fn pass_over_teams(&mut self, wanted: &mut Vec<Wanted>, goal: &Goal) {
-        let present: BTreeSet<_> = self.teams.iter().map(|team| team.id.to_string()).collect();
-        let gone = wanted
-            .extract_if(.., |it| it.item.place.team.as_ref().is_some_and(|team| !present.contains(&team.id)));
-        for team in gone.filter_map(|it| it.item.place.team.map(|team| team.name)).collect::<BTreeSet<_>>() {
-            self.notices.add(
-                NoticeKind::Skipped,
-                format!("The team {team} has been removed, and nothing of it comes back."),
-            );
-        }
+    fn note_teams_passed_over(&mut self, goal: &Goal) {
         for team in &self.teams {
             if !goal.covered.contains(team.id.as_str()) && ["", team.id.as_str()].contains(&self.part.team())
             {

@@ -4,7 +4,8 @@ use futures::future::join_all;
 use rowhouse_testkit::Stack;
 use serde_json::json;
 
-use super::{add_skill, configured, each, expect_config, exported, items, newest};
+use super::{add_skill, configured, each, expect_config, exported, items, newest, roll_back};
+use crate::library::stored;
 
 #[tokio::test]
 async fn each_change_is_a_generation_with_its_author_and_its_diff() {
@@ -62,4 +63,24 @@ async fn changes_that_come_at_once_get_a_number_each() {
     let all = first["items"].as_array().unwrap().iter().chain(&rest);
     let told: Vec<_> = all.map(|it| json!([it["number"], it["change_count"]])).collect();
     assert_eq!(told, (1..=13).rev().map(|number| json!([number, 1])).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn the_oldest_generations_go_with_the_files_that_only_they_needed() {
+    let stack = Stack::start().await;
+    let owner = stack.operator();
+    for description in ["In the second.", "From the third on."] {
+        add_skill(&owner, description).await;
+    }
+    for number in 4..=1003 {
+        stack.set_agent(json!({ "description": number.to_string() })).await;
+    }
+    owner.get("/api/v1/generations/3").await.problem(404);
+    assert_eq!(stored(&stack, "edge/objects"), 2);
+
+    // It deletes what upkeep would within minutes.
+    let changes = roll_back(&owner, 4, json!({})).await.ok()["changes"].take();
+    assert_eq!(each(changes.as_array().unwrap(), "title"), ["agent default/assistant"]);
+    assert_eq!(stored(&stack, "edge/objects"), 1);
+    assert!(owner.sh("cat /library/skills/review/SKILL.md").await.contains("From the third on."));
 }

@@ -46,8 +46,8 @@ async fn an_admin_sees_and_changes_their_team_alone_and_each_org_counts_for_itse
     assert_eq!([step_limit(&owner).await, step_limit(&admin).await], [4, 50]);
 
     owner.delete("/api/v1/teams/lab").await.ok();
-    let told = notices(&roll_back(&owner, before_lab + 1, json!({})).await.ok());
-    assert!(told.contains("lab has been removed"), "{told}");
+    assert_eq!(roll_back(&owner, before_lab + 1, json!({})).await.ok()["applied"], true);
+    admin.get("/api/v1/me").await.problem(401);
     assert_eq!(each(&items(&owner, "teams").await, "name"), ["default"]);
     owner.delete("/api/v1/orgs/acme").await.ok();
 }

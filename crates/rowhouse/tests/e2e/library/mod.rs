@@ -89,7 +89,7 @@ async fn audit_log(stack: &Stack) -> String {
 }
 
 /// The files under a folder of the data folder.
-fn stored(stack: &Stack, folder: &str) -> usize {
+pub(crate) fn stored(stack: &Stack, folder: &str) -> usize {
     let found = Command::new("find").arg(stack.data().join(folder)).args(["-type", "f"]).output().unwrap();
     String::from_utf8(found.stdout).unwrap().lines().count()
 }

@@ -55,10 +55,11 @@ async fn the_narrowest_skill_of_a_name_is_in_the_index_and_the_box_and_goes_with
         upload(&ada, "kind=skill", skill_file("own", text)).await.ok();
     }
     assert!(ada.sh("cat /library/skills/own/SKILL.md").await.contains("New."));
-    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [2, 1]);
+    // Generations keep the four that were not a member's own.
+    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [4 + 1, 1]);
     owner.delete("/api/v1/members/ada").await.ok();
     owner.delete("/api/v1/agents/other").await.ok();
-    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [0, 0]);
+    assert_eq!([stored(&stack, "edge/objects"), stored(&stack, "boxes/libraries")], [4, 0]);
 }
 
 #[tokio::test]

@@ -92,6 +92,7 @@ function GenerationRow({
     <>
       <p className="text-ink">
         <Foreign text={capitalise(summary.join(", ")) + (more > 0 ? `, and ${more} more` : "")} />
+        {change_count === 0 && "Changed a team that has since been deleted"}
       </p>
       <Foreign text={byline(generation)} />
     </>
@@ -104,7 +105,7 @@ function GenerationRow({
     >
       <div className="flex shrink-0 gap-1.5 max-sm:flex-col">
         {!inForce && <Button onClick={() => setDialog("rollback")}>Roll back</Button>}
-        <Button onClick={() => setDialog("changes")}>Changes</Button>
+        {change_count > 0 && <Button onClick={() => setDialog("changes")}>Changes</Button>}
       </div>
       {dialog === "changes" && <ChangesDialog generation={generation} teamOnly={teamOnly} onClose={close} />}
       {dialog === "rollback" && (
