@@ -42,7 +42,7 @@ pub enum CertificateError {
         "The certificate cannot be used with that key ({0}). Name the key that it was issued for, and put the \
          server's own certificate first in the chain."
     )]
-    Unusable(#[from] rustls::Error),
+    Unusable(rustls::Error),
 }
 
 impl CertificateFiles {
@@ -56,9 +56,9 @@ impl CertificateFiles {
         let key =
             PrivateKeyDer::from_pem_slice(&key_pem).map_err(|_| CertificateError::NoKey(self.key.clone()))?;
         let mut config = ServerConfig::builder_with_provider(default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(chain, key)?;
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(CertificateError::Unusable)?;
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
         let pem = if self.chain == self.key { chain_pem } else { [chain_pem, key_pem].join(&b'\n') };
         Ok(Certificate { pem, config: Arc::new(config) })

@@ -93,7 +93,9 @@ impl Orchestrator for Service {
     }
 
     async fn stop(&self, request: Request<BoxRef>) -> Result<Response<Done>, Status> {
-        self.fleet.stop(&request.get_ref().box_id.parse()?).await;
+        let id: BoxId = request.get_ref().box_id.parse()?;
+        self.fleet.stop(&id).await;
+        self.disks.iter().for_each(|disks| disks.expire(&id));
         Ok(Response::new(Done {}))
     }
 

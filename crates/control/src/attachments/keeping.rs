@@ -108,6 +108,7 @@ impl Control {
         };
         let measured = timely.map(|piece: Result<Bytes>| {
             let piece = piece?;
+            self.check_reserve(piece.len() as u64)?;
             size += piece.len();
             sample.extend(piece.iter().take(kinds::SAMPLE_BYTES - sample.len()));
             fields::at_most("attachment", size, FILE_BYTES).map(|()| piece)

@@ -22,7 +22,6 @@ use super::process::chunks;
 use super::{HeldBox, Progress};
 use crate::access::OwnBox;
 use crate::quota::{BOX_CALLS, Slot};
-use crate::quotas::Need;
 use crate::{Control, Error, PageRequest, Result, Timestamp, fields};
 
 const UPLOAD_BYTES: usize = 4 << 30;
@@ -121,7 +120,7 @@ impl Control {
         if mode.is_some_and(|mode| mode > MODE_BITS) {
             return Err(Error::invalid("mode", "must be at most 7777"));
         }
-        self.check_room(own, Need::Work).await?;
+        self.check_room_for(own, announced_size.unwrap_or_default() as u64).await?;
         let (held, _slot) = self.hold_for_path(own, &path).await?;
         own.caller().unless_revoked(write_file(&held, path, mode, body)).await
     }

@@ -21,7 +21,7 @@ use crate::boxes::{Connection, Output, ProcessOutput, Progress};
 use crate::grants::{self, Standing};
 use crate::peers::status;
 use crate::quota::LOCAL_CONNECTORS;
-use crate::quotas::Need;
+use crate::quotas::{Need, QuotaError};
 use crate::{Control, Result};
 
 /// How long a connector's box runs on once the broker has let go of it.
@@ -89,7 +89,7 @@ impl Control {
         }
         // Nothing that an earlier run or an earlier command left running is to share the new one's secrets.
         self.stop(&id).await?;
-        self.check_room_of(&id, (&home).into(), Need::Work).await?;
+        self.check_room_of(&id, (&home).into(), Need::Work).await.map_err(QuotaError::of_connector)?;
         let held = self.hold_box(&id, &standing.agent, Some(BOX_IDLE_SECONDS), Progress::default()).await?;
         self.open_link(&id).await?;
         let start = ExecStart { command, settings: Some(settings), ..ExecStart::default() };

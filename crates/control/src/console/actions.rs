@@ -7,7 +7,7 @@ use rowhouse_store::BoxRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::access::Caller;
+use crate::access::{Caller, Role};
 use crate::boxes::Progress;
 use crate::{Control, Error, Result, audit};
 
@@ -44,6 +44,8 @@ pub struct BoxActions {
 #[derive(Serialize, ToSchema)]
 pub struct BoxOutcome {
     id: String,
+    /// It was to be restarted, and was not running.
+    skipped: bool,
     /// The cause and the remedy. Null if it was done.
     #[schema(required)]
     failure: Option<String>,
@@ -69,11 +71,16 @@ impl Control {
         if action != BoxAction::Stop {
             caller.role().require_work()?;
         }
+        if action == BoxAction::Reset {
+            self.may_reset(caller, &rows).await?;
+        }
         self.record_action(caller, action, &rows).await?;
 
         let act = |row: BoxRow| async move {
-            let failure = self.act_on(&row, action).await.inspect_err(Error::log).err();
-            BoxOutcome { id: row.id.to_string(), failure: failure.map(|error| error.to_string()) }
+            let outcome = self.act_on(&row, action).await.inspect_err(Error::log);
+            let (skipped, failure) =
+                (matches!(outcome, Ok(false)), outcome.err().map(|error| error.to_string()));
+            BoxOutcome { id: row.id.to_string(), skipped, failure }
         };
         Ok(stream::iter(rows).map(act).buffered(BOXES_AT_ONCE).collect().await)
     }
@@ -87,6 +94,22 @@ impl Control {
     async fn managed_box(&self, caller: &Caller, id: &str) -> Result<BoxRow> {
         let proof = self.stoppable_box(caller, id).await?;
         self.store.read().find_box(proof.id()).await?.ok_or(Error::NotFound("box"))
+    }
+
+    /// Whoever may not remove a member may not delete their files either.
+    async fn may_reset(&self, caller: &Caller, rows: &[BoxRow]) -> Result<()> {
+        for row in rows.iter().filter(|row| row.holder != caller.member().id) {
+            let holder =
+                self.store.read().member_even_if_suspended(&row.team_id, row.holder.as_str()).await?;
+            let holder = holder.ok_or(Error::NotFound("box"))?;
+            if holder.is_operator || Role::of(&holder) > caller.role() {
+                return Err(Error::invalid(
+                    "boxes",
+                    format!("has one of {}, whose role is above yours, so leave it out", holder.name),
+                ));
+            }
+        }
+        Ok(())
     }
 
     async fn record_action(&self, caller: &Caller, action: BoxAction, rows: &[BoxRow]) -> Result<()> {
@@ -104,19 +127,23 @@ impl Control {
         Ok(writer.commit().await?)
     }
 
-    async fn act_on(self: &Arc<Self>, row: &BoxRow, action: BoxAction) -> Result<()> {
+    /// Whether there was anything to do.
+    async fn act_on(self: &Arc<Self>, row: &BoxRow, action: BoxAction) -> Result<bool> {
         match action {
-            BoxAction::Stop => self.stop(&row.id).await,
-            BoxAction::Reset => self.delete_home(&row.id).await,
+            BoxAction::Stop => self.stop(&row.id).await?,
+            BoxAction::Reset => self.delete_home(&row.id).await?,
             // A local connector's box is started by its next call.
-            BoxAction::Restart if row.connector_id().is_some() => self.stop(&row.id).await,
-            BoxAction::Restart if self.inspect(vec![row.id.to_string()]).await?.is_empty() => Ok(()),
+            BoxAction::Restart if row.connector_id().is_some() => self.stop(&row.id).await?,
+            BoxAction::Restart if self.inspect(vec![row.id.to_string()]).await?.is_empty() => {
+                return Ok(false);
+            }
             BoxAction::Restart => {
                 self.stop(&row.id).await?;
                 let agent = self.store.read().agent(&row.team_id, row.agent_id.as_str()).await?;
                 let agent = agent.ok_or(Error::NotFound("agent"))?;
-                self.hold_box(&row.id, &agent, agent.idle_seconds, Progress::default()).await.map(drop)
+                self.hold_box(&row.id, &agent, agent.idle_seconds, Progress::default()).await?;
             }
         }
+        Ok(true)
     }
 }

@@ -84,7 +84,7 @@ impl Control {
             running_turns: turns,
             today: spent(1).await?,
             last_30_days: spent(30).await?,
-            trouble: ready.err().map(|error| error.to_string()),
+            trouble: ready.and(self.check_reserve(0)).err().map(|error| error.to_string()),
             disk,
         })
     }

@@ -59,6 +59,14 @@ impl Disk {
         u64::from(self.reserve_mib) * MIB
     }
 
+    fn allows_commands(&self, free: u64) -> bool {
+        free >= self.reserve_bytes() / 2
+    }
+
+    fn lack(&self, free: u64) -> QuotaError {
+        QuotaError::ServerDiskLow { may_run_commands: self.allows_commands(free) }
+    }
+
     fn free_if_low(&self) -> Option<u64> {
         self.bytes().map(|(free, _)| free).filter(|free| *free < self.reserve_bytes())
     }
@@ -75,9 +83,10 @@ impl Control {
 
     pub(crate) async fn check_room_of(&self, id: &BoxId, holder: Holder<'_>, need: Need) -> Result<()> {
         if let Some(disk) = &self.disk
-            && disk.free_if_low().is_some_and(|free| need == Need::Work || free < disk.reserve_bytes() / 2)
+            && let Some(free) = disk.free_if_low()
+            && (need == Need::Work || !disk.allows_commands(free))
         {
-            return Err(QuotaError::ServerDiskLow.into());
+            return Err(disk.lack(free).into());
         }
         let Some(quota_mib) = self.quota(QuotaName::DiskMib, holder).await? else { return Ok(()) };
         if judge(&self.home_size(id, false).await?, quota_mib, need).is_ok() {
@@ -85,6 +94,37 @@ impl Control {
         }
         // It may have just been cleaned up.
         Ok(judge(&self.home_size(id, true).await?, quota_mib, need)?)
+    }
+
+    /// Whether so much more can be stored without touching the database's reserve.
+    pub(crate) fn check_reserve(&self, bytes: u64) -> Result<()> {
+        let Some(disk) = &self.disk else { return Ok(()) };
+        match disk.bytes() {
+            Some((free, _)) if free.saturating_sub(bytes) < disk.reserve_bytes() => {
+                Err(disk.lack(free).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// So that an upload whose size is known is refused before it has filled the box.
+    pub(crate) async fn check_room_for(&self, own: &OwnBox, size: u64) -> Result<()> {
+        self.check_room(own, Need::Work).await?;
+        self.check_reserve(size)?;
+        let quota = self.quota(QuotaName::DiskMib, own.caller().member().into()).await?;
+        let Some(quota_mib) = quota else { return Ok(()) };
+        let left = async |fresh| {
+            Result::<_>::Ok(
+                bytes(quota_mib).saturating_sub(self.home_size(own.id(), fresh).await?.disk_bytes()),
+            )
+        };
+        if size <= left(false).await? {
+            return Ok(());
+        }
+        match left(true).await? {
+            left if size <= left => Ok(()),
+            left => Err(QuotaError::DoesNotFit { size_mib: size.div_ceil(MIB), left_mib: left / MIB }.into()),
+        }
     }
 
     /// If a box that has stopped has no room, that is why.

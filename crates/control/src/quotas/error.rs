@@ -9,18 +9,28 @@ const EMPTY: &str = "Delete files in the files panel, or empty the box with `row
 pub enum QuotaError {
     TooFast { what: &'static str, amount: u32, wait_seconds: u64 },
     OverDisk { used_mib: u64, quota_mib: u32, may_run_commands: bool },
+    DoesNotFit { size_mib: u64, left_mib: u64 },
+    ConnectorOverDisk,
     Unmeasurable,
-    ServerDiskLow,
+    ServerDiskLow { may_run_commands: bool },
 }
 
 impl QuotaError {
+    /// Nobody can clean up in a connector's box, so the remedy is another.
+    pub(crate) fn of_connector(error: Error) -> Error {
+        match error {
+            Error::Quota(Self::OverDisk { .. } | Self::Unmeasurable) => Self::ConnectorOverDisk.into(),
+            other => other,
+        }
+    }
+
     pub(crate) fn explain(&self) -> Explanation {
         let (kind, code, cause, remedy) = match self {
             Self::TooFast { what, amount, wait_seconds } => (
                 ErrorKind::TooMany,
                 "rate_limited",
-                format!("You may have {amount} {what}, and have used them."),
-                format!("Try again in {wait_seconds} seconds, or ask an owner for a higher quota."),
+                format!("You have used your quota of {what}, which is {amount}."),
+                format!("Try again in {}, or ask an owner for a higher quota.", wait(*wait_seconds)),
             ),
             Self::OverDisk { used_mib, quota_mib, may_run_commands } => (
                 ErrorKind::NoSpace,
@@ -31,6 +41,18 @@ impl QuotaError {
                     false => EMPTY.into(),
                 },
             ),
+            Self::DoesNotFit { size_mib, left_mib } => (
+                ErrorKind::NoSpace,
+                "over_disk_quota",
+                format!("The file takes {size_mib} MiB, and your box's quota leaves {left_mib} MiB."),
+                format!("{CLEAN_UP}, or ask an owner for a higher quota."),
+            ),
+            Self::ConnectorOverDisk => (
+                ErrorKind::NoSpace,
+                "over_disk_quota",
+                "The connector's box holds more than your disk quota.".into(),
+                "Ask an owner for a higher quota, or have the connector removed and added again, which empties it.".into(),
+            ),
             Self::Unmeasurable => (
                 ErrorKind::NoSpace,
                 "over_disk_quota",
@@ -38,16 +60,25 @@ impl QuotaError {
                     .into(),
                 EMPTY.into(),
             ),
-            Self::ServerDiskLow => (
+            Self::ServerDiskLow { may_run_commands } => (
                 ErrorKind::NoSpace,
                 "server_disk_low",
                 "The server's disk is nearly full, and the rest of it is kept for the database.".into(),
                 format!(
-                    "{CLEAN_UP}, and tell the operator. The Boxes page shows admins which boxes are large."
+                    "{}, and tell the operator. The Boxes page shows admins which boxes are large.",
+                    if *may_run_commands { CLEAN_UP } else { "Delete files in the files panel" }
                 ),
             ),
         };
         Explanation { kind, code, cause, remedy }
+    }
+}
+
+fn wait(seconds: u64) -> String {
+    match seconds {
+        ..=1 => "a second".into(),
+        2..120 => format!("{seconds} seconds"),
+        _ => format!("{} minutes", seconds.div_ceil(60)),
     }
 }
 

@@ -125,6 +125,13 @@ impl Disks {
         }
     }
 
+    /// Its box has stopped, so whoever asks next waits for a new figure.
+    pub(crate) fn expire(&self, id: &BoxId) {
+        if let Some(home) = self.table().homes.get_mut(id) {
+            home.walked = None;
+        }
+    }
+
     /// The home has been deleted or replaced.
     pub(crate) fn forget(&self, id: &BoxId) {
         self.table().homes.remove(id);

@@ -81,8 +81,15 @@ impl Command {
                 act(api, out, "restart", "Restarted", chosen.ids(api, true).await?).await
             }
             Self::Reset { chosen, confirmation } => {
+                let (is_own, is_all) = (chosen.ids.is_empty() && !chosen.all, chosen.all);
                 let ids = chosen.ids(api, false).await?;
-                confirmation.ask(&format!("Delete all files in {}?", count(ids.len())))?;
+                if is_all {
+                    confirmation
+                        .insist(&format!("Delete all files in the whole team's {}?", count(ids.len())))?;
+                } else {
+                    let which = if is_own { "your box".to_owned() } else { ids.join(", ") };
+                    confirmation.ask(&format!("Delete all files in {which}?"))?;
+                }
                 act(api, out, "reset", "Reset", ids).await
             }
         }
@@ -123,7 +130,11 @@ async fn act(api: &Api, out: Printer, action: &str, done: &str, ids: Vec<String>
     failed
         .iter()
         .for_each(|outcome| remark(&format!("{}: {}", cell(outcome, "id"), cell(outcome, "failure"))));
-    remark(&format!("{done} {}.", count(outcomes.len() - failed.len())));
+    let skipped = outcomes.iter().filter(|outcome| outcome["skipped"] == true).count();
+    remark(&format!("{done} {}.", count(outcomes.len() - failed.len() - skipped)));
+    if skipped > 0 {
+        remark(&format!("Left {} stopped. A box starts when it is needed.", count(skipped)));
+    }
     out.result(&json!(outcomes), "")?;
     ensure!(failed.is_empty(), "It failed for {}. See why above.", count(failed.len()));
     Ok(())

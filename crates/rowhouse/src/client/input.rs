@@ -31,6 +31,12 @@ impl Confirmation {
             _ => bail!("Nothing was changed."),
         }
     }
+
+    /// For what reaches many people at once. A script has to say `--yes`.
+    pub(super) fn insist(&self, question: &str) -> Result<()> {
+        ensure!(self.yes || io::stdin().is_terminal(), "{question} Nothing was changed: add --yes to go on.");
+        self.ask(question)
+    }
 }
 
 pub(super) fn line(prompt: &str) -> Result<String> {

@@ -1,6 +1,6 @@
 //! `quota`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -87,6 +87,7 @@ impl Key {
 
 impl Command {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
+        ensure!(api.named_agent.is_none(), "A quota holds for all of a member's agents. Leave out --agent.");
         match self {
             Self::Show { member } => {
                 let quotas: Value =
@@ -97,7 +98,7 @@ impl Command {
             Self::Set { key, amount: Amount(amount), confirmation } => {
                 if let Some(days) = amount.filter(|_| key.deletes()) {
                     confirmation
-                        .ask(&format!("Delete what is older than {days} days, now and from now on?"))?;
+                        .insist(&format!("Delete what is older than {days} days, now and from now on?"))?;
                 }
                 let body =
                     json!({"name": key.name, "scope": key.scope(), "member": key.member, "amount": amount});

@@ -76,14 +76,18 @@ pub(super) fn trusted_proxies(texts: Vec<String>) -> anyhow::Result<Vec<IpNet>> 
 
 /// What the operator should know, if passwords would cross a network in the clear.
 pub(super) fn warning(settings: &Settings, bound: SocketAddr, public_url: &Url) -> Option<String> {
-    let is_open = !(bound.ip().to_canonical().is_loopback() && is_loopback(public_url));
-    (is_open && public_url.scheme() == "http").then(|| {
+    let is_port_open = !bound.ip().to_canonical().is_loopback();
+    let is_plain = match public_url.scheme() {
+        "http" => is_port_open || !is_loopback(public_url),
+        _ => is_port_open && settings.certificate.is_none() && settings.trusted_proxies.is_empty(),
+    };
+    is_plain.then(|| {
         let remedy = match settings.trusted_proxies.is_empty() {
-            true => "Set `tls_certificate` and `tls_key`, or put a proxy with TLS in front",
+            true => "Set `tls_certificate` and `tls_key`, or put a proxy with TLS in front and name it in `trusted_proxies`",
             false => "Give the proxy in front TLS, and `public_url` an https address",
         };
         format!(
-            "Rowhouse is reached over plain HTTP, so anyone on the network can read passwords and conversations. {remedy}."
+            "Rowhouse can be reached over plain HTTP, so anyone on the network can read passwords and conversations. {remedy}."
         )
     })
 }

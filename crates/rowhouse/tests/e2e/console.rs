@@ -73,8 +73,15 @@ async fn boxes_are_restarted_stopped_and_reset_singly_and_in_bulk() {
     assert_eq!(holders(&admin, "state=running").await, ["ada", "bob"]);
     assert_eq!([files(&ada).await, files(&bob).await], ["kept", "kept"]);
     run(admin.command(), "box stop --all").await.ok();
-    admin.post("/api/v1/box-actions", json!({ "action": "restart", "boxes": [of_ada] })).await.ok();
+    let restart = run(admin.command(), &format!("box restart {} --json", of_ada.as_str().unwrap())).await;
+    assert_eq!(restart.json()[0]["skipped"], true);
     assert!(holders(&admin, "state=running").await.is_empty());
+
+    let operator = stack.operator();
+    operator.sh("touch kept").await;
+    run(admin.command(), "box reset --all").await.fails_with("add --yes");
+    run(admin.command(), "box reset --all --yes").await.fails_with("role is above yours");
+    assert_eq!([files(&operator).await, files(&bob).await], ["kept", "kept"]);
 
     run(admin.command(), &format!("box reset {}", of_bob.as_str().unwrap())).await.ok();
     assert_eq!([files(&ada).await, files(&bob).await], ["kept", ""]);

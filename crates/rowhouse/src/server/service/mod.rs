@@ -73,6 +73,11 @@ fn install(first: FirstSettings) -> anyhow::Result<()> {
     let unit = files::unit(&settings)?;
 
     let user = system::user(&settings.data)?;
+    settings
+        .certificate
+        .iter()
+        .flat_map(|files| [&files.chain, &files.key])
+        .try_for_each(|file| system::require_readable(file))?;
     system::data_folder(&settings.data, &user)?;
     if let Some(text) = new_config {
         // It may come to hold a database's password.

@@ -42,6 +42,17 @@ pub(super) fn user(home: &Path) -> anyhow::Result<Account> {
     Ok(account)
 }
 
+/// Root can read it, which says nothing of the service's user.
+pub(super) fn require_readable(file: &Path) -> anyhow::Result<()> {
+    let name = file.to_string_lossy();
+    run("setpriv", &["--reuid", NAME, "--regid", NAME, "--init-groups", "test", "-r", &name]).map(drop).map_err(|_| {
+        anyhow!(
+            "The user `{NAME}` cannot read {name}. Copy it with `install -D -g {NAME} -m 640` to a folder that \
+             they can enter, and name the copy."
+        )
+    })
+}
+
 /// A folder that has something in it is never given away unasked.
 pub(super) fn data_folder(path: &Path, user: &Account) -> anyhow::Result<()> {
     let name = path.display();

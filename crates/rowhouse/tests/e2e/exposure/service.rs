@@ -25,6 +25,9 @@ umask 077
 const STEPS: &str = r#"
 operator() { rowhouse --data /var/lib/rowhouse "$@"; }
 "$ROWHOUSE" service install --public-url nonsense 2>&1 || id rowhouse 2>/dev/null || echo "nothing was changed"
+openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout /run/roots.pem -out /run/roots.pem 2>/dev/null
+"$ROWHOUSE" service install --listen 127.0.0.1:0 --public-url https://agents.test \
+    --tls-certificate /run/roots.pem --tls-key /run/roots.pem 2>&1 || true
 
 link=$("$ROWHOUSE" service install --listen 127.0.0.1:0 | grep -o 'http.*')
 systemd-analyze verify /etc/systemd/system/rowhouse.service 2>&1 | grep rowhouse || echo "the unit is valid"
@@ -44,7 +47,7 @@ operator whoami 2>&1 || test -e /etc/systemd/system/rowhouse.service || ls /var/
 #[test]
 fn the_service_is_installed_upgraded_and_removed() {
     if !needs("root", processes::is_root())
-        || !["systemd-analyze", "python3", "curl"].into_iter().all(needs_program)
+        || !["systemd-analyze", "python3", "curl", "openssl"].into_iter().all(needs_program)
     {
         return;
     }
@@ -72,6 +75,7 @@ fn the_service_is_installed_upgraded_and_removed() {
     for expected in [
         "`public_url` is \"nonsense\"",
         "nothing was changed",
+        "`rowhouse` cannot read /run/roots.pem",
         "the unit is valid",
         "/var/lib/rowhouse rowhouse:rowhouse 700",
         "/etc/rowhouse/rowhouse.toml root:rowhouse 640",

@@ -23,6 +23,9 @@ async fn a_box_is_warned_then_stopped_and_works_again_once_it_is_cleaned_up() {
     quota(&stack, "set disk_mib 20").await;
     bob.sh("touch /tmp/running").await;
 
+    let large = ada.request(Method::PUT, "/api/v1/agents/assistant/file?path=large").body(vec![0; 21 << 20]);
+    assert!(Answer::to(large).await.problem(507).contains("The file takes 21 MiB"));
+
     ada.sh("head -c 19M /dev/urandom >first").await;
     let warning =
         async || Some(ada.chat("hello").await.of_type("notice").first()?["text"].as_str()?.to_owned());
@@ -72,6 +75,9 @@ async fn boxes_are_stopped_before_they_take_the_database_s_room() {
     assert!(format!("{}", stopped.body).contains("kept for the database"), "{stopped:?}");
     assert_eq!(items(&ada, "boxes").await[0]["state"], "stopped");
     assert!(upload(&operator).await.problem(507).contains("nearly full"));
+    let attachment = ada.request(Method::POST, "/api/v1/attachments?name=note.txt").body("text");
+    assert!(Answer::to(attachment).await.problem(507).contains("nearly full"));
+    assert!(operator.get("/api/v1/overview").await.ok()["trouble"].as_str().unwrap().contains("nearly full"));
     stack.add_member("bob").await;
 
     eventually("she cleans up", async || {

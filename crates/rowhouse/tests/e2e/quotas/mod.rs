@@ -53,7 +53,7 @@ async fn a_rate_limit_holds_up_one_member_and_says_for_how_long() {
     let third =
         ada.post(&format!("/api/v1/conversations/{conversation}/messages"), json!({ "text": "three" })).await;
     let wait: u64 = third.headers["retry-after"].to_str().unwrap().parse().unwrap();
-    assert!((1500..=1800).contains(&wait) && third.problem(429).contains("2 turns an hour"));
+    assert!((1500..=1800).contains(&wait) && third.problem(429).contains("turns an hour, which is 2"));
     bob.chat("one").await.answer();
 
     quota(&stack, "set requests_per_minute 60").await;

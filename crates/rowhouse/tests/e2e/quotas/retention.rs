@@ -29,7 +29,7 @@ async fn a_conversation_is_deleted_once_it_has_been_idle_for_longer_than_it_is_k
     assert_eq!(hits().await, 4, "two questions, and the answers that repeat them");
 
     quota(&stack, "set conversation_days none --member bob").await;
-    quota(&stack, "set conversation_days 10").await;
+    quota(&stack, "set conversation_days 10 --yes").await;
     eventually("the old one is gone", async || (ada.get(&paths[0]).await.status == 404).then_some(())).await;
     ada.get(&paths[1]).await.ok();
     bob.get(&paths[2]).await.ok();
@@ -76,12 +76,12 @@ async fn a_pruned_audit_log_verifies_and_pruning_hides_no_tampering() {
     let old_ones = async || audited(&operator, "action=long.ago").await.len();
 
     run_sql(&stack, "UPDATE audit SET actor = 'bob' WHERE seq = 7").await;
-    quota(&stack, "set audit_days 30").await;
+    quota(&stack, "set audit_days 30 --yes").await;
     eventually("it is pruned up to the flaw", async || (old_ones().await == 4).then_some(())).await;
     assert!(flaw(&operator).await.as_str().unwrap().ends_with(": record 7 was altered, moved or made up."));
 
     run_sql(&stack, "UPDATE audit SET actor = 'ada' WHERE seq = 7").await;
-    quota(&stack, "set audit_days 31").await;
+    quota(&stack, "set audit_days 31 --yes").await;
     eventually("the rest is pruned", async || (old_ones().await == 0).then_some(())).await;
     assert_eq!(audited(&operator, "action=quota.set").await.len(), 2);
     assert_eq!(flaw(&operator).await, Value::Null);
