@@ -23,7 +23,7 @@ use tokio::io::AsyncWriteExt;
 pub(crate) struct Ran {
     code: Option<i32>,
     stdout: Vec<u8>,
-    stderr: String,
+    pub(crate) stderr: String,
 }
 
 /// `line` is split at spaces, up to a ` -- `, after which all is one argument.

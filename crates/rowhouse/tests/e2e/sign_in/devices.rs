@@ -85,3 +85,16 @@ async fn a_device_gets_one_token_and_only_while_its_consent_stands() {
     }
     guess().await.problem(429);
 }
+
+#[tokio::test]
+async fn login_warns_of_plain_http_beyond_loopback() {
+    let stack = Stack::start().await;
+    for (url, is_warned) in
+        [("http://rowhouse.invalid", true), ("https://rowhouse.invalid", false), (stack.url(), false)]
+    {
+        // Without a name it stops before it sends anything.
+        let ran = run(stack.as_planned().bare_command(), &format!("login {url}")).await;
+        ran.fails_with("Your name is missing");
+        assert_eq!(ran.stderr.contains("plain HTTP"), is_warned, "{url}");
+    }
+}

@@ -26,6 +26,7 @@ async fn groups_and_verified_domains_lead_to_teams_and_roles() {
     let bob = browser.sso("bob").await.ok();
     assert_eq!([&bob["name"], &bob["team"], &bob["role"]], ["bob", "lab", "member"]);
     let ada = browser.sso("1").await.ok();
+    assert_eq!([&ada["team"], &ada["role"]], ["lab", "admin"]);
     assert_eq!(
         audited(&stack, "sso.place").await,
         [
