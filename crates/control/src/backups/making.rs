@@ -82,7 +82,9 @@ impl Control {
         for id in homes {
             // Packing it would bring back the folder of a box that has been deleted since.
             if self.store.read().has_box(&id).await? {
-                sealed.put_or_note_gap(Item::Home(id.clone()), self.pack_home(&id)).await?;
+                let found = self.store.read().find_box(&id).await?;
+                let whose = found.map(|it| format!(" ({}/{})", it.member, it.agent)).unwrap_or_default();
+                sealed.put_or_note_gap(Item::Home(id.clone()), &whose, self.pack_home(&id)).await?;
             }
             (row.homes_done, row.bytes) = (row.homes_done + 1, sealed.summary.bytes);
             if noted.elapsed() > PROGRESS_INTERVAL {
@@ -177,7 +179,7 @@ impl Control {
                 Err(objects::Error::NotFound) => continue,
                 Err(error) => futures::stream::iter([Err(error)]).boxed(),
             };
-            sealed.put_or_note_gap(Item::Object(owner, hash), pieces.map_err(Error::Objects)).await?;
+            sealed.put_or_note_gap(Item::Object(owner, hash), "", pieces.map_err(Error::Objects)).await?;
             sealed.summary.objects += 1;
         }
         Ok(())
@@ -223,8 +225,13 @@ impl<'a> Sealed<'a> {
     }
 
     /// What is wrong with one member's home or file must not cost everyone else their backup.
-    async fn put_or_note_gap(&mut self, item: Item, pieces: impl Stream<Item = Result<Bytes>>) -> Result<()> {
-        let what = item.name();
+    async fn put_or_note_gap(
+        &mut self,
+        item: Item,
+        whose: &str,
+        pieces: impl Stream<Item = Result<Bytes>>,
+    ) -> Result<()> {
+        let what = item.name() + whose;
         match self.put_in_parts(item, pieces).await? {
             Ok(()) => {}
             Err(error @ (Error::PeerDown(_) | Error::Objects(objects::Error::Unavailable(_)))) => {

@@ -157,7 +157,9 @@ async fn a_box_over_its_quota_is_backed_up_and_one_that_cannot_be_packed_costs_n
 
     let file = stack.scratch().join("backup.age");
     let line = format!("backup {}", file.display());
-    run(super::with_passphrase(stack.command()), &line).await.fails_with("not whole: 1");
+    run(super::with_passphrase(stack.command()), &line)
+        .await
+        .fails_with("(bob/assistant): Files or folders were left out");
     assert_eq!(items(&stack.operator(), "backups").await[0]["state"], "incomplete");
 
     let plan = Stack::plan();
