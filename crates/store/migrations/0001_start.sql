@@ -75,7 +75,7 @@ CREATE TABLE providers (
     id             TEXT NOT NULL PRIMARY KEY,
     org_id         TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
     scope          TEXT NOT NULL CHECK (scope IN ('org', 'team', 'member')),
-    -- The id of its org, team or member. A team's or a member's is repeated below, so that it goes when they do.
+    -- The id of its org, team or membership. Its team or member is named below, so that it goes when they do.
     scope_id       TEXT NOT NULL,
     team_id        TEXT REFERENCES teams (id) ON DELETE CASCADE,
     member_id      TEXT REFERENCES members (id) ON DELETE CASCADE,

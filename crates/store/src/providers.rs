@@ -68,7 +68,7 @@ impl Writer {
         let sql = "INSERT INTO providers (id, org_id, scope, scope_id, name, api, created_at,
                        url, may_be_private, sealed_key, has_key, concurrency, key_set_at, team_id, member_id)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
-                       CASE WHEN $3 = 'team' THEN $4 END, CASE WHEN $3 = 'member' THEN $4 END)
+                       CASE WHEN $3 = 'team' THEN $4 END, (SELECT member_id FROM memberships WHERE id = $4))
                    ON CONFLICT (id) DO UPDATE
                    SET api = $6, url = $8, may_be_private = $9, sealed_key = $10, has_key = $11,
                        concurrency = $12, key_set_at = $13";

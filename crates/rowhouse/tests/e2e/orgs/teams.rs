@@ -62,7 +62,7 @@ async fn what_a_member_keeps_in_one_team_does_not_reach_another() {
         ("connectors", json!({ "name": mark, "command": ["true"] })),
         (
             "providers",
-            json!({ "name": mark, "api": "openai", "url": "https://models.test/v1", "models": [mark] }),
+            json!({ "name": mark, "scope": "member", "api": "openai", "url": "https://models.test/v1", "models": [mark] }),
         ),
         ("memories", json!({ "title": mark })),
         ("projects", json!({ "name": mark })),
