@@ -5,6 +5,7 @@ use rowhouse_testkit::Stack;
 use serde_json::json;
 
 use super::{add_skill, configured, each, expect_config, exported, items, newest, roll_back};
+use crate::ledger::run_sql;
 use crate::library::stored;
 
 #[tokio::test]
@@ -72,9 +73,12 @@ async fn the_oldest_generations_go_with_the_files_that_only_they_needed() {
     for description in ["In the second.", "From the third on."] {
         add_skill(&owner, description).await;
     }
-    for number in 4..=1003 {
-        stack.set_agent(json!({ "description": number.to_string() })).await;
-    }
+    stack.set_agent(json!({ "description": "The fourth." })).await;
+    // It would take a minute to make the thousand that are kept.
+    run_sql(&stack, "INSERT INTO generations SELECT org_id, 1001, at, author, action, note FROM generations WHERE number = 4").await;
+    stack.set_agent(json!({ "description": "Number 1002." })).await;
+    owner.get("/api/v1/generations/3").await.ok();
+    stack.set_agent(json!({ "description": "Number 1003." })).await;
     owner.get("/api/v1/generations/3").await.problem(404);
     assert_eq!(stored(&stack, "edge/objects"), 2);
 
