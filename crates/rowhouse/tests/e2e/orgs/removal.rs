@@ -78,6 +78,11 @@ async fn leaving_a_team_takes_what_was_in_it_and_leaving_the_last_takes_the_acco
     admit(&operator, "lab", "ada", "member").await.ok();
     settle(&ada, "default", "firstmark").await;
     settle(&ada, "lab", "secondmark").await;
+    operator.patch("/api/v1/model-rules", json!({ "member_providers": true })).await.ok();
+    let url = "https://firstmark.test/v1";
+    let provider =
+        json!({ "name": "own", "scope": "member", "api": "openai", "url": url, "models": ["own"] });
+    ada.post("/api/v1/providers", provider).await.ok();
     let attachment = crate::attachments::upload(&ada, "firstmark", b"firstmark").await;
     let conversation = ada.new_conversation().await;
     let message = json!({ "text": "firstmark", "attachments": [attachment["id"]] });
