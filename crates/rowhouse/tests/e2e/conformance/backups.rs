@@ -35,7 +35,7 @@ pub(super) async fn a_home_comes_back_from_a_backup_as_it_was(rig: &Rig) {
     run(with_passphrase(rig.operator().command()), &format!("backup {}", file.display())).await.ok();
     assert_eq!(ada.sh(&format!("test -e /tmp/same-run || exit; {SURVEY}")).await, as_it_was);
 
-    // A backup fits any backend, and the chart's tests fill homes in a cluster.
+    // A backup fits any backend, and `kubernetes::backups` fills homes in a cluster.
     let plan = if rig.backend == Backend::Docker { Stack::plan().docker() } else { Stack::plan() };
     restore(&plan, &file).await.ok();
     let copy = plan.start().await;

@@ -1,4 +1,5 @@
 //! Tests on the real cluster of `xtask/lab/with-kubernetes`.
 
 mod backend;
+mod backups;
 mod chart;

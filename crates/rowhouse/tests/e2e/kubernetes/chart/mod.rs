@@ -1,6 +1,5 @@
 //! The Helm chart, from its first install to a second that finds all again. It is one test, as an install is dear.
 
-mod backups;
 mod failover;
 mod renewals;
 mod values;
@@ -43,7 +42,6 @@ async fn the_chart_runs_turns_behind_its_walls_through_a_crash_an_upgrade_and_ne
     cluster.install();
     cluster.until_ready().await;
     assert_still_works(&Client::new(cluster.url(), Some(ann.token()))).await;
-    backups::a_backup_makes_up_for_a_lost_database_and_lost_homes(&mut cluster, &ann).await;
 }
 
 async fn boxes_are_refused_until_policies_are_enforced(cluster: &mut Cluster, member: &Client) {

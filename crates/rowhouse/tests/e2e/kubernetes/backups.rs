@@ -1,17 +1,21 @@
 //! A restore into a cluster, by the steps of `docs/backup.md`.
 
-use rowhouse_testkit::{Client, Cluster};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rowhouse_testkit::{Client, Cluster, ScriptedModel, Wire, needs_cluster};
 
-use super::{assert_still_works, text};
 use crate::backups::with_passphrase;
 use crate::cli::run;
 
-pub(super) async fn a_backup_makes_up_for_a_lost_database_and_lost_homes(
-    cluster: &mut Cluster,
-    member: &Client,
-) {
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_makes_up_for_a_lost_database_and_lost_homes() {
+    if !needs_cluster() {
+        return;
+    }
+    let (cluster, model) = (&mut Cluster::start().await, ScriptedModel::start_on(Cluster::node()).await);
+    cluster.add_model(&model, Wire::OpenAi).await;
+    let member = cluster.add_member("ann").await;
     let on = |cluster: &Cluster| Client::new(cluster.url(), Some(member.token()));
-    on(cluster).sh("echo inner >closed; busybox chmod 000 closed").await;
+    on(cluster).sh("echo kept >note; echo inner >closed; busybox chmod 000 closed").await;
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("backup.age");
     run(with_passphrase(cluster.operator().command()), &format!("backup {}", file.display())).await.ok();
@@ -20,12 +24,14 @@ pub(super) async fn a_backup_makes_up_for_a_lost_database_and_lost_homes(
     cluster.kubectl(&["delete", "pods,pvc", "--all", "--namespace", cluster.box_namespace()]);
     let plan = cluster.lose_database();
     let mut restore = with_passphrase(plan.restore_command(&file));
-    restore.env("ROWHOUSE_RECOVERY_KEY", text(cluster, "keys", "recovery.key"));
+    let key =
+        cluster.kubectl(&["get", "secret", "rowhouse-keys", r"--output=jsonpath={.data.recovery\.key}"]);
+    restore.env("ROWHOUSE_RECOVERY_KEY", String::from_utf8(BASE64_STANDARD.decode(key).unwrap()).unwrap());
     assert_eq!(run(restore, "--json").await.json()["keys"], "recovery_key");
 
     cluster.install();
     cluster.until_ready().await;
-    assert_still_works(&on(cluster)).await;
+    assert_eq!(on(cluster).chat("run: cat note").await.answer().trim_end(), "The tool said: kept");
     let closed = "busybox stat -c %a closed; busybox chmod 400 closed; busybox cat closed";
     assert_eq!(on(cluster).sh(closed).await, "0\ninner");
     run(cluster.operator().command(), "audit verify").await.ok();
