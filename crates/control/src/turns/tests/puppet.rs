@@ -58,6 +58,12 @@ service! {
             let running = HoldUpdate { kind: Some(hold_update::Kind::Running(RunningBox::default())) };
             Ok(Response::new(stream::iter([Ok(running)]).chain(stream::pending()).boxed()))
         }
+
+        async fn measure(&self, request: Request<MeasureRequest>) -> Answer<MeasureReply> {
+            let unmeasured = |box_id| HomeSize { box_id, ..HomeSize::default() };
+            let homes = request.into_inner().box_ids.into_iter().map(unmeasured).collect();
+            Ok(Response::new(MeasureReply { homes }))
+        }
     }
     empty {
         stop(BoxRef) -> Done = Done {};
