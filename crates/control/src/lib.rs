@@ -45,11 +45,11 @@ mod platform;
 pub mod policies;
 pub mod projects;
 pub mod providers;
-mod quota;
 pub mod quotas;
 pub mod scopes;
 pub mod secrets;
 pub mod sign_in;
+mod slots;
 mod time;
 mod turns;
 mod upkeep;
@@ -113,7 +113,7 @@ pub struct Control {
     revocations: access::Revocations,
     passwords: accounts::Passwords,
     throttle: accounts::Throttle,
-    quotas: quota::Quotas,
+    slots: slots::Slots,
     quota_tables: quotas::Tables,
     paces: quotas::Paces,
     /// `None` if the homes are on other machines.
@@ -157,7 +157,7 @@ impl Control {
             revocations: Default::default(),
             passwords: Default::default(),
             throttle: Default::default(),
-            quotas: Default::default(),
+            slots: Default::default(),
             quota_tables: Default::default(),
             paces: Default::default(),
             disk: matches!(config.orchestrator, Address::Socket(_)).then(|| quotas::Disk {

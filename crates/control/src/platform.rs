@@ -12,7 +12,7 @@ use tonic::{Request, Response, Status};
 use crate::access::Agency;
 use crate::approvals::Ask;
 use crate::peers::status;
-use crate::quota::PLATFORM_CALLS;
+use crate::slots::PLATFORM_CALLS;
 use crate::{Control, Error, Result, agents};
 
 /// Those that `run_tool` runs. The guest does not ask about them, or a person would be asked twice.
@@ -48,7 +48,7 @@ impl PlatformService {
         // A person may have taken minutes, in which the holder may have lost the right to work.
         let agency = self.0.agency(&asker, &conversation_id).await?;
         // A call runs on when its box hangs up, and the broker then counts it no longer.
-        let slot = self.0.quotas.take(&agency.holder().id, PLATFORM_CALLS)?;
+        let slot = self.0.slots.take(&agency.holder().id, PLATFORM_CALLS)?;
         let run = move |control: Arc<Control>| async move {
             let _slot = slot;
             control.run_tool(&agency, &name, arguments).await

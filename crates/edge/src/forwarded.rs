@@ -34,7 +34,7 @@ mod tests {
 
     fn from(peer: &str, lines: &[&str]) -> String {
         let mut headers = HeaderMap::new();
-        lines.iter().for_each(|line| drop(headers.append("x-forwarded-for", line.parse().unwrap())));
+        lines.iter().for_each(|line| _ = headers.append("x-forwarded-for", line.parse().unwrap()));
         client(peer.parse().unwrap(), &headers, &["10.0.0.0/8".parse().unwrap()]).to_string()
     }
 

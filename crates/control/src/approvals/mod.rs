@@ -27,8 +27,8 @@ use crate::access::Caller;
 use crate::egress::Approver;
 use crate::grants::Standing;
 use crate::policies::PolicyEffect;
-use crate::quota::APPROVAL_STREAMS;
 use crate::scopes::{Origin, Scope};
+use crate::slots::APPROVAL_STREAMS;
 use crate::time::{millis, now};
 use crate::words::words;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp};
@@ -186,7 +186,7 @@ impl Control {
             Some(agent) => Some(self.own_box(caller, Some(agent)).await?.agent().id.clone()),
             None => None,
         };
-        let slot = self.quotas.take(&caller.member().id, APPROVAL_STREAMS)?;
+        let slot = self.slots.take(&caller.member().id, APPROVAL_STREAMS)?;
         let (control, reader, following) = (self.clone(), caller.clone(), self.desk.follow(caller, attends));
         let lists = async_stream::stream! {
             let (_slot, mut shown) = (slot, None);

@@ -20,7 +20,7 @@ pub(crate) use self::keeping::Origin;
 pub use self::preview::Preview;
 use crate::access::{Caller, OwnAttachment};
 use crate::boxes::Upload;
-use crate::quota::BOX_CALLS;
+use crate::slots::BOX_CALLS;
 use crate::time::now;
 use crate::{Control, Error, Page, PageRequest, Result, fields};
 
@@ -95,7 +95,7 @@ impl Control {
         caller.role().require_work()?;
         fields::at_most("attachment", announced_size.unwrap_or_default(), keeping::FILE_BYTES)?;
         let member = &caller.member().id;
-        let _slot = self.quotas.take(member, BOX_CALLS)?;
+        let _slot = self.slots.take(member, BOX_CALLS)?;
         let row = self.keep_attachment(member, Origin::Member { name }, body).await?;
         // No message can name it then, so it is deleted in its time.
         caller.confirm().await?;

@@ -10,7 +10,7 @@ use super::{AttachmentError, Origin};
 use crate::access::Agency;
 use crate::boxes::{self, Progress};
 use crate::conversations::EventBody;
-use crate::quota::BOX_CALLS;
+use crate::slots::BOX_CALLS;
 use crate::{Control, Error, Result, fields};
 
 /// The files that one turn may hand over.
@@ -22,7 +22,7 @@ impl Control {
         let path = arguments["path"].as_str().ok_or_else(|| Error::invalid("path", "must be a string"))?;
         let conversation = agency.conversation().ok_or(AttachmentError::NoConversation)?;
         let (holder, agent) = (agency.holder(), agency.agent());
-        let _slot = self.quotas.take(&holder.id, BOX_CALLS)?;
+        let _slot = self.slots.take(&holder.id, BOX_CALLS)?;
 
         let id = BoxId::home(&holder.org_id, &holder.team_id, &agent.id, &holder.membership_id);
         let held = self.hold_box(&id, agent, agent.idle_seconds, Progress::default()).await?;

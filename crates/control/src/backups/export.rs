@@ -18,7 +18,7 @@ use super::making::internal;
 use super::outlet::{Outlet, Tap};
 use crate::access::Caller;
 use crate::conversations::{TranscriptFormat, transcript};
-use crate::quota::EXPORTS;
+use crate::slots::EXPORTS;
 use crate::time::now;
 use crate::{Control, Error, Result, Timestamp};
 
@@ -38,7 +38,7 @@ impl Control {
     /// No role exports another member's. If it is cut short it ends with an error.
     pub fn export_own_data(self: &Arc<Self>, caller: &Caller) -> Result<BoxStream<'static, Result<Bytes>>> {
         let (control, member) = (self.clone(), caller.member().id.clone());
-        let (slot, (outlet, pieces)) = (self.quotas.take(&member, EXPORTS)?, Outlet::new());
+        let (slot, (outlet, pieces)) = (self.slots.take(&member, EXPORTS)?, Outlet::new());
         self.spawn_until_shutdown(async move {
             let zip = ZipWriter::new_stream(outlet.tap());
             let written =

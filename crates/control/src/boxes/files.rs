@@ -21,7 +21,7 @@ use utoipa::ToSchema;
 use super::process::chunks;
 use super::{HeldBox, Progress};
 use crate::access::OwnBox;
-use crate::quota::{BOX_CALLS, Slot};
+use crate::slots::{BOX_CALLS, Slot};
 use crate::{Control, Error, PageRequest, Result, Timestamp, fields};
 
 const UPLOAD_BYTES: usize = 4 << 30;
@@ -135,7 +135,7 @@ impl Control {
 
     async fn hold_for_path(self: &Arc<Self>, own: &OwnBox, path: &str) -> Result<(HeldBox, Slot)> {
         check_path(path)?;
-        let slot = self.quotas.take(&own.caller().member().id, BOX_CALLS)?;
+        let slot = self.slots.take(&own.caller().member().id, BOX_CALLS)?;
         Ok((self.hold(own, Progress::default()).await?, slot))
     }
 }

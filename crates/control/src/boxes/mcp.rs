@@ -19,8 +19,8 @@ use tonic::Streaming;
 
 use super::{HeldBox, Progress};
 use crate::access::{McpBox, OwnBox};
-use crate::quota::{MCP_REQUESTS, Slot};
 use crate::quotas::Need;
+use crate::slots::{MCP_REQUESTS, Slot};
 use crate::{Control, Error, Result};
 
 /// One reply. The largest holds a PDF in Base64.
@@ -90,7 +90,7 @@ impl Control {
         headers: HashMap<String, String>,
         body: Bytes,
     ) -> Result<(McpReplyHead, Call)> {
-        let slot = self.quotas.take(&own.caller().member().id, MCP_REQUESTS)?;
+        let slot = self.slots.take(&own.caller().member().id, MCP_REQUESTS)?;
         self.check_room(own, Need::Work).await?;
         let held = self.hold(own, Progress::default()).await?;
         let post = McpPost {

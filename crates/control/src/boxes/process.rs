@@ -16,8 +16,8 @@ use utoipa::ToSchema;
 
 use super::{HeldBox, Progress};
 use crate::access::OwnBox;
-use crate::quota::{BOX_CALLS, Slot};
 use crate::quotas::Need;
+use crate::slots::{BOX_CALLS, Slot};
 use crate::{Control, Error, Result, fields};
 
 /// All of a command's arguments together.
@@ -109,7 +109,7 @@ impl Control {
         if start.command.iter().any(|word| word.contains('\0')) {
             return Err(Error::invalid("command", "must not hold a NUL character"));
         }
-        let slot = self.quotas.take(&own.caller().member().id, BOX_CALLS)?;
+        let slot = self.slots.take(&own.caller().member().id, BOX_CALLS)?;
         self.check_room(own, Need::Command).await?;
         let held = self.hold(own, progress).await?;
         start.settings = Some(self.box_settings(own).await?);

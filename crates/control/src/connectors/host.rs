@@ -20,8 +20,8 @@ use super::program::Program;
 use crate::boxes::{Connection, Output, ProcessOutput, Progress};
 use crate::grants::{self, Standing};
 use crate::peers::status;
-use crate::quota::LOCAL_CONNECTORS;
 use crate::quotas::{Need, QuotaError};
+use crate::slots::LOCAL_CONNECTORS;
 use crate::{Control, Result};
 
 /// How long a connector's box runs on once the broker has let go of it.
@@ -79,7 +79,7 @@ impl Control {
         let mut settings = grants::settings(&mut reader, &standing).await?;
         settings.environment.extend(env);
 
-        let slot = self.quotas.take(&home.holder, LOCAL_CONNECTORS)?;
+        let slot = self.slots.take(&home.holder, LOCAL_CONNECTORS)?;
         let id = home.id.of_connector(&row.id);
         if reader.find_box(&id).await?.is_none() {
             let mut writer = self.store.write().await?;

@@ -8,7 +8,7 @@ use super::log::Append;
 use super::messages::check_size;
 use super::{Entry, EventBody, Frames, NewMessage, Outcome, ReplyContext, TokenUsage};
 use crate::access::{OwnBox, OwnConversation};
-use crate::quota::STREAMS;
+use crate::slots::STREAMS;
 use crate::{Control, Error, Result, fields};
 
 /// All are stored in one transaction, for which everyone else's writes wait.
@@ -47,7 +47,7 @@ impl Control {
         message.check()?;
         fields::at_most("system message", instructions.as_ref().map_or(0, String::len), INSTRUCTIONS_BYTES)?;
         self.model_of(own.caller().member(), own.agent()).await?;
-        let slot = self.quotas.take(&own.caller().member().id, STREAMS)?;
+        let slot = self.slots.take(&own.caller().member().id, STREAMS)?;
 
         let is_new = continued.is_none();
         let conversation = match continued {

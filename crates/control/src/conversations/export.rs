@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{Conversation, Event, log, markdown};
 use crate::access::OwnConversation;
-use crate::quota::STREAMS;
+use crate::slots::STREAMS;
 use crate::{Control, Result};
 
 /// Of a file's name, without its ending. File systems take 255 bytes.
@@ -33,7 +33,7 @@ pub struct Transcript {
 impl Control {
     /// Up to the event that was the last when access was checked.
     pub fn export_conversation(&self, own: &OwnConversation, format: TranscriptFormat) -> Result<Transcript> {
-        let slot = self.quotas.take(&own.row().member_id, STREAMS)?;
+        let slot = self.slots.take(&own.row().member_id, STREAMS)?;
         let (file_name, bytes) = transcript(self.store.clone(), own.row().clone(), format);
         let end = stream::once(async move {
             drop(slot);

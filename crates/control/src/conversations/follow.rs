@@ -9,7 +9,7 @@ use tokio::sync::broadcast::error::RecvError;
 use super::draft::Progress;
 use super::{Frame, Live, log};
 use crate::access::OwnConversation;
-use crate::quota::{STREAMS, Slot};
+use crate::slots::{STREAMS, Slot};
 use crate::{Control, Error, Result};
 
 /// Ends only when the conversation is deleted, the caller is revoked, or something fails.
@@ -18,7 +18,7 @@ pub type Frames = BoxStream<'static, Arc<Frame>>;
 impl Control {
     /// Starts after the event `after`.
     pub fn follow(&self, own: &OwnConversation, after: u64) -> Result<Frames> {
-        let slot = self.quotas.take(&own.row().member_id, STREAMS)?;
+        let slot = self.slots.take(&own.row().member_id, STREAMS)?;
         Ok(self.follow_in(slot, own, after))
     }
 

@@ -13,7 +13,7 @@ use super::live::Begun;
 use super::log::Append;
 use super::{EventBody, Live, titles};
 use crate::access::{OwnBox, OwnConversation, Role};
-use crate::quota::{Slot, TURNS};
+use crate::slots::{Slot, TURNS};
 use crate::turns::{Purpose, STEERING_MESSAGES, Turn};
 use crate::{Control, Error, Result, attachments, fields};
 
@@ -81,7 +81,7 @@ impl Control {
     /// Opens a turn in a conversation that has none, if the member may have one more.
     pub(super) async fn admit_turn(&self, own: &OwnBox, begun: &mut Begun<'_>) -> Result<(TurnId, Slot)> {
         let (me, writer) = (own.caller().member(), &mut begun.append.writer);
-        let slot = self.quotas.take(&me.id, TURNS)?;
+        let slot = self.slots.take(&me.id, TURNS)?;
         if self.shutdown.is_cancelled() {
             return Err(Error::ShuttingDown);
         }

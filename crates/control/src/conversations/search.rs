@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Conversation, EventBody, log};
 use crate::access::Caller;
-use crate::quota::SEARCHES;
+use crate::slots::SEARCHES;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp};
 
 const KIND: &str = "conversation";
@@ -80,7 +80,7 @@ impl Control {
         page: &PageRequest,
     ) -> Result<Page<ConversationMatch>> {
         let (me, start) = (caller.member(), page.parsed_cursor()?.unwrap_or(0_usize));
-        let _slot = self.quotas.take(&me.id, SEARCHES)?;
+        let _slot = self.slots.take(&me.id, SEARCHES)?;
         let agents = match &search.agent {
             Some(name) => vec![self.team_agent(caller, Some(name)).await?],
             None => self.store.read().agents(&me.team_id).await?,

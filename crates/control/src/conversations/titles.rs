@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::search::{self, FoundIn, said};
 use super::{Live, log};
 use crate::boxes::Guest;
-use crate::quota::TITLES;
+use crate::slots::TITLES;
 use crate::{Control, Result};
 
 const INSTRUCTIONS: &str = "Write a title of two to six words for this conversation, in its language. \
@@ -40,7 +40,7 @@ impl Control {
         guest: Arc<Guest>,
         model: Model,
     ) {
-        let (true, Ok(slot)) = (self.model_titles, self.quotas.take(member, TITLES)) else { return };
+        let (true, Ok(slot)) = (self.model_titles, self.slots.take(member, TITLES)) else { return };
         let (control, live) = (self.clone(), live.clone());
         self.spawn_until_shutdown(async move {
             let (_slot, Ok(_alone)) = (slot, live.entitling.try_lock()) else { return };

@@ -13,8 +13,8 @@ use super::archives::{Packed, packing};
 use super::{Bundle, BundleKind, visible};
 use crate::access::Caller;
 use crate::boxes::Upload;
-use crate::quota::LIBRARY_TRANSFERS;
 use crate::scopes::Scope;
+use crate::slots::LIBRARY_TRANSFERS;
 use crate::{Control, Error, Result};
 
 /// How long all of an upload may take.
@@ -48,7 +48,7 @@ impl Control {
         body: &mut Upload,
     ) -> Result<Bundle> {
         let target = self.editable_scope(caller, upload.scope, upload.agent.as_deref()).await?;
-        let _slot = self.quotas.take(&caller.member().id, LIBRARY_TRANSFERS)?;
+        let _slot = self.slots.take(&caller.member().id, LIBRARY_TRANSFERS)?;
         let bytes = timeout(UPLOAD_WAIT, whole(body)).await.map_err(|_| Error::UploadCut)??;
         let packed = packing(move || match upload.kind {
             BundleKind::Skill => skill(&upload, &bytes),

@@ -9,8 +9,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::archives::zipped;
 use super::{BundleKind, find, folder, visible};
 use crate::access::Caller;
-use crate::quota::LIBRARY_TRANSFERS;
 use crate::scopes::Scope;
+use crate::slots::LIBRARY_TRANSFERS;
 use crate::{Control, Result, Timestamp};
 
 /// The text that is shown of one bundle's files. It has room for all of a draft.
@@ -105,7 +105,7 @@ impl Control {
     pub async fn bundle(&self, caller: &Caller, id: &str) -> Result<BundleContents> {
         let all = visible(&mut self.store.read(), caller).await?;
         let row = find(&all, id)?;
-        let _slot = self.quotas.take(&caller.member().id, LIBRARY_TRANSFERS)?;
+        let _slot = self.slots.take(&caller.member().id, LIBRARY_TRANSFERS)?;
         let files = self.with_files(row, |files| Ok(shown(files))).await?;
         Ok(BundleContents { bundle: Bundle::of(row, &all, caller), files })
     }
@@ -113,7 +113,7 @@ impl Control {
     /// Gives its name too.
     pub async fn bundle_zip(&self, caller: &Caller, id: &str) -> Result<(String, Bytes)> {
         let row = find(&visible(&mut self.store.read(), caller).await?, id)?.clone();
-        let _slot = self.quotas.take(&caller.member().id, LIBRARY_TRANSFERS)?;
+        let _slot = self.slots.take(&caller.member().id, LIBRARY_TRANSFERS)?;
         // Packed anew: a copy of the object itself, uploaded by its owner, would be that very object.
         let zip = self.with_files(&row, |files| zipped(files, "")).await?;
         Ok((row.name, zip))

@@ -8,7 +8,7 @@ use super::content::name_key;
 use super::writing::KIND;
 use super::{Memory, MemoryScope};
 use crate::access::{Caller, Reach};
-use crate::quota::SEARCHES;
+use crate::slots::SEARCHES;
 use crate::{Control, Error, Page, PageRequest, Result, fields};
 
 pub(super) const QUERY_BYTES: usize = 1 << 10;
@@ -51,7 +51,7 @@ impl Control {
             (Some(_), Some(_)) => return Err(Error::invalid("query", "does not go with `about`")),
             (Some(query), None) => {
                 fields::at_most("query", query.len(), QUERY_BYTES)?;
-                let _slot = self.quotas.take(&caller.member().id, SEARCHES)?;
+                let _slot = self.slots.take(&caller.member().id, SEARCHES)?;
                 only_page(best_matches(&mut reader, &reach, query, page.limit()).await?)
             }
             (None, Some(name)) => {

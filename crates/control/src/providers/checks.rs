@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 
 use super::{Api, keys, sealed};
 use crate::access::{Caller, EditableProvider};
-use crate::quota::PROVIDER_CHECKS;
 use crate::scopes::Scope;
+use crate::slots::PROVIDER_CHECKS;
 use crate::{Control, Result};
 
 #[derive(Deserialize, ToSchema)]
@@ -81,7 +81,7 @@ impl Control {
         inspect: Vec<String>,
     ) -> Result<CheckProviderReply> {
         // The server may be a member's own, and the broker holds up to 8 MiB of its answer.
-        let _slot = self.quotas.take(&caller.member().id, PROVIDER_CHECKS)?;
+        let _slot = self.slots.take(&caller.member().id, PROVIDER_CHECKS)?;
         let request = &CheckProviderRequest { provider: Some(provider), model, inspect };
         self.peers.ask_broker(|mut broker| async move { broker.check_provider(request.clone()).await }).await
     }

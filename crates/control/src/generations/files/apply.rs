@@ -18,7 +18,7 @@ use crate::generations::item::{Facts, Item, Named, Place, Spec};
 use crate::generations::reconcile::{ConfigOutcome, Goal, Purpose, Wanted};
 use crate::generations::{GenerationError, Part};
 use crate::library::{Archive, BundleSpec, Packed, of_folder, packing};
-use crate::quota::LIBRARY_TRANSFERS;
+use crate::slots::LIBRARY_TRANSFERS;
 use crate::{Control, Error, Result, fields};
 
 /// A request, with room for the largest skill in base64.
@@ -48,7 +48,7 @@ pub struct ConfigFiles {
 
 impl Control {
     pub async fn apply_config(&self, admin: &Admin, request: ConfigFiles) -> Result<ConfigOutcome> {
-        let _slot = self.quotas.take(&admin.member().id, LIBRARY_TRANSFERS)?;
+        let _slot = self.slots.take(&admin.member().id, LIBRARY_TRANSFERS)?;
         let mut stored = Vec::new();
         let outcome = self.apply_storing(admin, request, &mut stored).await;
         for archive in stored {

@@ -20,7 +20,7 @@ use super::snapshot::snapshot;
 use super::{Part, PartQuery};
 use crate::access::Admin;
 use crate::library::{packing, zipped};
-use crate::quota::LIBRARY_TRANSFERS;
+use crate::slots::LIBRARY_TRANSFERS;
 use crate::{Control, Error, Result};
 
 const NOTHING: &str = "# Nothing is set here.\n";
@@ -113,8 +113,7 @@ impl Control {
     }
 
     pub async fn config_folder(&self, admin: &Admin, query: &FolderQuery) -> Result<Bytes> {
-        let (part, _slot) =
-            (Part::of(admin, false), self.quotas.take(&admin.member().id, LIBRARY_TRANSFERS)?);
+        let (part, _slot) = (Part::of(admin, false), self.slots.take(&admin.member().id, LIBRARY_TRANSFERS)?);
         let found = snapshot(&mut self.store.read(), part.org()).await?.into_values().find(|item| {
             let is_there =
                 matches!(&item.spec, Spec::Bundle(it) if layout::folder_of(&item.place, it) == query.path);
