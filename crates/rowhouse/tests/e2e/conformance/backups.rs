@@ -35,9 +35,12 @@ pub(super) async fn a_home_comes_back_from_a_backup_as_it_was(rig: &Rig) {
     run(with_passphrase(rig.operator().command()), &format!("backup {}", file.display())).await.ok();
     assert_eq!(ada.sh(&format!("test -e /tmp/same-run || exit; {SURVEY}")).await, as_it_was);
 
-    // A backup fits any backend, and `kubernetes::backups` fills homes in a cluster.
     let plan = if rig.backend == Backend::Docker { Stack::plan().docker() } else { Stack::plan() };
     restore(&plan, &file).await.ok();
+    // No other backend runs beside the lab's cluster. `kubernetes::backups` fills homes there.
+    if rig.backend == Backend::Kubernetes {
+        return;
+    }
     let copy = plan.start().await;
     assert_eq!(ada.on(&copy).sh(SURVEY).await, as_it_was);
     assert_eq!(bob.on(&copy).sh("busybox cat note; busybox ls odd 2>/dev/null; true").await, "stopped");
