@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
-use super::BackupError;
 use super::making::internal;
 use super::outlet::{Outlet, Tap};
 use crate::access::Caller;
@@ -21,6 +20,9 @@ use crate::conversations::{TranscriptFormat, transcript};
 use crate::slots::EXPORTS;
 use crate::time::now;
 use crate::{Control, Error, Result, Timestamp};
+
+/// Only an export that lacks something has it.
+pub const EXPORT_GAPS_FILE: &str = "INCOMPLETE.txt";
 
 /// The rows that are read at once.
 const BATCH: usize = 100;
@@ -68,7 +70,7 @@ impl Export<'_> {
         self.homes().await?;
         if !self.gaps.is_empty() {
             let gaps = self.gaps.join("\n") + "\n";
-            self.begin("INCOMPLETE.txt")?;
+            self.begin(EXPORT_GAPS_FILE)?;
             self.append(gaps.as_bytes()).await?;
         }
         self.zip.finish().map_err(internal)?;
@@ -121,7 +123,7 @@ impl Export<'_> {
                 let Some(row) = store.read().conversation(&id).await? else { continue };
                 for format in [TranscriptFormat::Markdown, TranscriptFormat::Json] {
                     let (name, pieces) = transcript(store.clone(), row.clone(), format);
-                    self.file(&format!("conversations/{id}/{name}"), pieces).await?;
+                    self.file(&format!("conversations/{id}/{name}"), pieces).await??;
                 }
             }
         }
@@ -163,8 +165,11 @@ impl Export<'_> {
         for it in control.store.read().boxes_of_member(self.member).await? {
             if it.connector_id().is_none() {
                 let _turn = control.backups.exported_homes.acquire().await.map_err(internal)?;
-                self.file(&format!("homes/{}-{}.tar", step(&it.agent), it.id), control.pack_home(&it.id))
-                    .await?;
+                self.file_or_gap(
+                    &format!("homes/{}-{}.tar", step(&it.agent), it.id),
+                    control.pack_home(&it.id),
+                )
+                .await?;
             }
         }
         Ok(())
@@ -173,28 +178,45 @@ impl Export<'_> {
     async fn object(&mut self, name: &str, owner: &str, hash: &str) -> Result<()> {
         let (owner, hash) = (owner.parse().map_err(internal)?, hash.parse().map_err(internal)?);
         match self.control.objects.get(&owner, &hash).await {
-            Ok(content) => self.file(name, content.pieces.map_err(Error::Objects)).await,
-            Err(objects::Error::NotFound) => {
-                self.gaps.push(format!("{name}: It is no longer stored."));
-                Ok(())
-            }
-            Err(error) => Err(Error::Objects(error)),
+            Ok(content) => self.file_or_gap(name, content.pieces.map_err(Error::Objects)).await,
+            Err(error) => self.note_gap(name, Error::Objects(error)).await,
         }
     }
 
-    async fn file(&mut self, name: &str, pieces: impl Stream<Item = Result<Bytes>>) -> Result<()> {
+    async fn file_or_gap(&mut self, name: &str, pieces: impl Stream<Item = Result<Bytes>>) -> Result<()> {
+        match self.file(name, pieces).await? {
+            Ok(()) => Ok(()),
+            Err(error) => self.note_gap(name, error).await,
+        }
+    }
+
+    /// One home or object that cannot be read must not keep a member from all the rest.
+    async fn note_gap(&mut self, name: &str, error: Error) -> Result<()> {
+        let control = self.control;
+        if control.is_outage(&error).await {
+            return Err(error);
+        }
+        error.log();
+        let cause = match error {
+            Error::Objects(objects::Error::NotFound) => "It is no longer stored.".to_owned(),
+            Error::Objects(_) => "It could not be read whole.".to_owned(),
+            other => other.explain().cause,
+        };
+        self.gaps.push(format!("{name}: {cause}"));
+        Ok(())
+    }
+
+    /// The inner error is that of `pieces`. What came before it has been written.
+    async fn file(&mut self, name: &str, pieces: impl Stream<Item = Result<Bytes>>) -> Result<Result<()>> {
         self.begin(name)?;
         let mut pieces = pin!(pieces);
         while let Some(piece) = pieces.next().await {
             match piece {
                 Ok(piece) => self.append(&piece).await?,
-                Err(error @ Error::Backup(BackupError::LeftOut(_))) => {
-                    self.gaps.push(format!("{name}: {}", error.explain().cause));
-                }
-                Err(error) => return Err(error),
+                Err(error) => return Ok(Err(error)),
             }
         }
-        Ok(())
+        Ok(Ok(()))
     }
 
     fn begin(&mut self, name: &str) -> Result<()> {

@@ -44,6 +44,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
 /// The file that is being written.
 struct Sealed<'a> {
+    control: &'a Control,
     file: StreamWriter<Tap>,
     outlet: &'a Outlet,
     summary: Summary,
@@ -60,7 +61,7 @@ impl Control {
         outlet: &Outlet,
         row: &mut BackupRow,
     ) -> Result<Summary> {
-        let mut sealed = Sealed::begin(recipient, outlet)?;
+        let mut sealed = Sealed::begin(self, recipient, outlet)?;
         outlet.pass_on().await?;
 
         let outcome = self.put_everything(&mut sealed, row).await;
@@ -187,10 +188,10 @@ impl Control {
 }
 
 impl<'a> Sealed<'a> {
-    fn begin(recipient: &Recipient, outlet: &'a Outlet) -> Result<Self> {
+    fn begin(control: &'a Control, recipient: &Recipient, outlet: &'a Outlet) -> Result<Self> {
         let encryptor = age::Encryptor::with_recipients(std::iter::once(recipient as &dyn age::Recipient));
         let file = encryptor.map_err(internal)?.wrap_output(outlet.tap()).map_err(internal)?;
-        Ok(Self { file, outlet, summary: Summary::default() })
+        Ok(Self { control, file, outlet, summary: Summary::default() })
     }
 
     async fn put(&mut self, part: &Part) -> Result<()> {
@@ -232,22 +233,18 @@ impl<'a> Sealed<'a> {
         pieces: impl Stream<Item = Result<Bytes>>,
     ) -> Result<()> {
         let what = item.name() + whose;
-        match self.put_in_parts(item, pieces).await? {
-            Ok(()) => {}
-            Err(error @ (Error::PeerDown(_) | Error::Objects(objects::Error::Unavailable(_)))) => {
-                return Err(error);
-            }
-            Err(error) => {
-                let cause = match &error {
-                    Error::Objects(error) => format!("It could not be read: {error}."),
-                    _ => error.explain().cause,
-                };
-                tracing::warn!(what, "a backup is incomplete: {cause}");
-                self.summary.gap_count += 1;
-                if self.summary.gaps.len() < GAPS_TOLD {
-                    self.summary.gaps.push(Gap { what, cause });
-                }
-            }
+        let Err(error) = self.put_in_parts(item, pieces).await? else { return Ok(()) };
+        if self.control.is_outage(&error).await {
+            return Err(error);
+        }
+        let cause = match &error {
+            Error::Objects(error) => format!("It could not be read: {error}."),
+            _ => error.explain().cause,
+        };
+        tracing::warn!(what, "a backup is incomplete: {cause}");
+        self.summary.gap_count += 1;
+        if self.summary.gaps.len() < GAPS_TOLD {
+            self.summary.gaps.push(Gap { what, cause });
         }
         Ok(())
     }

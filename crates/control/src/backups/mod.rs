@@ -22,11 +22,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryFutureExt};
+use rowhouse_store::objects;
 use serde::Deserialize;
 use tokio::sync::{Notify, Semaphore};
 use utoipa::ToSchema;
 
 pub use self::error::BackupError;
+pub use self::export::EXPORT_GAPS_FILE;
 pub use self::history::{Backup, BackupAlert, BackupPlace, BackupState, BackupStatus};
 use self::outlet::Outlet;
 pub use self::recovery::{RecoveryKey, RecoveryKeyConfirmation, RecoveryKeyState};
@@ -111,6 +113,15 @@ impl Control {
 
     async fn turn_to_back_up(&self) -> Result<Lease> {
         tokio::time::timeout(TURN_WAIT, self.edges.lease(BACKING_UP)).map_err(|_| BackupError::Busy).await?
+    }
+
+    /// Whether more than one home or object is at fault. A bad sector looks like an outage until the store is asked.
+    async fn is_outage(&self, error: &Error) -> bool {
+        match error {
+            Error::PeerDown(_) => true,
+            Error::Objects(objects::Error::Unavailable(_)) => self.objects.check().await.is_err(),
+            _ => false,
+        }
     }
 
     pub(crate) async fn tend_backups(self: Arc<Self>) {

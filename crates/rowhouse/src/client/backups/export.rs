@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
+use rowhouse_control::backups::EXPORT_GAPS_FILE;
 use serde_json::json;
 
 use super::target::{Target, unless_interrupted, unwritten};
@@ -21,11 +22,20 @@ pub(crate) struct Export {
 
 impl Export {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
-        let target = Target::new(&self.file)?;
+        let mut target = Target::new(&self.file)?;
         let bytes = unless_interrupted(download(api, &target)).await?;
+        let is_whole = target.is_stdout()
+            || zip::ZipArchive::new(target.writer()?)?.index_for_name(EXPORT_GAPS_FILE).is_none();
+        if !is_whole {
+            target.spare_older();
+        }
         let (name, is_stdout) = (target.name().display().to_string(), target.is_stdout());
         target.keep()?;
         remark(&format!("Saved your data to {name}: {}. It is not encrypted.", mib(bytes)));
+        ensure!(
+            is_whole,
+            "Some of your data could not be read. {EXPORT_GAPS_FILE} in {name} says what, and why."
+        );
         if is_stdout { Ok(()) } else { out.result(&json!({ "file": name, "size_bytes": bytes }), "") }
     }
 }

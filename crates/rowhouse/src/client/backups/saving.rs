@@ -56,10 +56,13 @@ impl Backup {
         // Whoever may not make a backup learns so before they are asked for anything.
         let status: Value = api.get(&["backups", "status"]).json().await?;
         let keys = self.with_key.then(|| Keys::find(api)).transpose()?;
-        let (passphrase, target) = (backup_secrets::new_passphrase()?, Target::new(&self.file)?);
+        let (passphrase, mut target) = (backup_secrets::new_passphrase()?, Target::new(&self.file)?);
         let reseal =
             Reseal { identity: Identity::generate(), passphrase, keys, name: target.name().to_owned() };
         let (manifest, summary) = unless_interrupted(download(api, reseal, target.writer()?)).await?;
+        if summary.gap_count > 0 {
+            target.spare_older();
+        }
         let (name, is_stdout) = (target.name().display().to_string(), target.is_stdout());
         target.keep()?;
 

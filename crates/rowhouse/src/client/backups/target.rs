@@ -50,6 +50,15 @@ impl Target {
         }
     }
 
+    /// For what is not whole, and so must not take the place of an older file that may be.
+    pub(super) fn spare_older(&mut self) {
+        if let Self::File { path, .. } = self
+            && path.exists()
+        {
+            *path = path.with_added_extension("incomplete");
+        }
+    }
+
     /// Only now does it take the place of an older file.
     pub(super) fn keep(self) -> Result<()> {
         let Self::File { draft, path } = self else { return Ok(()) };

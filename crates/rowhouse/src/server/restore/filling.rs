@@ -5,6 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -43,7 +44,12 @@ pub(super) fn fill(
     let (edge, manifest) = (draft.folder().edge(), &contents.manifest);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut filler = Filler {
-        database: File::create_new(edge.join(DATABASE_FILE)).map_err(unwritten)?,
+        database: File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(edge.join(DATABASE_FILE))
+            .map_err(unwritten)?,
         objects: runtime.block_on(Objects::open(&storage.objects, &edge))?,
         spool: tempfile::tempfile_in(&edge).map_err(unwritten)?,
         spooled: None,
@@ -82,6 +88,8 @@ impl Filler {
                 self.spool.write_all(&part.bytes).map_err(unwritten)?;
                 self.spooled = Some((owner.clone(), *hash));
             }
+            // None of it could be read. Filling it would only delete a volume that has outlasted the database.
+            Item::Home(_) if part.bytes.is_empty() => {}
             Item::Home(id) => {
                 let hash = self.store(&Owner::from(id), &part.bytes[..]).await?;
                 self.home_parts.push((id.clone(), part.number, hash));

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::archive::Contents;
 use super::keys::Source;
+use crate::data_folder::DataFolder;
 
 pub(super) struct Report {
     pub(super) contents: Contents,
@@ -93,11 +94,22 @@ impl Report {
                 );
             }
         }
+        if matches!(restored.source, Source::Backup | Source::RecoveryKey) {
+            lines.push(
+                "Scheduled backups will open only with the recovery key of that time. If it is lost or has been \
+                 replaced since, run `rowhouse recovery-key replace`."
+                    .into(),
+            );
+        }
         if let Some(kept) = &restored.kept {
             lines.push(format!(
                 "What was there before is in {}. Delete it when you no longer need it.",
                 kept.display()
             ));
+            let backups = DataFolder::new(kept).edge().join("backups");
+            if backups.read_dir().is_ok_and(|mut files| files.next().is_some()) {
+                lines.push(format!("First move the backups in {} elsewhere.", backups.display()));
+            }
         }
         lines.push("Start it with `rowhouse up`, which puts the homes back.".into());
         lines.join("\n")

@@ -24,7 +24,7 @@ fn listing(folder: &Path) -> String {
 }
 
 /// As a backup, with a passphrase that is quick to check.
-fn sealed(parts: &[Part]) -> Vec<u8> {
+pub(super) fn sealed(parts: &[Part]) -> Vec<u8> {
     let mut recipient = age::scrypt::Recipient::new(PASSPHRASE.to_owned().into());
     recipient.set_work_factor(2);
     let encryptor = age::Encryptor::with_recipients(std::iter::once(&recipient as &dyn age::Recipient));

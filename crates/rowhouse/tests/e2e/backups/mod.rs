@@ -2,6 +2,7 @@
 
 mod damage;
 mod export;
+mod gaps;
 mod keys;
 mod load;
 mod places;
