@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::secrets::{new_secret, secret_hash};
 use crate::access::{Caller, TokenHolder};
-use crate::sign_in::{Need, Scopes, SignInError, Terms, TokenScope};
+use crate::sign_in::{Need, Scopes, SignInError, Terms, TokenScope, require_not_shut_out};
 use crate::time::now;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit};
 
@@ -145,6 +145,7 @@ impl NewToken {
         Terms { label, scopes, expires_at }: Terms,
         address: Option<String>,
     ) -> Result<Self> {
+        require_not_shut_out(writer, &member.id).await?;
         let label = match label {
             label if !label.is_empty() => label,
             _ if actor.id == member.id => "API token".into(),

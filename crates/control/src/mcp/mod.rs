@@ -17,6 +17,7 @@ pub use self::registration::{ClientMetadata, Registration};
 pub use self::tokens::OAuthTokens;
 use crate::access::{Caller, OwnBox};
 use crate::accounts::{new_secret, secret_hash};
+use crate::sign_in::require_not_shut_out;
 use crate::time::now;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, fields};
 
@@ -124,6 +125,7 @@ pub(crate) fn is_for(client: &McpClientRow, agent: &str) -> bool {
 }
 
 async fn let_in(writer: &mut Writer, client: &McpClientRow) -> Result<()> {
+    require_not_shut_out(writer, &client.member_id).await?;
     if writer.mcp_clients(&client.member_id, now()).await?.len() >= CLIENTS_PER_MEMBER {
         return Err(Error::TooMany { what: "MCP clients for one member", limit: CLIENTS_PER_MEMBER });
     }

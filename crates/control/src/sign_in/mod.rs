@@ -8,7 +8,9 @@ mod scopes;
 mod second_factor;
 mod sso;
 
+use rowhouse_contract::ids::MemberId;
 use rowhouse_contract::proto::identities_client::IdentitiesClient;
+use rowhouse_store::Reader;
 use tonic::transport::Channel;
 use tonic::{Response, Status};
 
@@ -40,4 +42,14 @@ impl Control {
             other => other,
         })
     }
+}
+
+/// To be asked in the transaction that makes a token. A request may have waited for the very one that shut its
+/// member out, and nobody checks a leaver again, so that token would last.
+pub(crate) async fn require_not_shut_out(reader: &mut Reader, member: &MemberId) -> Result<()> {
+    let has_left = reader.identity_of(member).await?.is_some_and(|identity| identity.due_at.is_none());
+    if has_left || reader.member_to_sign_in(member).await?.is_none() {
+        return Err(SignInError::ShutOut.into());
+    }
+    Ok(())
 }

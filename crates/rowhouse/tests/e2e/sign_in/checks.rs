@@ -136,3 +136,22 @@ async fn neither_an_outage_nor_a_new_master_key_signs_anyone_out() {
     ada.get("/api/v1/me").await.ok();
     bob.get("/api/v1/me").await.problem(401);
 }
+
+#[tokio::test]
+async fn a_leaver_gets_no_token_until_they_sign_in_again() {
+    let stack = Stack::start().await;
+    let Some(provider) = Provider::in_use(&stack, json!({ "ada": staff() })).await else { return };
+    let (operator, (_, ada)) = (stack.operator(), member(&stack, "ada").await);
+
+    // This is how a request finds her if it has waited for the transaction that signs her out.
+    run_sql(&stack, "UPDATE identities SET due_at = NULL").await;
+    for path in ["/api/v1/tokens", "/api/v1/mcp-clients"] {
+        assert_eq!(ada.post(path, json!({})).await.body["code"], "shut_out", "{path}");
+    }
+    member(&stack, "ada").await;
+    operator.post("/api/v1/tokens", json!({ "member": "ada" })).await.ok();
+
+    provider.steer(json!({ "people": {} })).await;
+    check_all(&stack).await;
+    operator.post("/api/v1/tokens", json!({ "member": "ada" })).await.problem(409);
+}
