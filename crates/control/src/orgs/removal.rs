@@ -40,8 +40,6 @@ impl Control {
         if everywhere || member.is_owner || writer.teams_of(&member.id).await?.len() == 1 {
             may_manage_account(&mut writer, admin, &member).await?;
             require_another_owner(&mut writer, &member).await?;
-            let boxes = writer.boxes_of_member(&member.id).await?;
-            remains.take_boxes(&mut writer, boxes).await?;
             remains.take_account(&mut writer, &member.id).await?;
             remains.closed.push(member.id.to_string());
             audit::record(&mut writer, admin.member(), "member.remove", &member.name, "").await?;
@@ -115,8 +113,10 @@ impl Remains {
         Ok(())
     }
 
-    /// Their boxes must have been taken.
+    /// With their boxes in every team, even one that single sign-on has taken them out of.
     async fn take_account(&mut self, writer: &mut Writer, member: &MemberId) -> Result<()> {
+        let boxes = writer.boxes_of_member(member).await?;
+        self.take_boxes(writer, boxes).await?;
         self.take_objects(writer, member.into()).await?;
         Ok(writer.remove_member(member).await?)
     }

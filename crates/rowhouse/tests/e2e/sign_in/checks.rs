@@ -155,3 +155,23 @@ async fn a_leaver_gets_no_token_until_they_sign_in_again() {
     check_all(&stack).await;
     operator.post("/api/v1/tokens", json!({ "member": "ada" })).await.problem(409);
 }
+
+#[tokio::test]
+async fn an_account_that_goes_with_its_team_leaves_no_home_in_an_earlier_one() {
+    let stack = Stack::start().await;
+    let Some(provider) = Provider::in_use(&stack, json!({ "ada": staff() })).await else { return };
+    stack.operator().post("/api/v1/teams", json!({ "name": "lab" })).await.ok();
+    map(&stack, "group", "lab", "lab", "member").await;
+    let (_, ada) = member(&stack, "ada").await;
+    ada.sh("echo mine > kept").await;
+    provider.steer(json!({ "people": { "ada": { "groups": ["lab"] } } })).await;
+    check_all(&stack).await;
+
+    let is_kept = || {
+        let homes = std::fs::read_dir(stack.data().join("boxes/homes")).unwrap();
+        homes.flatten().any(|home| home.path().join("kept").exists())
+    };
+    assert!(is_kept());
+    stack.operator().delete("/api/v1/teams/lab").await.ok();
+    eventually("her home is deleted", async || (!is_kept()).then_some(())).await;
+}
