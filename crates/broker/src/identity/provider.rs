@@ -73,7 +73,7 @@ impl IdentityService {
         subject: &str,
         token: &RefreshToken,
     ) -> String {
-        self.vault.seal(&context("refresh token", binding, subject), token.secret().as_bytes())
+        self.vault.seal(&refresh_context(binding, subject), token.secret().as_bytes())
     }
 
     pub(super) fn open_refresh_token(
@@ -82,7 +82,7 @@ impl IdentityService {
         subject: &str,
         sealed: &str,
     ) -> Option<RefreshToken> {
-        self.open_text(&context("refresh token", binding, subject), sealed).map(RefreshToken::new)
+        self.open_text(&refresh_context(binding, subject), sealed).map(RefreshToken::new)
     }
 
     fn open_text(&self, context: &Value, sealed: &str) -> Option<String> {
@@ -97,6 +97,12 @@ impl IdentityService {
 pub(super) fn context(kind: &str, binding: &IdpBinding, whose: &str) -> Value {
     let IdpBinding { org_id, issuer, client_id, may_be_private } = binding;
     json!(["identity provider", kind, org_id, issuer, client_id, may_be_private, whose])
+}
+
+/// `may_be_private` follows whoever entered the client secret last, and a new secret must not cost everyone
+/// their refresh token.
+fn refresh_context(binding: &IdpBinding, subject: &str) -> Value {
+    context("refresh token", &IdpBinding { may_be_private: false, ..binding.clone() }, subject)
 }
 
 pub(super) fn no_token_endpoint() -> Fault {
@@ -114,5 +120,20 @@ pub(super) fn token_fault(error: CoreRequestTokenError<Fault>) -> Fault {
             _ => fault("refused to give tokens", ASK_AN_OWNER),
         },
         _ => fault("answered with tokens that cannot be read", ASK_AN_OWNER),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refresh_token_stays_with_its_client_whoever_enters_the_secret() {
+        let of = |client_id: &str, may_be_private| {
+            let binding = IdpBinding { client_id: client_id.into(), may_be_private, ..IdpBinding::default() };
+            refresh_context(&binding, "ada")
+        };
+        assert_eq!(of("rowhouse", true), of("rowhouse", false));
+        assert_ne!(of("rowhouse", true), of("other", true));
     }
 }
