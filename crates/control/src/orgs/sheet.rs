@@ -73,6 +73,8 @@ impl Column {
 struct Row {
     line: usize,
     cells: Vec<String>,
+    /// With those empty cells, which are all that shows the delimiter of a list with one column.
+    width: usize,
     /// A quote is opened and not closed, so the lines after it have been taken for part of a cell.
     runs_on: bool,
 }
@@ -131,7 +133,8 @@ fn find_headings(text: &str) -> Option<(u8, Row)> {
     let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
         rows(text, delimiter).take(HEADING_ROWS).filter(names_people).map(move |row| (delimiter, row))
     });
-    candidates.min_by_key(|(_, row)| (Reverse(known(row).len()), row.line, Reverse(row.cells.len())))
+    candidates
+        .min_by_key(|(_, row)| (Reverse(known(row).len()), row.line, Reverse((row.cells.len(), row.width))))
 }
 
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
@@ -150,7 +153,7 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
         let runs_on = record.iter().any(|cell| cell.contains('\n')) && raw.matches('"').count() % 2 == 1;
         let mut cells: Vec<String> = record.iter().map(cleaned).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-        Some(Row { line: first_line, cells, runs_on })
+        Some(Row { line: first_line, cells, width: record.len(), runs_on })
     });
     all.filter(|row| !row.cells.is_empty())
 }

@@ -25,6 +25,17 @@ fn a_problem_names_the_line_that_an_editor_shows() {
     }
 }
 
+#[test]
+fn one_column_reads_the_same_with_empty_ones_beside_it() {
+    let plain = read(b"Staff\nE-Mail\nada@example.com\n\nbob@example.com\n");
+    assert_eq!(plain.entries.len(), 2);
+    for delimiter in DELIMITERS.map(char::from) {
+        let file = "Staff;2026\nE-Mail;\nada@example.com;\n;\nbob@example.com;\n"
+            .replace(';', &delimiter.to_string());
+        assert_eq!(read(file.as_bytes()), plain, "{file}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
