@@ -30,6 +30,11 @@ pub(super) struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     pub(super) fn find(root: &'a Path, team: Option<&'a str>) -> Result<Self> {
+        ensure!(
+            root.is_dir(),
+            "{} is not a folder. Give the one that holds org.toml and teams/.",
+            root.display()
+        );
         let mut folder = Self { root, team, files: Vec::new(), bundles: Vec::new(), strays: Vec::new() };
         folder.visit("", 0)?;
         Ok(folder)
@@ -90,6 +95,12 @@ impl<'a> Folder<'a> {
                         }
                     }
                 }
+                // The skills and shared folders beside it would be taken for the whole org's.
+                "team.toml" | "agent.toml" if level == 0 => bail!(
+                    "{} holds {name}, so it is the folder of one team or agent. Give the folder that holds \
+                     teams/, and --team for one team alone.",
+                    self.root.display()
+                ),
                 _ if is_left_out => {}
                 SKILLS | SHARED if is_folder => {
                     let kind = if word == SKILLS { BundleKind::Skill } else { BundleKind::Shared };

@@ -98,3 +98,16 @@ async fn one_fault_keeps_all_of_the_files_out() {
     fs::create_dir(stack.scratch().join("empty")).unwrap();
     expect_config(&stack, "apply empty --prune", 1, "holds no configuration");
 }
+
+#[tokio::test]
+async fn a_teams_folder_is_not_taken_for_the_orgs() {
+    let (stack, _model) = configured().await;
+    let before = newest(&stack.operator()).await;
+    expect_config(&stack, "export git", 0, "");
+    expect_config(&stack, "apply git/teams/default", 1, "holds team.toml");
+    expect_config(&stack, "apply git/teams/default/agents/coder", 1, "holds agent.toml");
+    expect_config(&stack, "export git/teams/default --force", 1, "holds team.toml");
+    expect_config(&stack, "diff git/org.toml", 1, "is not a folder");
+    assert_eq!(newest(&stack.operator()).await, before);
+    expect_config(&stack, "diff git --prune", 0, "Nothing to change");
+}
