@@ -28,6 +28,10 @@ pub(super) fn has_differences(outcome: &Value) -> bool {
     keeps_agent || list(outcome, "changes").chain(list(outcome, "only_on_server")).next().is_some()
 }
 
+pub(super) fn loses_something(outcome: &Value) -> bool {
+    list(outcome, "notices").any(|notice| notice["kind"] == "lost")
+}
+
 pub(super) fn preview(outcome: &Value, out: Printer) -> Result<()> {
     let mut text = changes(outcome);
     if outcome["only_on_server"].get(0).is_some() {

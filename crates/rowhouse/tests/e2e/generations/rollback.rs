@@ -103,7 +103,7 @@ async fn an_agent_that_members_have_used_goes_only_when_that_is_asked_for() {
 
     expect_config(&stack, "rollback 1", 0, "agent default/used stays, as it has 1 home");
     assert_eq!(each(&items(&owner, "agents").await, "name"), ["assistant", "used"]);
-    expect_config(&stack, "rollback 1 --delete-used-agents", 0, "goes for good, with 1 home");
+    expect_config(&stack, "rollback 1 --delete-used-agents --yes", 0, "goes for good, with 1 home");
     assert_eq!((items(&owner, "agents").await.len(), items(&owner, "boxes").await.len()), (1, 0));
 }
 
@@ -148,4 +148,15 @@ async fn a_rollback_that_fails_half_way_changes_nothing() {
     assert_eq!(state().await, before);
     roll_back(&owner, then, json!({ "delete_used_agents": true })).await.ok();
     assert_eq!(state().await.2.len(), 1);
+}
+
+#[tokio::test]
+async fn a_script_loses_no_key_and_no_connectors_files_unless_it_says_yes() {
+    let (stack, _model) = configured().await;
+    let owner = stack.operator();
+    let before = newest(&owner).await;
+    expect_config(&stack, "rollback 1", 1, "add --yes");
+    assert_eq!(newest(&owner).await, before);
+    expect_config(&stack, "rollback 1 --yes", 0, "The boxes of the connector local of the org go");
+    assert_eq!(items(&owner, "providers").await.len(), 0);
 }
