@@ -23,7 +23,7 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) async fn new(run: &mut Run<'_>, before: &Items, goal: &mut Goal) -> Result<Self> {
         let mut wanted = std::mem::take(&mut goal.wanted);
-        run.note_teams_passed_over(goal);
+        run.note_teams_passed_over(goal, &wanted);
         wanted.iter_mut().for_each(|wanted| run.follow_renamed_teams(&mut wanted.item));
         match_agents(&mut wanted, before);
         wanted.retain_mut(|wanted| run.may_come_back(&mut wanted.item, before));
@@ -71,14 +71,19 @@ impl Plan {
 }
 
 impl Run<'_> {
-    fn note_teams_passed_over(&mut self, goal: &Goal) {
+    fn note_teams_passed_over(&mut self, goal: &Goal, wanted: &[Wanted]) {
+        let touched: BTreeSet<_> = wanted.iter().map(|wanted| wanted.item.place.team_id()).collect();
         for team in &self.teams {
             if !goal.covered.contains(team.id.as_str()) && ["", team.id.as_str()].contains(&self.part.team())
             {
-                let why =
-                    if goal.purpose == Purpose::Rollback { "was made later" } else { "is not in the files" };
-                self.notices
-                    .add(NoticeKind::Skipped, format!("The team {} {why}, and stays as it is.", team.name));
+                let how = match goal.purpose {
+                    Purpose::Rollback => "was made later, and stays as it is",
+                    Purpose::Apply if touched.contains(team.id.as_str()) => {
+                        "has no team.toml, so it keeps all that the files lack"
+                    }
+                    Purpose::Apply => "is not in the files, and stays as it is",
+                };
+                self.notices.add(NoticeKind::Skipped, format!("The team {} {how}.", team.name));
             }
         }
     }

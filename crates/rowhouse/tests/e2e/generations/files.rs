@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use rowhouse_testkit::Stack;
 use serde_json::json;
 
-use super::{apply, configured, edit, expect_config, exported, items, newest};
+use super::{apply, configured, edit, expect_config, exported, items, newest, notices};
 
 const CODER: &str = "git/teams/default/agents/coder/agent.toml";
 
@@ -110,4 +110,14 @@ async fn a_teams_folder_is_not_taken_for_the_orgs() {
     expect_config(&stack, "diff git/org.toml", 1, "is not a folder");
     assert_eq!(newest(&stack.operator()).await, before);
     expect_config(&stack, "diff git --prune", 0, "Nothing to change");
+}
+
+#[tokio::test]
+async fn a_team_is_said_to_stay_as_it_is_only_if_no_file_is_for_it() {
+    let stack = Stack::start().await;
+    let owner = stack.operator();
+    let told = notices(&apply(&owner, "org.toml", "# Nothing.").await.ok());
+    assert_eq!(told, "The team default is not in the files, and stays as it is.");
+    let told = notices(&apply(&owner, "teams/default/agents/new/agent.toml", "[agent]").await.ok());
+    assert_eq!(told, "The team default has no team.toml, so it keeps all that the files lack.");
 }
