@@ -91,9 +91,12 @@ pub(super) fn read(path: &str, text: &str, place: &Place) -> Result<Vec<(Spec, S
         return Err(file.refusal(0, "The file is empty.".into(), remedy));
     }
     let document = DeTable::parse(&text).map_err(|error| {
-        let at = error.span().map_or(0, |span| span.start);
+        // The parser reads on past an open quote, and blames a later line.
+        let open = slips::first_open_quote(&text).filter(|start| DeTable::parse(&text[..*start]).is_ok());
+        let at = open.unwrap_or_else(|| error.span().map_or(0, |span| span.start));
+        let cause = if open.is_some() { "the quote is not closed on its line" } else { error.message() };
         let line = text.lines().nth(file.line(at) - 1).unwrap_or_default();
-        file.refusal(at, format!("This is not valid TOML: {}.", error.message()), slips::in_syntax(line))
+        file.refusal(at, format!("This is not valid TOML: {cause}."), slips::in_syntax(line))
     })?;
 
     let depth = usize::from(place.team.is_some()) + usize::from(place.agent.is_some());

@@ -2,6 +2,27 @@
 
 const OTHERWISE: &str = "Correct it and try again.";
 
+/// Headings that may come several times, as they are written by mistake.
+const LISTS: [&str; 5] = ["[provider]", "[model]", "[rule]", "[policy]", "[connector]"];
+
+/// Where the first line starts that opens a text and does not close it.
+pub(super) fn first_open_quote(text: &str) -> Option<usize> {
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        if has_open_quote(line) {
+            return Some(start);
+        }
+        start += line.len();
+    }
+    None
+}
+
+fn has_open_quote(line: &str) -> bool {
+    line.split_once('=').is_some_and(|(key, value)| {
+        !key.contains('#') && value.trim_start().starts_with('"') && line.matches('"').count() == 1
+    })
+}
+
 /// For a line that is not TOML.
 pub(super) fn in_syntax(line: &str) -> &'static str {
     let (line, value) = (line.trim(), line.split_once('=').map(|(_, value)| value.trim()));
@@ -14,6 +35,12 @@ pub(super) fn in_syntax(line: &str) -> &'static str {
             "Resolve the merge conflict."
         }
         _ if line.starts_with(';') || line.starts_with("//") => "Start a comment with `#`.",
+        _ if has_open_quote(line) => {
+            "Close it, or put a text of several lines between `\"\"\"` and `\"\"\"`."
+        }
+        _ if LISTS.iter().any(|heading| line.eq_ignore_ascii_case(heading)) => {
+            "Give each of these headings double brackets, as in `[[rule]]`."
+        }
         None if !line.starts_with(['[', '"']) => {
             "Write a setting as `key = value`, and put `#` before a title."
         }

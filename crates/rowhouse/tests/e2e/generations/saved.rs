@@ -62,6 +62,8 @@ async fn toml_reads_the_same_however_it_is_saved_or_the_line_and_the_cause_are_n
             "= \"50\"",
             "line 7: This cannot be read: invalid type: string \"50\", expected a whole number",
         ),
+        ("\"admin\"", "\"Two\nlines\"", "line 3: This is not valid TOML: the quote is not closed"),
+        ("[agent]", "[rule]\n[rule]\n[agent]", "line 2: This is not valid TOML: duplicate key. Give each"),
         ("step_limit", "steps", "line 7: This cannot be read: unknown field `steps`"),
     ] {
         edit(&stack, coder, old, new);
