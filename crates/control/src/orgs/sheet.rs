@@ -128,8 +128,14 @@ fn read_or_refuse(file: &[u8]) -> Result<Sheet, LineProblem> {
 /// is passed over even if it has a comma, or is the word "Member".
 fn find_headings(text: &str) -> Option<(u8, Row)> {
     let known = |row: &Row| row.cells.iter().filter_map(|cell| Column::of(cell)).collect::<Vec<_>>();
-    let names_people =
-        |row: &Row| known(row).iter().any(|it| matches!(it, Column::Username | Column::Name | Column::Email));
+    // In `bob,member`, that word is a role.
+    let is_person = |row: &Row| {
+        known(row).len() == 1 && row.cells.iter().skip(1).any(|cell| cell.eq_ignore_ascii_case("member"))
+    };
+    let names_people = |row: &Row| {
+        !is_person(row)
+            && known(row).iter().any(|it| matches!(it, Column::Username | Column::Name | Column::Email))
+    };
     let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
         rows(text, delimiter).take(HEADING_ROWS).filter(names_people).map(move |row| (delimiter, row))
     });

@@ -129,7 +129,7 @@ async fn a_code_goes_to_one_client_for_one_agent_once() {
 
     let app = App::register(&ada).await;
     let asked = ada.post(LOOKUP, json!({ "query": app.query(&[]) })).await.ok();
-    let expected = json!({ "client": "Editor", "publisher": null, "agent": "assistant", "redirect_host": "127.0.0.1", "is_local": true });
+    let expected = json!({ "client": "Editor", "publisher": null, "agent": "assistant", "team": "default", "redirect_host": "127.0.0.1", "is_local": true });
     assert_eq!(asked, expected);
     let faults: [(Changes, &str); 8] = [
         (&[("redirect_uri", "https://other.example/back")], "has not registered"),
