@@ -32,7 +32,7 @@ def start() -> None:
         extra_groups=[],
         cwd="/",
         env={"NOTIFY_SOCKET": "@" + notices.getsockname()[1:].decode()},
-        stdout=pathlib.Path("/run/journal").open("a"),
+        stdout=os.open("/run/journal", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
         stderr=subprocess.STDOUT,
     )
     ready, _, _ = select.select([notices, os.pidfd_open(process.pid)], [], [])

@@ -21,8 +21,18 @@ import { Note } from "../ui/Note";
 type Name = Quota["name"];
 
 const kinds: Record<Name, { label: string; unit: string; least: number; say: (amount: number) => string }> = {
-  disk_mib: { label: "Disk", unit: "MiB", least: 1, say: (mib) => `${formatBytes(mib * 2 ** 20)} for each box` },
-  turns_per_hour: { label: "Turns", unit: "Turns an hour", least: 1, say: (n) => `${plural(n, "turn")} an hour` },
+  disk_mib: {
+    label: "Disk",
+    unit: "MiB",
+    least: 1,
+    say: (mib) => `${formatBytes(mib * 2 ** 20)} for each box`,
+  },
+  turns_per_hour: {
+    label: "Turns",
+    unit: "Turns an hour",
+    least: 1,
+    say: (n) => `${plural(n, "turn")} an hour`,
+  },
   requests_per_minute: {
     label: "Requests",
     unit: "Requests a minute",
@@ -163,7 +173,9 @@ function QuotaDialog({ onClose }: { onClose: () => void }) {
         min={kinds[name].least}
         hint="Leave it empty for no limit, whatever a wider scope has set."
       />
-      {deletes(name) && <Note tone="warning">What is older is deleted at once, and cannot be brought back.</Note>}
+      {deletes(name) && (
+        <Note tone="warning">What is older is deleted at once, and cannot be brought back.</Note>
+      )}
     </FormDialog>
   );
 }
