@@ -3281,6 +3281,8 @@ export interface components {
             /** @description The cause and the remedy. Null if it was done. */
             failure: string | null;
             id: string;
+            /** @description It was to be restarted, and was not running. */
+            skipped: boolean;
         };
         BoxOutcomes: {
             items: components["schemas"]["BoxOutcome"][];
