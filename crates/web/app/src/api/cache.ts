@@ -26,5 +26,13 @@ export function cachedMe() {
 
 /** Fetches again whatever is cached under these subjects, such as `"members"`. */
 export async function refresh(...subjects: string[]) {
-  await Promise.all(subjects.map((subject) => cache.invalidateQueries({ queryKey: [subject] })));
+  await Promise.all(subjects.map(fetchAgain));
+}
+
+/** A first fetch that is under way is joined and not restarted, though its answer may be from before the change. */
+async function fetchAgain(subject: string) {
+  const queryKey = [subject];
+  const firstFetches = cache.isFetching({ queryKey, predicate: ({ state }) => state.data === undefined });
+  await cache.invalidateQueries({ queryKey });
+  if (firstFetches > 0) await cache.invalidateQueries({ queryKey });
 }
