@@ -7,8 +7,7 @@ use crate::shell::{command, target};
 
 /// The modules ask the database nothing that the rest do not, or choose their database themselves.
 const LEFT_OUT: &str = "brokers:: clients:: conformance:: docker:: documents:: edges:: files:: hostile:: \
-                        kubernetes:: limits:: model_streams:: presets:: programs:: serving:: storage:: tools:: \
-                        watcher::receivers::";
+                        kubernetes:: limits:: model_streams:: presets:: programs:: serving:: storage:: tools::";
 
 /// Where Debian has the server's programs, off the `PATH`.
 const DEBIANS_FOLDER: &str = "/usr/lib/postgresql";

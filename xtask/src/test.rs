@@ -75,12 +75,13 @@ pub(crate) fn everything() -> anyhow::Result<()> {
     run(&mut command("cargo", BUILD))?;
     let mut tests = command("cargo", "test --locked --workspace --no-fail-fast --");
     tests.args(Lab::ALL.iter().flat_map(|lab| ["--skip".to_owned(), lab.filter()]));
-    run(tests.envs(python.iter().map(|bin| ("ROWHOUSE_TEST_PYTHON", bin.join("python")))))?;
+    let python = python.ok().map(|bin| ("ROWHOUSE_TEST_PYTHON", bin.join("python")));
+    run(tests.envs(python.clone()))?;
     // The backends' unit tests have those names in their paths too, and need no lab.
     run(command("cargo", "test --locked --workspace --lib --bins --").args(Lab::ALL.map(Lab::filter)))?;
     labs.into_iter().try_for_each(|lab| run(&mut lab.tests()))?;
     if has_postgres {
-        run(&mut postgres::end_to_end_tests())?;
+        run(postgres::end_to_end_tests().envs(python))?;
     }
 
     if machine::has("chromium") || std::env::var_os("CHROMIUM").is_some() {
