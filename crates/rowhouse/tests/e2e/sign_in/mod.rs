@@ -40,9 +40,5 @@ fn bearer(stack: &Stack, made: &Value) -> Client {
 
 /// The records whose action starts so, the oldest first, as `actor | action | subject | detail`.
 async fn audited(stack: &Stack, action: &str) -> Vec<String> {
-    let page = stack.operator().get(&format!("/api/v1/audit?limit=200&action={action}")).await.ok();
-    let line = |event: &Value| {
-        ["actor", "action", "subject", "detail"].map(|it| event[it].as_str().unwrap()).join(" | ")
-    };
-    page["items"].as_array().unwrap().iter().rev().map(line).collect()
+    crate::ledger::audited(&stack.operator(), &format!("action={action}")).await
 }

@@ -1,14 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link, useLocation, useNavigate } from "@tanstack/react-router";
+import { useLocation, useNavigate } from "@tanstack/react-router";
 
 import { api, bodyOf } from "../api/client";
 import { Failure } from "../api/failure";
 import type { InvitePreview } from "../api/types";
-import { buttonStyle } from "../ui/Button";
-import { FailureNote } from "../ui/FailureNote";
 import { TextField, verbatim } from "../ui/Field";
 import { type Entries, Form } from "../ui/Form";
 import { Loading } from "../ui/Loaded";
+import { BrokenLink } from "./BrokenLink";
 import { Doorway } from "./Doorway";
 import { NewPasswordField } from "./NewPasswordField";
 import { beginSession } from "./session";
@@ -35,14 +34,7 @@ function Invite({ token }: { token: string }) {
   });
   if (invite) return <JoinForm token={token} invite={invite} />;
   if (!error) return <Loading />;
-  return (
-    <Doorway title="This link does not work">
-      <FailureNote error={error} />
-      <Link to="/" className={`${buttonStyle("plain")} mt-5 w-full`}>
-        Go to sign-in
-      </Link>
-    </Doorway>
-  );
+  return <BrokenLink error={error} />;
 }
 
 function JoinForm({ token, invite }: { token: string; invite: InvitePreview }) {

@@ -1,13 +1,12 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
+import { AllowOrDeny } from "../account/AllowOrDeny";
 import { Doorway } from "../account/Doorway";
 import { useMe } from "../account/session";
 import { api, bodyOf } from "../api/client";
 import type { Consent } from "../api/types";
-import { useStill } from "../approvals/useStill";
 import { TeamField } from "../orgs/TeamField";
-import { Button } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { Foreign } from "../ui/Foreign";
 import { Loading } from "../ui/Loaded";
@@ -37,7 +36,6 @@ function Question({ consent, query }: { consent: Consent; query: string }) {
   const { client, publisher, agent, redirect_host, is_local } = consent;
   const me = useMe();
   // Another window could open this one under a pointer that is about to click.
-  const { watched, still, isStill } = useStill();
   const deciding = useMutation({
     mutationFn: (allow: boolean) => bodyOf(api.POST("/api/v1/consents", { body: { query, allow } })),
     onSuccess: ({ redirect_to }) => location.replace(redirect_to),
@@ -72,19 +70,7 @@ function Question({ consent, query }: { consent: Consent; query: string }) {
             : `, and you trust ${redirect_host}.`}
         </Note>
         <FailureNote error={deciding.error} />
-        <div ref={watched} className="grid grid-cols-2 gap-2">
-          <Button busy={decided && !deciding.variables} onClick={() => !decided && deciding.mutate(false)}>
-            Deny
-          </Button>
-          <Button
-            tone="primary"
-            busy={decided && deciding.variables}
-            aria-disabled={!still}
-            onClick={() => isStill() && !decided && deciding.mutate(true)}
-          >
-            Allow
-          </Button>
-        </div>
+        <AllowOrDeny given={decided ? deciding.variables : undefined} onAnswer={deciding.mutate} />
       </div>
     </Doorway>
   );

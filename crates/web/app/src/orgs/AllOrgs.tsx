@@ -18,7 +18,7 @@ import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import { ConfirmByName } from "./ConfirmByName";
 import { InviteLink } from "./invitations";
-import { MoreRows } from "./MoreRows";
+import { MoreRows } from "../ui/MoreRows";
 import type { OrgSummary } from "./queries";
 
 const word = { autoComplete: "off", required: true, ...verbatim };

@@ -2,9 +2,8 @@ import type { InfiniteData, UseInfiniteQueryResult } from "@tanstack/react-query
 import type { ReactNode } from "react";
 
 import { Rows } from "../settings/layout";
-import { Button } from "../ui/Button";
-import { FailureNote } from "../ui/FailureNote";
 import { Loaded } from "../ui/Loaded";
+import { MoreRows } from "../ui/MoreRows";
 
 /** The options of an infinite query over one of the API's lists. */
 export const byCursor = {
@@ -27,16 +26,7 @@ export function PagedRows<T>({ query, empty, more = "Show older", children }: Pa
       {({ pages }) => (
         <>
           <Rows empty={empty}>{pages.flatMap(({ items }) => items).map(children)}</Rows>
-          <FailureNote error={query.error} />
-          {query.hasNextPage && (
-            <Button
-              className="self-center"
-              busy={query.isFetchingNextPage}
-              onClick={() => void query.fetchNextPage()}
-            >
-              {more}
-            </Button>
-          )}
+          <MoreRows query={query} label={more} />
         </>
       )}
     </Loaded>

@@ -10,7 +10,7 @@ import type { Invitation, Role } from "../api/types";
 import { ImportDialog } from "../orgs/ImportDialog";
 import { InviteDialog, InviteLink } from "../orgs/invitations";
 import { MemberList } from "../orgs/MemberList";
-import { MoreRows } from "../orgs/MoreRows";
+import { MoreRows } from "../ui/MoreRows";
 import { type MemberStatus, teamsQuery } from "../orgs/queries";
 import { byCursor } from "../records/PagedRows";
 import { Button, buttonStyle } from "../ui/Button";

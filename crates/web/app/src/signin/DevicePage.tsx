@@ -2,11 +2,11 @@ import { useMutation } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { useState } from "react";
 
+import { AllowOrDeny } from "../account/AllowOrDeny";
 import { Doorway } from "../account/Doorway";
 import { useMe } from "../account/session";
 import { api, bodyOf } from "../api/client";
-import { useStill } from "../approvals/useStill";
-import { Button, buttonStyle } from "../ui/Button";
+import { buttonStyle } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { TextField, verbatim } from "../ui/Field";
 import { Foreign } from "../ui/Foreign";
@@ -52,7 +52,6 @@ export function DevicePage() {
 
 function Question({ code, device: { label, address, is_nearby, scopes, expires_in_s } }: Waiting) {
   const me = useMe();
-  const { watched, still, isStill } = useStill();
   const deciding = useMutation({
     mutationFn: (allow: boolean) =>
       api.POST("/api/v1/device-decisions", { body: { user_code: code, allow } }),
@@ -67,7 +66,6 @@ function Question({ code, device: { label, address, is_nearby, scopes, expires_i
       expires_in_s === null ? "When you sign it out" : formatUntil(new Date(expires_in_s * 1000).toJSON(), 0),
     "Your account": me.name,
   };
-  const busy = deciding.isPending;
   return (
     <Doorway title="Let this device act as you?" lead="You can sign it out in Settings, under Devices.">
       <div className="flex flex-col gap-5">
@@ -84,19 +82,7 @@ function Question({ code, device: { label, address, is_nearby, scopes, expires_i
           Allow it only if you have just run “rowhouse login” yourself. If someone sent you the code, deny it.
         </Note>
         <FailureNote error={deciding.error} />
-        <div ref={watched} className="grid grid-cols-2 gap-2">
-          <Button busy={busy && !deciding.variables} onClick={() => !busy && deciding.mutate(false)}>
-            Deny
-          </Button>
-          <Button
-            tone="primary"
-            busy={busy && deciding.variables}
-            aria-disabled={!still}
-            onClick={() => isStill() && !busy && deciding.mutate(true)}
-          >
-            Allow
-          </Button>
-        </div>
+        <AllowOrDeny given={deciding.isPending ? deciding.variables : undefined} onAnswer={deciding.mutate} />
       </div>
     </Doorway>
   );

@@ -1,11 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link, useLocation } from "@tanstack/react-router";
+import { useLocation } from "@tanstack/react-router";
 
+import { BrokenLink } from "../account/BrokenLink";
 import { Doorway } from "../account/Doorway";
 import { NewPasswordField } from "../account/NewPasswordField";
 import { api, bodyOf } from "../api/client";
-import { buttonStyle } from "../ui/Button";
-import { FailureNote } from "../ui/FailureNote";
 import { type Entries, Form } from "../ui/Form";
 import { Loading } from "../ui/Loaded";
 import { Note } from "../ui/Note";
@@ -44,12 +43,5 @@ export function ResetPage() {
     );
   }
   if (!error) return <Loading />;
-  return (
-    <Doorway title="This link does not work">
-      <FailureNote error={error} />
-      <Link to="/" className={`${buttonStyle("plain")} mt-5 w-full`}>
-        Go to sign-in
-      </Link>
-    </Doorway>
-  );
+  return <BrokenLink error={error} />;
 }

@@ -1,10 +1,15 @@
 import type { UseInfiniteQueryResult } from "@tanstack/react-query";
 
-import { Button } from "../ui/Button";
-import { FailureNote } from "../ui/FailureNote";
+import { Button } from "./Button";
+import { FailureNote } from "./FailureNote";
 
-/** Goes under a list that is in the order of names. */
-export function MoreRows({ query }: { query: UseInfiniteQueryResult<unknown> }) {
+interface MoreRowsProps {
+  query: UseInfiniteQueryResult<unknown>;
+  label?: string;
+}
+
+/** Goes under a list that is fetched a page at a time. */
+export function MoreRows({ query, label = "Show more" }: MoreRowsProps) {
   return (
     <>
       <FailureNote error={query.error} />
@@ -14,7 +19,7 @@ export function MoreRows({ query }: { query: UseInfiniteQueryResult<unknown> }) 
           busy={query.isFetchingNextPage}
           onClick={() => void query.fetchNextPage()}
         >
-          Show more
+          {label}
         </Button>
       )}
     </>
