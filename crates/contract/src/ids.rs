@@ -124,6 +124,12 @@ ids! {
     ChatId = "chat";
     PreviewId = "view";
     SshKeyId = "key";
+    ImageId = "img";
+    CheckpointId = "ckpt";
+    /// Slow work on a box or an image.
+    OperationId = "op";
+    /// A link to a conversation or a screen.
+    ShareId = "share";
 }
 
 impl BoxId {
