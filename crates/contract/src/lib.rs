@@ -63,8 +63,8 @@ pub const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
-/// The tools that the guest's dispatcher offers, by name.
-pub const CORE_TOOLS: [&str; 17] = [
+/// The tools that the guest's dispatcher offers, by name. The last two need programs that a box may lack.
+pub const CORE_TOOLS: [&str; 19] = [
     "shell",
     "read",
     "write",
@@ -82,6 +82,8 @@ pub const CORE_TOOLS: [&str; 17] = [
     "skill",
     "remind",
     "preview",
+    "browser",
+    "screen",
 ];
 
 /// Those of [`CORE_TOOLS`] that mean something only inside a turn of our own harness.

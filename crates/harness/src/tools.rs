@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::outbox;
 
 pub trait Tools: Send + Sync {
-    /// Describes those of the named tools that exist.
+    /// Describes those of the named tools that exist, and whose programs the box has.
     fn specs(&self, names: &[String]) -> Vec<ToolSpec>;
 
     /// Describes the tools of the box's connectors, which may have to start for it.

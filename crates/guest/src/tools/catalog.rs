@@ -6,13 +6,13 @@ use rowhouse_harness::{ToolOutput, ToolSpec};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Call, background, edit, platform, preview, read, search, share, shell, skill, subagent, todo, web_fetch,
-    write,
+    Call, Dispatcher, background, browser, edit, platform, preview, read, screen, search, share, shell,
+    skill, subagent, todo, web_fetch, write,
 };
 
 pub(super) struct Tool {
     pub(super) name: &'static str,
-    description: &'static str,
+    pub(super) description: &'static str,
     pub(super) parameters: &'static [Parameter],
     /// The arguments of a good call, shown after a bad one.
     pub(super) example: &'static str,
@@ -33,15 +33,15 @@ pub(super) enum Kind {
     Flag,
 }
 
-const fn required(name: &'static str, description: &'static str) -> Parameter {
+pub(super) const fn required(name: &'static str, description: &'static str) -> Parameter {
     Parameter { name, kind: Kind::Text, required: true, description }
 }
 
-const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Parameter {
+pub(super) const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Parameter {
     Parameter { name, kind, required: false, description }
 }
 
-static TOOLS: [Tool; 17] = [
+static TOOLS: [Tool; 19] = [
     Tool {
         name: "shell",
         description: "Run a shell command and return its output. Each call starts in the working folder.",
@@ -229,6 +229,8 @@ static TOOLS: [Tool; 17] = [
         example: r#"{"action": "start", "name": "site", "command": "npm run dev"}"#,
         run: |call| Box::pin(preview::run(call)),
     },
+    browser::TOOL,
+    screen::TOOL,
 ];
 
 pub(super) fn find(name: &str) -> Option<&'static Tool> {
@@ -236,6 +238,16 @@ pub(super) fn find(name: &str) -> Option<&'static Tool> {
 }
 
 impl Tool {
+    /// Fails, with what to install, if the box lacks the tool's programs. It is asked each time, as a member can
+    /// install them while the box runs.
+    pub(super) fn check_programs(&self, dispatcher: &Dispatcher) -> Result<(), Fault> {
+        match self.name {
+            "browser" => browser::check_programs(dispatcher),
+            "screen" => screen::check_programs(dispatcher),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn spec(&self) -> ToolSpec {
         let properties: Map<_, _> =
             self.parameters.iter().map(|parameter| (parameter.name.to_owned(), parameter.schema())).collect();

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod background;
+mod browser;
 mod catalog;
 mod connectors;
 mod edit;
@@ -17,6 +18,7 @@ mod platform;
 mod preview;
 mod read;
 mod refusals;
+mod screen;
 mod search;
 mod share;
 mod shell;
@@ -95,7 +97,8 @@ impl Dispatcher {
 
 impl Tools for Dispatcher {
     fn specs(&self, names: &[String]) -> Vec<ToolSpec> {
-        names.iter().filter_map(|name| catalog::find(name)).map(Tool::spec).collect()
+        let named = names.iter().filter_map(|name| catalog::find(name));
+        named.filter(|tool| tool.check_programs(self).is_ok()).map(Tool::spec).collect()
     }
 
     fn connector_tools(&self) -> BoxFuture<'_, Offer> {
@@ -124,6 +127,7 @@ impl Tools for Dispatcher {
                     format!("Use one of: {}.", CORE_TOOLS.join(", ")),
                 )
             })?;
+            tool.check_programs(&dispatcher)?;
             let call = Call { dispatcher, arguments: Arguments::check(tool, arguments)?, live, cancel };
             match permit::check(&call, tool.name).await? {
                 None => (tool.run)(call).await,

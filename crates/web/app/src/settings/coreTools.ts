@@ -16,4 +16,6 @@ export const CORE_TOOLS = [
   "skill",
   "remind",
   "preview",
+  "browser",
+  "screen",
 ];
