@@ -156,6 +156,11 @@ impl BoxId {
     pub fn of_connector(&self, connector: &ConnectorId) -> Self {
         Self::from_bytes(&Sha256::digest(format!("{self}/connector:{connector}")))
     }
+
+    /// The id of the box that never runs, and whose home holds what root has changed in this one's image.
+    pub fn overlay(&self) -> Self {
+        Self::from_bytes(&Sha256::digest(format!("{self}/overlay")))
+    }
 }
 
 #[cfg(test)]

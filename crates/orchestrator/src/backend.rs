@@ -2,6 +2,7 @@
 //!
 //! `tests/e2e/conformance` holds every backend to this contract.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +27,22 @@ pub(crate) struct Spec {
     /// The home that it shares with other boxes, and has at `/rooms`. For a maintenance box, the tree that the
     /// home goes with or is.
     pub(crate) rooms: Option<Tree>,
+    /// `None` for the backend's default.
+    pub(crate) image: Option<Image>,
+    /// Its programs run as root, and it has an overlay.
+    pub(crate) root: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Image {
+    pub(crate) name: String,
+    /// What an engine or a node pulls.
+    pub(crate) reference: Option<String>,
+    /// The box that never runs, and whose home is the root file system.
+    pub(crate) files: Option<BoxId>,
+    /// A digest of those files.
+    pub(crate) content: String,
+    pub(crate) environment: BTreeMap<String, String>,
 }
 
 /// The home of a box that never runs. Every box has the same user, so what one writes there, any other can change.
@@ -46,6 +63,23 @@ impl Spec {
     pub(crate) fn tree(&self) -> Option<&BoxId> {
         self.rooms.as_ref().filter(|_| self.maintains.is_none()).map(|tree| &tree.id)
     }
+
+    pub(crate) fn image_files(&self) -> Option<&BoxId> {
+        self.image.as_ref()?.files.as_ref()
+    }
+
+    /// The homes of boxes that never run, and that this one has mounted. None may be deleted under it.
+    pub(crate) fn mounted(&self) -> Vec<BoxId> {
+        let overlay = self.root.then(|| self.id.overlay());
+        self.tree().into_iter().chain(self.image_files()).cloned().chain(overlay).collect()
+    }
+}
+
+/// As [`Spec::mounted`], for a box that is adopted.
+pub(crate) fn mounted_by(run: &dyn Run) -> Vec<BoxId> {
+    let RunningBox { rooms, image_files, overlay_on, .. } = run.describe();
+    let named = rooms.into_iter().chain(image_files).filter_map(|id| id.parse().ok());
+    named.chain(overlay_on.map(|_| run.id().overlay())).collect()
 }
 
 /// What a slow start is doing, as a sentence for the member who waits.

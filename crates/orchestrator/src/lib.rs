@@ -22,8 +22,8 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use rowhouse_contract::metrics::{self, Watched};
-use rowhouse_contract::proto::HomeSize;
 use rowhouse_contract::proto::orchestrator_server::OrchestratorServer;
+use rowhouse_contract::proto::{BackendTraits, HomeSize};
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::Entrance;
 use rowhouse_library::LibraryService;
@@ -50,6 +50,17 @@ pub enum BackendConfig {
     Native(native::Config),
     Docker(Box<docker::Config>),
     Kubernetes(Box<kubernetes::Config>),
+}
+
+impl BackendConfig {
+    fn traits(&self) -> BackendTraits {
+        let (name, is_native) = match self {
+            Self::Native(_) => ("native", true),
+            Self::Docker(_) => ("docker", false),
+            Self::Kubernetes(_) => ("kubernetes", false),
+        };
+        BackendTraits { name: name.to_owned(), unpacks_images: is_native, gives_root: is_native }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,12 +104,13 @@ pub async fn run(
         }
         BackendConfig::Native(_) | BackendConfig::Docker(_) => [None; 2],
     };
+    let traits = config.backend.traits();
     let (backend, broken) = open_backend(config).await?;
     let libraries = backend.libraries().map(LibraryService::server);
     let fleet = Fleet::adopt(backend, max_boxes).await?;
 
     let unmeasured = HomeSize { volume_bytes, tree_volume_bytes, ..HomeSize::default() };
-    let service = service::Service::new(fleet.clone(), disks, unmeasured);
+    let service = service::Service::new(fleet.clone(), disks, unmeasured, traits);
     let (seen, all) = (service.clone(), fleet.clone());
     watching::declare();
     let for_watcher =

@@ -10,13 +10,14 @@ use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::hold_update::Kind;
 use rowhouse_contract::proto::orchestrator_server::Orchestrator;
 use rowhouse_contract::proto::{
-    BoxRef, BoxSpec, Done, Fault, HoldRequest, HoldUpdate, HomeSize, InspectReply, InspectRequest, Limits,
-    MeasureReply, MeasureRequest, ReadyRequest, ReportDiskRequest, RunningBox, SetIdleRequest, StopRequest,
+    BackendTraits, BoxImage, BoxRef, BoxSpec, DescribeRequest, Done, Fault, HoldRequest, HoldUpdate,
+    HomeSize, InspectReply, InspectRequest, Limits, MeasureReply, MeasureRequest, ReadyRequest,
+    ReportDiskRequest, RunningBox, SetIdleRequest, StopRequest,
 };
 use rowhouse_contract::trace::{self, TraceId};
 use tonic::{Code, Request, Response, Status};
 
-use crate::backend::{Spec, Tree};
+use crate::backend::{Image, Spec, Tree};
 use crate::disks::Disks;
 use crate::fleet::{Fleet, Refusal};
 
@@ -40,11 +41,17 @@ pub(crate) struct Service {
     disks: Option<Arc<Disks>>,
     /// All that is known of a home without `disks`.
     unmeasured: HomeSize,
+    traits: BackendTraits,
 }
 
 impl Service {
-    pub(crate) fn new(fleet: Arc<Fleet>, disks: Option<Arc<Disks>>, unmeasured: HomeSize) -> Self {
-        Self { fleet, disks, unmeasured }
+    pub(crate) fn new(
+        fleet: Arc<Fleet>,
+        disks: Option<Arc<Disks>>,
+        unmeasured: HomeSize,
+        traits: BackendTraits,
+    ) -> Self {
+        Self { fleet, disks, unmeasured, traits }
     }
 
     /// Those of the boxes that run, with what they use.
@@ -151,6 +158,10 @@ impl Orchestrator for Service {
         self.fleet.ready().await?;
         Ok(Response::new(Done {}))
     }
+
+    async fn describe(&self, _: Request<DescribeRequest>) -> Result<Response<BackendTraits>, Status> {
+        Ok(Response::new(self.traits.clone()))
+    }
 }
 
 fn parsed(ids: &[String]) -> Result<Vec<BoxId>, Status> {
@@ -181,6 +192,18 @@ fn checked(spec: BoxSpec) -> Result<Spec, Status> {
         maintains: spec.maintains.map(BoxId::try_from).transpose()?,
         needs_home: spec.needs_home,
         rooms: tree.map(|id| Tree { id, is_needed: spec.needs_rooms }),
+        image: spec.image.map(checked_image).transpose()?,
+        root: spec.root,
+    })
+}
+
+fn checked_image(image: BoxImage) -> Result<Image, Status> {
+    Ok(Image {
+        name: image.name,
+        reference: Some(image.reference).filter(|reference| !reference.is_empty()),
+        files: image.files.map(BoxId::try_from).transpose()?,
+        content: image.content,
+        environment: image.environment.into_iter().collect(),
     })
 }
 

@@ -165,6 +165,14 @@ CREATE TABLE boxes (
     UNIQUE (team_id, agent_id, holder, purpose)
 );
 
+-- What root has changed outside a box's home. Each is the home of a box that never runs and has no row of its own.
+CREATE TABLE overlays (
+    id      TEXT NOT NULL PRIMARY KEY,
+    box_id  TEXT NOT NULL UNIQUE REFERENCES boxes (id) ON DELETE CASCADE,
+    -- The digest of the image that it lies on.
+    content TEXT NOT NULL
+);
+
 -- Boxes whose homes the orchestrator has yet to delete.
 CREATE TABLE discarded_boxes (
     id           TEXT NOT NULL PRIMARY KEY,

@@ -140,6 +140,7 @@ impl Control {
             needs_home,
             rooms: tree.as_ref().map(BoxId::to_string),
             needs_rooms,
+            ..BoxSpec::default()
         };
         self.hold_as_specified(&id, spec, Progress::default()).await
     }

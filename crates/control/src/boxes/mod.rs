@@ -11,6 +11,7 @@ mod hold;
 mod links;
 mod maintenance;
 mod mcp;
+mod overlays;
 mod process;
 mod reported_sizes;
 mod shared;
@@ -24,7 +25,8 @@ use std::time::Duration;
 
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{
-    BoxRef, Fault, InspectRequest, ReadyRequest, RunningBox, SetIdleRequest, StopRequest,
+    BackendTraits, BoxRef, DescribeRequest, Fault, InspectRequest, ReadyRequest, RunningBox, SetIdleRequest,
+    StopRequest,
 };
 use rowhouse_store::{AgentRow, BoxRow};
 
@@ -80,6 +82,13 @@ impl Control {
             .ask_orchestrator(|mut client| async move { client.ready(ReadyRequest {}).await })
             .await
             .map(drop)
+    }
+
+    /// What the backend can do.
+    pub(crate) async fn backend_traits(&self) -> Result<BackendTraits> {
+        self.peers
+            .ask_orchestrator(|mut client| async move { client.describe(DescribeRequest {}).await })
+            .await
     }
 
     pub(crate) async fn send_idle_time(&self, agent: &AgentRow) -> Result<()> {

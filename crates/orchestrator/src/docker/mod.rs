@@ -131,6 +131,8 @@ impl Docker {
             maintains: None,
             needs_home: false,
             rooms: None,
+            image: None,
+            root: false,
         };
         let (progress, _waiting) = tokio::sync::watch::channel(String::new());
         self.clone().start(spec, progress).await?.stop().await;

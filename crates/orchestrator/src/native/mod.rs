@@ -101,6 +101,8 @@ impl Native {
             maintains: None,
             needs_home: false,
             rooms: None,
+            image: None,
+            root: false,
         };
         let folder = self.config.storage.join("probe");
         let jailed = self.jail(&spec, &folder, &folder).await.map(drop);

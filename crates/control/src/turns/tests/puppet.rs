@@ -72,6 +72,7 @@ service! {
         set_idle(SetIdleRequest) -> Done = Done {};
         inspect(InspectRequest) -> InspectReply = InspectReply::default();
         ready(ReadyRequest) -> Done = Done {};
+        describe(DescribeRequest) -> BackendTraits = BackendTraits::default();
     }
 }
 

@@ -1,0 +1,32 @@
+//! Which boxes have an overlay, and on which image.
+
+use rowhouse_contract::ids::BoxId;
+
+use crate::values::record;
+use crate::{Reader, Result, Writer};
+
+record! {
+    pub struct OverlayRow {
+        /// The overlay is this id's home.
+        id: BoxId,
+        box_id: BoxId,
+        /// The digest of the image that it lies on.
+        content: String,
+    }
+}
+
+impl Reader {
+    pub async fn find_overlay(&mut self, id: &BoxId) -> Result<Option<OverlayRow>> {
+        self.first("SELECT * FROM overlays WHERE id = $1", &[id]).await
+    }
+}
+
+impl Writer {
+    /// Adds nothing if the box has been removed.
+    pub async fn set_overlay(&mut self, of: &BoxId, content: Option<&str>) -> Result<()> {
+        self.run("DELETE FROM overlays WHERE box_id = $1", &[of]).await?;
+        let Some(content) = content else { return Ok(()) };
+        let sql = "INSERT INTO overlays (id, box_id, content) SELECT $1, id, $3 FROM boxes WHERE id = $2";
+        self.run(sql, &[&of.overlay(), of, &content]).await
+    }
+}
