@@ -25,7 +25,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .skip_debug([".rowhouse.v1.ProviderDraft", ".rowhouse.v1.SecretDraft", ".rowhouse.v1.ConnectorDraft"])
         .skip_debug([".rowhouse.v1.GuestNetwork", ".rowhouse.v1.WebSearchDraft"])
         .skip_debug([".rowhouse.v1.IdpDraft", ".rowhouse.v1.TotpSeed", ".rowhouse.v1.BotDraft"])
-        .skip_debug([".rowhouse.v1.PushSubscriptionDraft", ".rowhouse.v1.PushMessage"])
+        .skip_debug([
+            ".rowhouse.v1.PushSubscriptionDraft",
+            ".rowhouse.v1.PushMessage",
+            ".rowhouse.v1.DepotKey",
+        ])
         .compile_fds(protox::compile(contracts, ["proto"])?)?;
     Ok(())
 }

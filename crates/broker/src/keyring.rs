@@ -1,18 +1,19 @@
 //! The Keyring service: the broker's half of replacing the master key, and of recovering it. No call returns a
-//! secret, or a key in the clear but for the recovery key during set-up.
+//! secret, or a key in the clear but for the recovery key during set-up and those with which the edge encrypts
+//! checkpoints.
 
 use std::sync::{Arc, Mutex};
 
 use rowhouse_contract::proto::{
-    BeginRotationRequest, Done, GetKeyStateRequest, KeyState, RecoveryKeyEnding, RecoveryRequest,
-    RecoveryState, SealedTexts, ShownRecoveryKey, WrappedKeys, keyring_server,
+    BeginRotationRequest, DepotKey, Done, GetKeyStateRequest, KeyState, RecoveryKeyEnding, RecoveryRequest,
+    RecoveryState, SealedDepotKey, SealedTexts, ShownRecoveryKey, WrappedKeys, keyring_server,
 };
 use tonic::{Request, Response, Status};
 
 use crate::key_file::{KeyFile, Keys, new_key};
 use crate::recovery::RecoveryFile;
 use crate::vault::{Vault, prefix};
-use crate::{durable, lock};
+use crate::{depot_keys, durable, lock};
 
 pub(crate) struct Keyring {
     vault: Arc<Vault>,
@@ -71,6 +72,17 @@ impl keyring_server::Keyring for Keyring {
         let prefix = self.state().prefix;
         self.with_recovery(move |file| file.wrap_keys().map(|file| WrappedKeys { file, prefix, old_prefix }))
             .await
+    }
+
+    async fn make_depot_key(
+        &self,
+        request: Request<SealedDepotKey>,
+    ) -> Result<Response<SealedDepotKey>, Status> {
+        Ok(Response::new(depot_keys::make(&self.vault, request.into_inner())))
+    }
+
+    async fn open_depot_key(&self, request: Request<SealedDepotKey>) -> Result<Response<DepotKey>, Status> {
+        Ok(Response::new(depot_keys::open(&self.vault, request.get_ref())))
     }
 }
 

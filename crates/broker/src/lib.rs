@@ -8,6 +8,7 @@
 mod caller;
 mod client_documents;
 mod connectors;
+mod depot_keys;
 mod dialer;
 mod durable;
 mod edge;

@@ -126,6 +126,8 @@ ids! {
     SshKeyId = "key";
     ImageId = "img";
     CheckpointId = "ckpt";
+    /// Where the checkpoints of one box are kept.
+    DepotId = "depot";
     /// Slow work on a box or an image.
     OperationId = "op";
     /// A link to a conversation or a screen.

@@ -36,6 +36,12 @@ pub mod proto {
         }
     }
 
+    impl std::fmt::Debug for DepotKey {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.debug_struct("DepotKey").finish_non_exhaustive()
+        }
+    }
+
     impl std::fmt::Debug for GuestNetwork {
         fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
             f.debug_struct("GuestNetwork").field("link_address", &self.link_address).finish_non_exhaustive()

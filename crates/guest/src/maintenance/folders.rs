@@ -27,12 +27,12 @@ pub(super) fn open(home: &Path, path: &str) -> io::Result<Node> {
     steps(path.as_bytes())?.into_iter().try_fold(Node::home(home)?, |above, name| subfolder(&above, name))
 }
 
-fn subfolder(above: &Node, name: &[u8]) -> io::Result<Node> {
+pub(super) fn subfolder(above: &Node, name: &[u8]) -> io::Result<Node> {
     let node = above.child(name)?;
     if node.metadata()?.is_dir() { Ok(node) } else { Err(ErrorKind::NotADirectory.into()) }
 }
 
-fn make_subfolder(above: &Node, name: &[u8]) -> io::Result<Node> {
+pub(super) fn make_subfolder(above: &Node, name: &[u8]) -> io::Result<Node> {
     match rustix::fs::mkdirat(&above.0, name, Mode::from_raw_mode(FOLDER_MODE)) {
         Ok(()) | Err(Errno::EXIST) => subfolder(above, name),
         Err(error) => Err(error.into()),
@@ -97,7 +97,7 @@ impl Place {
 
 /// No link is followed, a folder that denies access is opened up, and no depth is too great: each subfolder is moved
 /// up into the topmost before it is emptied, so nothing recurses.
-fn delete(parent: &Node, name: &[u8]) -> io::Result<()> {
+pub(super) fn delete(parent: &Node, name: &[u8]) -> io::Result<()> {
     let Some(top) = unlink_unless_folder(parent, name)? else { return Ok(()) };
     while !remove_if_empty(parent, name)? {
         for entry in fs::read_dir(top.path())? {

@@ -3,6 +3,7 @@
 mod folders;
 mod node;
 mod pack;
+mod swap;
 #[cfg(test)]
 mod tests;
 mod unpack;
@@ -19,7 +20,7 @@ use rowhouse_contract::proto::maintenance_server::{Maintenance, MaintenanceServe
 use rowhouse_contract::proto::packed_home::Kind;
 use rowhouse_contract::proto::{
     Fault, FolderChanged, FolderPiece, GuestSetup, HomeFilled, HomePiece, PackHomeRequest, PackedHome,
-    RemoveFolderRequest, folder_piece,
+    RemoveFolderRequest, SwapHomeRequest, folder_piece,
 };
 use rowhouse_contract::wire::Callers;
 use tokio::sync::{mpsc, oneshot};
@@ -136,6 +137,11 @@ impl Maintenance for Service {
     ) -> Result<Response<FolderChanged>, Status> {
         let RemoveFolderRequest { folder } = request.into_inner();
         change(self.home.clone(), move |home| Place::find(home, &folder)?.map_or(Ok(()), Place::clear)).await
+    }
+
+    async fn swap_home(&self, request: Request<SwapHomeRequest>) -> Result<Response<FolderChanged>, Status> {
+        let SwapHomeRequest { stage } = request.into_inner();
+        change(self.home.clone(), move |home| swap::swap(home, &stage)).await
     }
 }
 

@@ -48,19 +48,23 @@ enum Found {
 pub(super) fn pack(home: &Node, out: impl Write) -> io::Result<u64> {
     let mut packer =
         Packer { out, path: Vec::new(), first_names: HashMap::new(), remembered_bytes: 0, left_out: 0 };
-    let mut names = names_in(home)?;
-    // A new volume comes with one, which is root's.
-    let is_ours =
-        |node: Node| node.metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw());
-    names.retain(|name| name != b"lost+found" || home.child(name).is_ok_and(is_ours));
-    packer.folder(home, names, 1)?;
+    packer.folder(home, own_names_in(home)?, 1)?;
     packer.out.write_all(&[0; 2 * BLOCK as usize])?;
     packer.out.flush()?;
     Ok(packer.left_out)
 }
 
+/// Without the `lost+found` that a new volume comes with, which is root's.
+pub(super) fn own_names_in(home: &Node) -> io::Result<Vec<Vec<u8>>> {
+    let mut names = names_in(home)?;
+    let is_ours =
+        |node: Node| node.metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw());
+    names.retain(|name| name != b"lost+found" || home.child(name).is_ok_and(is_ours));
+    Ok(names)
+}
+
 /// A folder that changes while it is read can give a name twice.
-fn names_in(folder: &Node) -> io::Result<Vec<Vec<u8>>> {
+pub(super) fn names_in(folder: &Node) -> io::Result<Vec<Vec<u8>>> {
     let names = folder.list()?.map(|entry| Ok(entry?.file_name().into_vec()));
     let mut names = names.collect::<io::Result<Vec<_>>>()?;
     names.sort_unstable();
