@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".rowhouse.v1.ExecOutput")
         .bytes(".rowhouse.v1.PortInput")
         .bytes(".rowhouse.v1.PortOutput")
+        .bytes(".rowhouse.v1.Screenshot")
         .bytes(".rowhouse.v1.McpPost")
         .bytes(".rowhouse.v1.McpReply")
         .bytes(".rowhouse.v1.FileDownload")

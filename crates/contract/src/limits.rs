@@ -5,6 +5,9 @@ use std::time::Duration;
 /// One connection from a box, from start to end, however slowly either end goes.
 pub const CONNECTION_TIME: Duration = Duration::from_hours(24);
 
+/// How long a person has a box's screen before it goes back to the agent.
+pub const TAKEOVER_TIME: Duration = Duration::from_hours(1);
+
 /// One gRPC message from or to a guest.
 pub const GUEST_MESSAGE_BYTES: usize = 8 << 20;
 

@@ -55,6 +55,7 @@ pub mod rooms;
 pub mod runs;
 pub mod schedules;
 pub mod scopes;
+pub mod screens;
 pub mod secrets;
 pub mod sign_in;
 mod slots;

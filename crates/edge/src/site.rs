@@ -48,7 +48,7 @@ const DEFAULT_HEADERS: [(HeaderName, &str); 7] = [
             With the cookie, a request that is not a GET also needs `X-CSRF-Token` and this site's `Origin`."
     ),
     security(("token" = []), ("cookie" = [])),
-    components(schemas(Problem, openai::OpenAiError, mcp::JsonRpcError, mcp::OAuthRefusal, rest::AttachRequest, rest::AttachInput, rest::AttachProgress, rest::AttachEnd))
+    components(schemas(Problem, openai::OpenAiError, mcp::JsonRpcError, mcp::OAuthRefusal, rest::AttachRequest, rest::AttachInput, rest::AttachProgress, rest::AttachEnd, rest::ScreenInput, rest::ScreenNews))
 )]
 struct Preamble;
 

@@ -9,6 +9,7 @@ mod agents_file;
 mod blocking;
 mod conduit;
 mod container;
+mod desktop;
 mod dev_servers;
 mod errands;
 mod exec;

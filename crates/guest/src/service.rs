@@ -11,6 +11,7 @@ use rowhouse_contract::proto::errands_server::ErrandsServer;
 use rowhouse_contract::proto::guest_mcp_server::GuestMcpServer;
 use rowhouse_contract::proto::guest_server::{Guest, GuestServer};
 use rowhouse_contract::proto::loopback_server::LoopbackServer;
+use rowhouse_contract::proto::screens_server::ScreensServer;
 use rowhouse_contract::proto::terminals_server::TerminalsServer;
 use rowhouse_contract::proto::{
     ExecInput, ExecOutput, FileDone, FileDownload, FilePath, FileUpload, FolderPage, GuestSetup,
@@ -26,6 +27,7 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::{Request, Response, Status, Streaming};
 
+use crate::desktop::Screens;
 use crate::dev_servers::DevServers;
 use crate::errands::Errands;
 use crate::files::{Home, folders, transfer};
@@ -74,6 +76,8 @@ pub(crate) async fn serve(setup: GuestSetup, link: Link, callers: Callers) -> Re
     let dev_servers = DevServersServer::new(DevServers::new(launcher.clone(), settings.clone()));
     let mcp = GuestMcpServer::new(crate::mcp::Service::new(tools.clone(), settings.clone()))
         .max_decoding_message_size(GUEST_MESSAGE_BYTES);
+    let loopback = LoopbackServer::new(Loopback { desktop: tools.desktop.clone() });
+    let screens = ScreensServer::new(Screens { desktop: tools.desktop.clone(), settings: settings.clone() });
     let terminals = Terminals::default();
     let service = GuestServer::new(Service { home, settings, launcher, tools, terminals: terminals.clone() })
         .max_decoding_message_size(GUEST_MESSAGE_BYTES);
@@ -85,7 +89,8 @@ pub(crate) async fn serve(setup: GuestSetup, link: Link, callers: Callers) -> Re
         .initial_connection_window_size(CALLS * CALL_WINDOW_BYTES)
         .add_service(InterceptedService::new(errands, gate.clone()))
         .add_service(InterceptedService::new(dev_servers, gate.clone()))
-        .add_service(InterceptedService::new(LoopbackServer::new(Loopback), gate.clone()))
+        .add_service(InterceptedService::new(loopback, gate.clone()))
+        .add_service(InterceptedService::new(screens, gate.clone()))
         .add_service(InterceptedService::new(TerminalsServer::new(terminals), gate.clone()))
         .add_service(InterceptedService::new(mcp, gate.clone()))
         .add_service(InterceptedService::new(LibraryService::server(OwnShelf::new()), gate.clone()))

@@ -45,6 +45,12 @@ impl<'a> Fields<'a> {
         self.array().map(i32::from_be_bytes)
     }
 
+    /// Whether `expected` comes next. If so, it is read.
+    pub(crate) fn skip(&mut self, expected: &[u8]) -> Result<bool, Stop> {
+        let agrees = self.0.iter().zip(expected).all(|(byte, expected)| byte == expected);
+        if agrees { self.bytes(expected.len()).map(|_| true) } else { Ok(false) }
+    }
+
     /// The rest of the head of a clipboard message, which is alike both ways. An extension negates the length.
     pub(crate) fn clipboard_length(&mut self) -> Result<usize, Stop> {
         self.bytes(3)?;

@@ -7,6 +7,9 @@ use crate::{Area, Encoding, Error, PixelFormat, Rectangle, Size, VERSION};
 /// Asks to share the screen. The other value would have the server drop everyone else.
 const SHARED: u8 = 1;
 
+/// After its type, the whole of the extended clipboard's request for text.
+const CLIPBOARD_REQUEST: [u8; 11] = [0, 0, 0, 0xff, 0xff, 0xff, 0xfc, 2, 0, 0, 1];
+
 /// What zlib and the heads of tiles can add to a rectangle, beyond a byte for each pixel.
 const ZRLE_SLACK: usize = 1024;
 
@@ -24,6 +27,8 @@ pub enum ServerEvent<'a> {
     Data(&'a [u8]),
     /// The last rectangle of the update is whole.
     Updated,
+    /// A program pastes, and the server asks for the text that a client has offered it.
+    ClipboardWanted,
     /// A bell, a colour map or the clipboard. What it holds is dropped unread.
     Dropped,
 }
@@ -139,6 +144,9 @@ fn message(fields: &mut Fields) -> Result<Step, Stop> {
         }
         // The bell.
         2 => 0,
+        3 if fields.skip(&CLIPBOARD_REQUEST)? => {
+            return Ok(Step { event: ServerEvent::ClipboardWanted, unwanted: 0, then: Expecting::Message });
+        }
         3 => fields.clipboard_length()?,
         other => return Err(Error::Message(other).into()),
     };

@@ -108,7 +108,7 @@ impl ViewOnly {
                     }
                     ServerEvent::Rectangle(rectangle) => rectangle.write(&mut passed.to_viewer),
                     ServerEvent::Data(data) => passed.to_viewer.extend_from_slice(data),
-                    ServerEvent::Updated | ServerEvent::Dropped => {}
+                    ServerEvent::Updated | ServerEvent::ClipboardWanted | ServerEvent::Dropped => {}
                 }
             }
             Ok(())

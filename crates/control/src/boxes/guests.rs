@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use rowhouse_contract::box_token::{self, Issuer};
 use rowhouse_contract::ids::{BoxId, random_bytes};
-use rowhouse_contract::limits::CHUNK_BYTES;
+use rowhouse_contract::limits::{CHUNK_BYTES, PICTURE_BYTES};
 use rowhouse_contract::proto::RunningBox;
 use rowhouse_contract::proto::dev_servers_client::DevServersClient;
 use rowhouse_contract::proto::errands_client::ErrandsClient;
@@ -20,6 +20,7 @@ use rowhouse_contract::proto::guest_mcp_client::GuestMcpClient;
 use rowhouse_contract::proto::library_client::LibraryClient;
 use rowhouse_contract::proto::loopback_client::LoopbackClient;
 use rowhouse_contract::proto::maintenance_client::MaintenanceClient;
+use rowhouse_contract::proto::screens_client::ScreensClient;
 use rowhouse_contract::proto::terminals_client::TerminalsClient;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::trace;
@@ -125,6 +126,10 @@ impl Guest {
         matches!(self.address, Address::Remote(_))
     }
 
+    pub(crate) fn is_of_same_run(&self, other: &Self) -> bool {
+        self.run_id == other.run_id
+    }
+
     /// For calls that send little and whose replies are read at once, so that none holds up another.
     pub(crate) fn shared(&self) -> GuestClient<Channel> {
         GuestClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES)
@@ -136,6 +141,10 @@ impl Guest {
 
     pub(crate) fn dev_servers(&self) -> DevServersClient<Channel> {
         DevServersClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES)
+    }
+
+    pub(crate) fn screens(&self) -> ScreensClient<Channel> {
+        ScreensClient::new(self.shared.clone()).max_decoding_message_size(PICTURE_BYTES)
     }
 
     pub(super) fn terminals(&self) -> TerminalsClient<Channel> {

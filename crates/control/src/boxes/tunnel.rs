@@ -1,4 +1,4 @@
-//! A connection to a port of a box's loopback. Its bytes pass unread.
+//! A connection to a port of a box's loopback, or to its screen. Its bytes pass unread.
 
 use std::io;
 use std::pin::Pin;
@@ -38,13 +38,17 @@ impl HeldBox {
 
     /// The tunnel is cut when `end` returns, and keeps what `end` owns until it has closed.
     pub(crate) async fn dial_until(&self, port: u16, end: BoxFuture<'static, ()>) -> Result<Tunnel> {
-        let Ok((client, hang_up)) = self.guest.for_tunnel().await else {
-            return Err(self.why_lost().await);
-        };
+        self.explained(self.promptly(self.guest.tunnel(Kind::Port(port.into()), end)).await?).await
+    }
+}
+
+impl Guest {
+    /// `to` is the first message of a dial. The caller bounds the wait.
+    pub(crate) async fn tunnel(&self, to: Kind, end: BoxFuture<'static, ()>) -> Result<Tunnel, Status> {
+        let (client, hang_up) = self.for_tunnel().await?;
         let (stream, ours) = tokio::io::duplex(CHUNK_BYTES);
         let (written, to_be_read) = tokio::io::split(ours);
-        let answer = self.promptly(call(client, &self.guest, port, written)).await?;
-        let outputs = self.explained(answer).await?.into_inner();
+        let outputs = call(client, self, to, written).await?.into_inner();
 
         let dropped = CancellationToken::new();
         let tunnel = Tunnel { stream, _dropped: dropped.clone().drop_guard() };
@@ -66,11 +70,11 @@ impl HeldBox {
 fn call(
     mut client: LoopbackClient<Channel>,
     guest: &Guest,
-    port: u16,
+    to: Kind,
     written: ReadHalf<DuplexStream>,
 ) -> BoxFuture<'static, Result<Response<Streaming<PortOutput>>, Status>> {
     let data = ReaderStream::with_capacity(written, CHUNK_BYTES).filter_map(|read| future::ready(read.ok()));
-    let kinds = stream::iter([Kind::Port(port.into())]).chain(data.map(Kind::Data));
+    let kinds = stream::iter([to]).chain(data.map(Kind::Data));
     let request = guest.request(kinds.map(|kind| PortInput { kind: Some(kind) }));
     Box::pin(async move { client.dial(request).await })
 }

@@ -167,7 +167,7 @@ async fn relay_output(
     Ok(None)
 }
 
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
         Problem::malformed(StatusCode::BAD_REQUEST, &format!("A message is not valid: {error}"))
     })

@@ -38,6 +38,7 @@ mod room_agents;
 mod room_files;
 mod rooms;
 mod schedules;
+mod screens;
 mod secrets;
 mod sessions;
 mod sign_in;
@@ -52,6 +53,7 @@ mod workbench;
 pub(crate) use attach::{AttachEnd, AttachInput, AttachProgress};
 pub(crate) use orgs::take_team_from_query;
 pub(crate) use rowhouse_control::boxes::AttachRequest;
+pub(crate) use screens::{ScreenInput, ScreenNews};
 
 use crate::site::Routes;
 
@@ -97,6 +99,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     threads::routes(routes);
     memory::routes(routes);
     schedules::routes(routes);
+    screens::routes(routes);
     egress::routes(routes);
     library::routes(routes);
     secrets::routes(routes);

@@ -16,6 +16,7 @@ use rowhouse_contract::proto::{Fault, TerminalSize};
 use rowhouse_contract::sockets::LINK_PORT;
 use rustix::fs::Access;
 use tokio::net::unix::pipe::Sender;
+use tokio::sync::watch;
 
 pub(crate) use self::output::Output;
 pub(crate) use self::reaper::{Child, Exit};
@@ -32,6 +33,8 @@ pub(crate) struct Launcher {
     /// Of one command or turn, over all else.
     own_environment: HashMap<String, String>,
     settings: Arc<Settings>,
+    /// The desktop's, while it runs. A program that finds `DISPLAY` set expects a server there.
+    display: watch::Sender<Option<String>>,
 }
 
 /// A running program that a caller talks to.
@@ -58,7 +61,14 @@ impl Launcher {
             environment.insert(name.to_lowercase(), value.to_owned());
         }
         environment.insert("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned());
-        Self { directory: home.clone(), home, environment, own_environment: HashMap::new(), settings }
+        Self {
+            directory: home.clone(),
+            home,
+            environment,
+            own_environment: HashMap::new(),
+            settings,
+            display: watch::Sender::default(),
+        }
     }
 
     /// One whose programs also get these variables.
@@ -93,6 +103,11 @@ impl Launcher {
         self.environment.get(name).map_or("", String::as_str)
     }
 
+    /// For this launcher and all that are made from it.
+    pub(crate) fn set_display(&self, display: Option<&str>) {
+        self.display.send_replace(display.map(str::to_owned));
+    }
+
     /// The best shell that the box has.
     pub(crate) fn shell(&self) -> io::Result<Command> {
         self.command("bash").or_else(|_| self.command("sh")).or_else(|_| self.command("/bin/sh"))
@@ -103,7 +118,10 @@ impl Launcher {
         let path = self.own_environment.get("PATH").or(added.get("PATH")).or(self.environment.get("PATH"));
         let mut command = Command::new(self.find(program, path).ok_or(ErrorKind::NotFound)?);
         command.arg0(program).current_dir(&self.directory).env_clear();
-        command.envs(&self.environment).envs(added).envs(&self.own_environment);
+        command
+            .envs(&self.environment)
+            .envs(self.display.borrow().iter().map(|display| ("DISPLAY", display)));
+        command.envs(added).envs(&self.own_environment);
         Ok(command)
     }
 

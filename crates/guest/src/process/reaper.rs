@@ -78,10 +78,14 @@ impl Child {
         exit.expect("the reaper sends an exit before it drops a waiter")
     }
 
+    pub(crate) fn has_exited(&self) -> bool {
+        self.exit.borrow().is_some()
+    }
+
     pub(crate) fn signal_group(&self, signal: Signal) {
         // Once the leader is reaped, its id may be given to another process.
         let _no_reaping = waiters();
-        if self.exit.borrow().is_none() {
+        if !self.has_exited() {
             let _ = rustix::process::kill_process_group(self.pid, signal);
         }
     }

@@ -23,7 +23,7 @@ pub(super) struct Parameter {
     pub(super) name: &'static str,
     pub(super) kind: Kind,
     pub(super) required: bool,
-    description: &'static str,
+    pub(super) description: &'static str,
 }
 
 #[derive(Clone, Copy)]

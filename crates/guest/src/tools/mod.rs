@@ -42,6 +42,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::arguments::Arguments;
 use self::catalog::Tool;
+use crate::desktop::Desktop;
 use crate::files::Home;
 use crate::process::Launcher;
 use crate::settings::Settings;
@@ -62,6 +63,7 @@ pub(crate) struct Dispatcher {
     /// have many names.
     changing: Arc<Mutex<()>>,
     processes: Arc<background::Processes>,
+    pub(crate) desktop: Arc<Desktop>,
 }
 
 /// One call of a tool.
@@ -77,6 +79,7 @@ impl Dispatcher {
         Self {
             home,
             conversation: String::new(),
+            desktop: Arc::new(Desktop::new(launcher.clone())),
             launcher,
             settings,
             changing: Arc::default(),

@@ -1,22 +1,167 @@
-//! The `screen` tool.
+//! The `screen` tool: the agent's eyes and hands on the box's desktop. Each action answers with a screenshot.
 
-use rowhouse_contract::proto::Fault;
+mod action;
 
-use super::Dispatcher;
-use super::catalog::{Tool, required};
+use std::io;
+use std::time::Duration;
+
+use rowhouse_contract::proto::{Attachment, Fault};
+use rowhouse_contract::text;
+use rowhouse_harness::ToolOutput;
+use tokio::time::timeout;
+
+use self::action::Action;
+use super::catalog::{Kind, Tool, optional, required};
+use super::{Call, Dispatcher, add_note, success};
+use crate::desktop::{Client, Stroke, strokes};
+use crate::process;
+
+/// How long a call waits for a person to hand the screen back.
+const HAND_BACK_WAIT: Duration = Duration::from_mins(10);
+
+/// How long a program gets to show a window, or to fail.
+const WINDOW_WAIT: Duration = Duration::from_secs(10);
+
+/// What is quoted of a program that failed.
+const COMPLAINT_BYTES: usize = 2000;
 
 pub(super) const TOOL: Tool = Tool {
     name: "screen",
-    description: "Use the desktop.",
-    parameters: &[required("action", "screenshot")],
-    example: r#"{"action": "screenshot"}"#,
-    run: |_| Box::pin(async { Err(missing()) }),
+    description: "Use the desktop, and get a screenshot. The user can watch, and take over to sign in.",
+    parameters: &[
+        required(
+            "action",
+            "screenshot, click, double_click, right_click, move, drag, scroll, type, key or run",
+        ),
+        optional("x", Kind::Count, "Pixel."),
+        optional("y", Kind::Count, "Pixel."),
+        optional("to_x", Kind::Count, "drag"),
+        optional("to_y", Kind::Count, "drag"),
+        optional("text", Kind::Text, "To type. key: ctrl+a. scroll: down 3. run: a program."),
+    ],
+    example: r#"{"action": "click", "x": 640, "y": 400}"#,
+    run: |call| Box::pin(run(call)),
 };
 
-pub(super) fn check_programs(_: &Dispatcher) -> Result<(), Fault> {
-    Err(missing())
+pub(super) fn check_programs(dispatcher: &Dispatcher) -> Result<(), Fault> {
+    dispatcher.desktop.check_programs()
 }
 
-fn missing() -> Fault {
-    Fault::new("This box has no desktop.", "An admin can give the agent an image that has one.")
+async fn run(call: Call) -> Result<ToolOutput, Fault> {
+    let action = Action::of(&call.arguments)?;
+    let stopped = || Fault::new("The call was cancelled.", "Take a screenshot to see how far it got.");
+    call.cancel.run_until_cancelled(perform(&call, action)).await.ok_or_else(stopped)?
+}
+
+async fn perform(call: &Call, action: Action<'_>) -> Result<ToolOutput, Fault> {
+    let desktop = &call.dispatcher.desktop;
+    let _hands = desktop.hands().await;
+    let mut has_waited = call.await_screen().await?;
+    desktop.ensure().await?;
+    let mut client = desktop.client().await.map_err(lost)?;
+    action.check_within(client.size())?;
+    client.refresh().await.map_err(lost)?;
+
+    has_waited |= call.await_screen().await?;
+    match action {
+        Action::Screenshot => Ok(()),
+        Action::Click { at, button, times, holding } => client.click(at, button, times, &holding).await,
+        Action::Move(to) => client.point(to).await,
+        Action::Drag { from, to } => client.drag(from, to).await,
+        Action::Press(chords) => client.press(&chords).await,
+        Action::Type(text) => {
+            type_text(call, &mut client, text).await.map(|waited| has_waited |= waited).map(Ok)?
+        }
+        Action::Run(command) => launch(call, &mut client, command).await.map(Ok)?,
+    }
+    .map_err(lost)?;
+
+    // What a person does on the screen is not for the model to see, so the picture is of a moment without them.
+    client.settle().await.map_err(lost)?;
+    while call.await_screen().await? {
+        has_waited = true;
+        client.settle().await.map_err(lost)?;
+    }
+    let size = client.size();
+    let mut output = success(format!("The screen, {} by {} pixels.", size.width, size.height));
+    if has_waited {
+        add_note(
+            &mut output.text,
+            "The user took over meanwhile and has handed back. Things may have moved.",
+        );
+    }
+    output.attachments.push(Attachment {
+        id: String::new(),
+        path: "screen.png".to_owned(),
+        media_type: "image/png".to_owned(),
+        data: client.into_picture().png().await.map_err(lost)?,
+    });
+    Ok(output)
+}
+
+/// Whether it had to wait for a person.
+async fn type_text(call: &Call, client: &mut Client, text: &str) -> Result<bool, Fault> {
+    let mut has_waited = false;
+    for stroke in strokes(text) {
+        has_waited |= call.await_screen().await?;
+        match stroke {
+            Stroke::Keys(chords) => client.press(&chords).await.map_err(lost)?,
+            Stroke::Paste(words) if client.paste(words).await.map_err(lost)? => {}
+            Stroke::Paste(words) => {
+                let cause = format!("Typing stopped at “{}”, which no window took.", text::head(words, 40));
+                return Err(Fault::new(
+                    cause,
+                    "Click a field that text can be pasted into, and type the rest.",
+                ));
+            }
+        }
+    }
+    Ok(has_waited)
+}
+
+/// Returns once the screen changes. The program runs on until it ends or the desktop does.
+async fn launch(call: &Call, client: &mut Client, command: &str) -> Result<(), Fault> {
+    let failed = |error: io::Error| process::start_fault("the shell", &error);
+    let mut shell = call.dispatcher.launcher.shell().map_err(failed)?;
+    shell.args(["-c", "--", command]);
+    let (child, mut output) = process::spawn_unattended(shell).map_err(failed)?;
+    let program = tokio::spawn(async move {
+        let mut said = Vec::new();
+        while let Some(chunk) = output.next(&child).await {
+            said.extend(chunk);
+            said.drain(..said.len().saturating_sub(COMPLAINT_BYTES));
+        }
+        output.discard_the_rest();
+        (child.exit().await.code(), said)
+    });
+    tokio::select! {
+        biased;
+        Ok((code @ 1.., said)) = program => {
+            let cause = format!("The program ended with exit code {code}: {}", String::from_utf8_lossy(&said).trim());
+            Err(Fault::new(cause, "Check the command, and that the program is installed."))
+        }
+        change = timeout(WINDOW_WAIT, client.change()) => change.unwrap_or(Ok(())).map_err(lost),
+    }
+}
+
+impl Call {
+    /// Waits while a person has taken over the screen, and says whether it did.
+    pub(super) async fn await_screen(&self) -> Result<bool, Fault> {
+        let desktop = &self.dispatcher.desktop;
+        if !desktop.is_taken_over() {
+            return Ok(false);
+        }
+        self.live.push("Waiting for the screen to be handed back.\n");
+        self.unless_cancelled(timeout(HAND_BACK_WAIT, desktop.handed_back())).await?.map_err(|_| {
+            Fault::new("The user has taken over the screen, and still has it.", "Ask them to hand it back.")
+        })?;
+        Ok(true)
+    }
+}
+
+fn lost(error: io::Error) -> Fault {
+    Fault::new(
+        format!("The desktop stopped answering: {error}."),
+        "Take a screenshot, which starts it anew if need be.",
+    )
 }

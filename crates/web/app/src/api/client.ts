@@ -62,6 +62,6 @@ export async function allOf<T>(
   return items;
 }
 
-export function openSocket(path: string) {
-  return new WebSocket(`${location.origin.replace(/^http/, "ws")}${inTeam(path)}`);
+export function openSocket(path: string, protocols?: string[]) {
+  return new WebSocket(`${location.origin.replace(/^http/, "ws")}${inTeam(path)}`, protocols);
 }

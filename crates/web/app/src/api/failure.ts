@@ -18,6 +18,11 @@ export class Failure extends Error {
     );
   }
 
+  /** One that came over a socket. */
+  static of({ detail, remedy, status, code }: Problem) {
+    return new Failure(detail, remedy, status, code);
+  }
+
   /** Reads an error reply, which a proxy in front of the server may have written. */
   static fromReply(status: number, body: string) {
     const problem = parseProblem(body);

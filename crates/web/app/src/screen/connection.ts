@@ -1,0 +1,71 @@
+import RFB from "@novnc/novnc";
+
+import { openSocket } from "../api/client";
+import { Failure } from "../api/failure";
+import type { Problem } from "../api/types";
+
+export interface Sight {
+  driver: "agent" | "you" | "elsewhere";
+  agent_waits: boolean;
+  other_viewers: number;
+}
+
+type News = { type: "sight"; sight: Sight } | { type: "error"; problem: Problem };
+
+export interface Connection {
+  rfb: RFB;
+  ask: (wish: "take_over" | "hand_back") => void;
+  close: () => void;
+}
+
+export interface Source {
+  /** Of a socket whose binary messages are RFB. */
+  path: string;
+  protocols?: string[];
+}
+
+export interface Listener {
+  onOpen?: (connection: Connection) => void;
+  onSight?: (sight: Sight) => void;
+  /** Text that was copied on the screen. It comes only while the view takes input. */
+  onCopy?: (text: string) => void;
+  /** With the server's reason, if it gave one. */
+  onEnd?: (failure: Failure | undefined) => void;
+}
+
+/** Draws a screen in `parent`. It takes no input until `rfb.viewOnly` is cleared. */
+export function connect(parent: HTMLElement, { path, protocols }: Source, listener: Listener): Connection {
+  const socket = openSocket(path, protocols);
+  let failure: Failure | undefined;
+  let hasEnded = false;
+
+  // This comes before noVNC's own listener, which would take text for RFB.
+  socket.addEventListener("message", (event: MessageEvent<unknown>) => {
+    if (typeof event.data !== "string") return;
+    event.stopImmediatePropagation();
+    const news = JSON.parse(event.data) as News;
+    if (news.type === "error") failure = Failure.of(news.problem);
+    else if (!hasEnded) listener.onSight?.(news.sight);
+  });
+
+  const rfb = new RFB(parent, socket);
+  rfb.viewOnly = true;
+  rfb.scaleViewport = true;
+  rfb.background = "transparent";
+  const connection: Connection = {
+    rfb,
+    ask: (type) => socket.send(JSON.stringify({ type })),
+    close: () => {
+      if (!hasEnded) rfb.disconnect();
+      hasEnded = true;
+    },
+  };
+  rfb.addEventListener("connect", () => listener.onOpen?.(connection));
+  rfb.addEventListener("clipboard", ({ detail }) => listener.onCopy?.(detail.text));
+  rfb.addEventListener("disconnect", () => {
+    if (hasEnded) return;
+    hasEnded = true;
+    listener.onEnd?.(failure);
+  });
+  return connection;
+}
