@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 pub(crate) use self::spec::AgentSpec;
 use crate::access::{Admin, Caller};
+use crate::boxes::{HIBERNATE_SECONDS, IdleMode, idle_of};
 use crate::edges::Change;
 use crate::fields::{self, nullable, within};
 use crate::harnesses::{self, HarnessName};
@@ -55,6 +56,9 @@ pub struct Agent {
     /// How long an unused box runs on. Null keeps it on.
     #[schema(required)]
     idle_seconds: Option<u32>,
+    idle_mode: IdleMode,
+    /// How long a box hibernates before it stops.
+    hibernate_seconds: u32,
     harness: HarnessName,
     /// The program and arguments of a `custom` harness.
     harness_command: Vec<String>,
@@ -100,6 +104,11 @@ pub struct AgentSettings {
     #[schema(value_type = Option<u32>)]
     idle_seconds: Option<Option<u32>>,
     #[schema(nullable = false)]
+    idle_mode: Option<IdleMode>,
+    /// How long a box hibernates before it stops.
+    #[schema(nullable = false)]
+    hibernate_seconds: Option<u32>,
+    #[schema(nullable = false)]
     harness: Option<HarnessName>,
     /// A program in the box that speaks ACP, and its arguments. It makes the harness `custom`.
     #[schema(nullable = false)]
@@ -124,6 +133,8 @@ impl From<AgentRow> for Agent {
             cpus: f64::from(row.cpu_millis) / 1000.0,
             max_processes: row.max_processes,
             idle_seconds: row.idle_seconds,
+            idle_mode: IdleMode::of(&row.idle_mode),
+            hibernate_seconds: row.hibernate_seconds,
             created_at: Timestamp(row.created_at),
             updated_at: Timestamp(row.updated_at),
         }
@@ -154,11 +165,11 @@ impl Control {
     pub async fn change_agent(&self, admin: &Admin, name: &str, settings: AgentSettings) -> Result<Agent> {
         let mut writer = self.store.write().await?;
         let agent = find(&mut writer, admin, name).await?;
-        let idle_before = agent.idle_seconds;
+        let idle_before = idle_of(&agent);
         let agent = save(&mut writer, admin.member(), CHANGE, agent, settings).await?;
         writer.commit().await?;
         self.grants_changed().await;
-        if agent.idle_seconds != idle_before {
+        if idle_of(&agent) != idle_before {
             self.idle_time_changed(&agent).await;
         }
         Ok(agent.into())
@@ -199,6 +210,8 @@ pub(crate) fn with_defaults(team_id: TeamId, name: String) -> AgentRow {
         cpu_millis: 2000,
         max_processes: 512,
         idle_seconds: Some(900),
+        idle_mode: IdleMode::Hibernate.to_string(),
+        hibernate_seconds: HIBERNATE_SECONDS,
         harness: HarnessName::Rowhouse.as_str().to_owned(),
         harness_command: "[]".to_owned(),
         harness_changed_at: None,
@@ -291,6 +304,10 @@ impl AgentSettings {
         set!(max_processes, |max_processes| within("max_processes", max_processes, PROCESSES)?);
         set!(idle_seconds, |idle_seconds| {
             idle_seconds.map(|seconds| within("idle_seconds", seconds, IDLE_SECONDS)).transpose()?
+        });
+        set!(idle_mode, |idle_mode| idle_mode.to_string());
+        set!(hibernate_seconds, |hibernate_seconds| {
+            within("hibernate_seconds", hibernate_seconds, IDLE_SECONDS)?
         });
         Ok(changed)
     }

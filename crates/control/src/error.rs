@@ -98,6 +98,7 @@ pub enum Error {
     BoxUnavailable(Fault),
     BoxStopped(Fault),
     BoxLost,
+    BoxInUse,
     /// Completes "The box …".
     BoxMisbehaved(&'static str),
     OutOfMemory {
@@ -250,6 +251,9 @@ impl Error {
                 "Send it again."),
             Self::BoxUnavailable(fault) => told(Kind::Unavailable, "box_unavailable", fault),
             Self::BoxStopped(fault) => told(Kind::BoxFailed, "box_stopped", fault),
+            Self::BoxInUse => of(Kind::Conflict, "box_in_use",
+                "The box cannot hibernate while a turn, a command, a terminal or a preview is using it.",
+                "Try again once that has ended, or stop the box."),
             Self::BoxLost => of(Kind::BoxFailed, "box_lost",
                 "Your box stopped answering.",
                 "Try again. If it happens again, stop the box: it starts afresh and keeps its files."),

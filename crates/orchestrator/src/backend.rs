@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{Fault, Limits, RunningBox};
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::libraries::Libraries;
@@ -19,7 +20,7 @@ pub(crate) struct Spec {
     pub(crate) hostname: String,
     pub(crate) public_key: Vec<u8>,
     pub(crate) limits: Limits,
-    pub(crate) idle_after: Option<Duration>,
+    pub(crate) idle: Idle,
     /// If set, this is a maintenance box: our guest alone, with that box's home, no library and no way out.
     pub(crate) maintains: Option<BoxId>,
     /// If the home is not there, it has been lost, and none is to be made.
@@ -43,6 +44,17 @@ pub(crate) struct Image {
     /// A digest of those files.
     pub(crate) content: String,
     pub(crate) environment: BTreeMap<String, String>,
+}
+
+/// What becomes of a box that nothing holds. By default it stays on.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Idle {
+    /// How long it runs on.
+    pub(crate) after: Option<Duration>,
+    /// Whether it then hibernates or stops.
+    pub(crate) hibernates: bool,
+    /// How long it hibernates before it stops.
+    pub(crate) hibernation: Duration,
 }
 
 /// The home of a box that never runs. Every box has the same user, so what one writes there, any other can change.
@@ -140,15 +152,40 @@ pub(crate) trait Run: Send + Sync {
 
     async fn usage(&self) -> Usage;
 
-    fn idle_after(&self) -> Option<Duration>;
+    fn idle(&self) -> Idle;
 
     /// For the orchestrator that adopts the box. Every hold calls this, nearly always with the same time.
-    fn remember_idle_after(&self, idle_after: Option<Duration>);
+    fn remember_idle(&self, idle: Idle);
+
+    /// Unless this is true, neither `freeze` nor `thaw` is called.
+    fn can_freeze(&self) -> bool {
+        false
+    }
+
+    /// Whether an adopted box may have been left frozen.
+    async fn is_frozen(&self) -> bool {
+        false
+    }
+
+    /// Halts the box's processes, within a bounded time. They may be halted already.
+    async fn freeze(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Gives back some of a frozen box's memory, and says whether another call may give more.
+    async fn shed_memory(&self) -> bool {
+        false
+    }
+
+    /// Lets the processes go on, if they do not already.
+    async fn thaw(&self) -> Result<(), Failure> {
+        Ok(())
+    }
 
     /// Waits for the box to end by itself, and says what is known of why.
     async fn died(&self) -> Fault;
 
-    /// Ends the box's processes and removes all of it but its home, within a bounded time.
+    /// Ends the box's processes, frozen or not, and removes all of it but its home, within a bounded time.
     async fn stop(&self);
 }
 

@@ -1,4 +1,4 @@
-//! The lifecycle of boxes: start on demand, stop when idle, adopt after a restart.
+//! The lifecycle of boxes: start on demand, hibernate or stop when idle, adopt after a restart.
 //!
 //! The orchestrator knows a box by its id alone. It holds no secret and has no idea of what a member is.
 #![forbid(unsafe_code)]
@@ -113,8 +113,7 @@ pub async fn run(
     let service = service::Service::new(fleet.clone(), disks, unmeasured, traits);
     let (seen, all) = (service.clone(), fleet.clone());
     watching::declare();
-    let for_watcher =
-        metrics::serve(watched, move || watching::readings(seen.clone(), all.working_ids(), max_boxes));
+    let for_watcher = metrics::serve(watched, move || watching::readings(seen.clone(), all.clone()));
     let for_watcher = for_watcher.map_err(Error::Listen)?;
     let server = tonic::transport::Server::builder()
         .add_service(OrchestratorServer::new(service))

@@ -10,14 +10,14 @@ use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::hold_update::Kind;
 use rowhouse_contract::proto::orchestrator_server::Orchestrator;
 use rowhouse_contract::proto::{
-    BackendTraits, BoxImage, BoxRef, BoxSpec, DescribeRequest, Done, Fault, HoldRequest, HoldUpdate,
-    HomeSize, InspectReply, InspectRequest, Limits, MeasureReply, MeasureRequest, ReadyRequest,
-    ReportDiskRequest, RunningBox, SetIdleRequest, StopRequest,
+    self, BackendTraits, BoxImage, BoxRef, BoxSpec, DescribeRequest, Done, Fault, HibernateReply,
+    HoldRequest, HoldUpdate, HomeSize, InspectReply, InspectRequest, Limits, MeasureReply, MeasureRequest,
+    ReadyRequest, ReportDiskRequest, RunningBox, SetIdleRequest, StopRequest, WakeReply,
 };
 use rowhouse_contract::trace::{self, TraceId};
 use tonic::{Code, Request, Response, Status};
 
-use crate::backend::{Image, Spec, Tree};
+use crate::backend::{Idle, Image, Spec, Tree};
 use crate::disks::Disks;
 use crate::fleet::{Fleet, Refusal};
 
@@ -58,8 +58,8 @@ impl Service {
     pub(crate) async fn running(&self, ids: Vec<BoxId>) -> Vec<RunningBox> {
         let inspections = futures::stream::iter(ids).map(|id| async move {
             let running = self.fleet.inspect(&id).await?;
-            let disk_bytes =
-                self.disks.as_ref().map_or(running.disk_bytes, |disks| disks.size(&id, true).disk_bytes);
+            let measured = self.disks.as_ref().map(|disks| disks.size(&id, !running.hibernated));
+            let disk_bytes = measured.map_or(running.disk_bytes, |size| size.disk_bytes);
             Some(RunningBox { disk_bytes, ..running })
         });
         inspections.buffered(INSPECTIONS).filter_map(std::future::ready).collect().await
@@ -117,9 +117,30 @@ impl Orchestrator for Service {
         Ok(Response::new(Done {}))
     }
 
+    async fn hibernate(&self, request: Request<BoxRef>) -> Result<Response<HibernateReply>, Status> {
+        let id: BoxId = request.get_ref().box_id.parse()?;
+        Ok(Response::new(HibernateReply { outcome: self.fleet.hibernate(&id).await.into() }))
+    }
+
+    async fn wake(&self, request: Request<BoxRef>) -> Result<Response<WakeReply>, Status> {
+        let id: BoxId = request.get_ref().box_id.parse()?;
+        let running = self.fleet.wake(&id).await;
+        if let (Some(disks), Some(running)) = (&self.disks, &running) {
+            let tree = running.rooms.as_ref().and_then(|tree| tree.parse().ok());
+            [id].into_iter().chain(tree).for_each(|home| disks.note_use(&home));
+        }
+        Ok(Response::new(WakeReply { running }))
+    }
+
+    async fn await_sleep(&self, request: Request<BoxRef>) -> Result<Response<Done>, Status> {
+        let id: BoxId = request.get_ref().box_id.parse()?;
+        self.fleet.until_asleep(&id).await;
+        Ok(Response::new(Done {}))
+    }
+
     async fn set_idle(&self, request: Request<SetIdleRequest>) -> Result<Response<Done>, Status> {
-        let SetIdleRequest { box_id, idle_seconds } = request.into_inner();
-        self.fleet.set_idle(&box_id.parse()?, idle_time(idle_seconds));
+        let SetIdleRequest { box_id, idle } = request.into_inner();
+        self.fleet.set_idle(&box_id.parse()?, idle_rule(idle));
         Ok(Response::new(Done {}))
     }
 
@@ -168,8 +189,10 @@ fn parsed(ids: &[String]) -> Result<Vec<BoxId>, Status> {
     Ok(ids.iter().map(|id| id.parse()).collect::<Result<_, _>>()?)
 }
 
-fn idle_time(seconds: Option<u32>) -> Option<Duration> {
-    seconds.map(|seconds| Duration::from_secs(seconds.into()))
+fn idle_rule(idle: Option<proto::Idle>) -> Idle {
+    let proto::Idle { seconds, hibernates, hibernate_seconds } = idle.unwrap_or_default();
+    let time = |seconds: u32| Duration::from_secs(seconds.into());
+    Idle { after: seconds.map(time), hibernates, hibernation: time(hibernate_seconds) }
 }
 
 fn checked(spec: BoxSpec) -> Result<Spec, Status> {
@@ -188,7 +211,7 @@ fn checked(spec: BoxSpec) -> Result<Spec, Status> {
         hostname: rowhouse_contract::text::head(&spec.agent, HOSTNAME_BYTES).to_owned(),
         public_key: spec.public_key,
         limits,
-        idle_after: idle_time(spec.idle_seconds),
+        idle: idle_rule(spec.idle),
         maintains: spec.maintains.map(BoxId::try_from).transpose()?,
         needs_home: spec.needs_home,
         rooms: tree.map(|id| Tree { id, is_needed: spec.needs_rooms }),

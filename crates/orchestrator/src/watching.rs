@@ -8,6 +8,7 @@ use rowhouse_contract::metrics;
 use rowhouse_contract::proto::{RunningBox, Series};
 
 use crate::backend::{Failure, Run};
+use crate::fleet::Fleet;
 use crate::service::Service;
 
 /// An engine that is slower at telling what its containers use must not make the orchestrator look dead.
@@ -16,6 +17,7 @@ const INSPECTION_WAIT: Duration = Duration::from_secs(5);
 pub(crate) fn declare() {
     metrics::BOX_STARTS.declare(&["started", "failed", "full"]);
     metrics::BOX_START_SECONDS.declare(&[""]);
+    metrics::BOX_WAKE_SECONDS.declare(&[""]);
     metrics::BOX_DEATHS.declare(&[""]);
 }
 
@@ -37,9 +39,13 @@ pub(crate) async fn start(
     started
 }
 
-pub(crate) async fn readings(service: Service, ids: Vec<BoxId>, max_boxes: usize) -> Vec<Series> {
-    let totals =
-        [metrics::BOXES.reading("", ids.len() as f64), metrics::BOXES_LIMIT.reading("", max_boxes as f64)];
+pub(crate) async fn readings(service: Service, fleet: Arc<Fleet>) -> Vec<Series> {
+    let (ids, [max_boxes, _]) = (fleet.working_ids(), fleet.room());
+    let totals = [
+        metrics::BOXES.reading("", ids.len() as f64),
+        metrics::BOXES_HIBERNATED.reading("", fleet.hibernated() as f64),
+        metrics::BOXES_LIMIT.reading("", max_boxes as f64),
+    ];
     let running = tokio::time::timeout(INSPECTION_WAIT, service.running(ids)).await.unwrap_or_default();
     running.iter().flat_map(of_box).chain(totals).collect()
 }
@@ -49,6 +55,7 @@ fn of_box(running: &RunningBox) -> Vec<Series> {
     let values = [
         (metrics::BOX_UP, Some(1.0)),
         (metrics::BOX_BUSY, Some(f64::from(u8::from(running.busy)))),
+        (metrics::BOX_HIBERNATED, Some(f64::from(u8::from(running.hibernated)))),
         (metrics::BOX_START_TIME, Some(since as f64)),
         (metrics::BOX_CPU_SECONDS, running.cpu_millis_used.map(|millis| millis as f64 / 1000.0)),
         (metrics::BOX_MEMORY, running.memory_bytes.map(|bytes| bytes as f64)),

@@ -139,6 +139,8 @@ CREATE TABLE agents (
     cpu_millis        BIGINT NOT NULL,
     max_processes     BIGINT NOT NULL,
     idle_seconds      BIGINT,
+    idle_mode         TEXT NOT NULL CHECK (idle_mode IN ('hibernate', 'stop')),
+    hibernate_seconds BIGINT NOT NULL,
     harness           TEXT NOT NULL,
     -- A JSON list of words.
     harness_command   TEXT NOT NULL,

@@ -8,6 +8,9 @@ const TURN_BOUNDS: &[f64] = &[1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900
 /// From a native box to a pod whose image must be downloaded.
 const START_BOUNDS: &[f64] = &[0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0];
 
+/// From a write to a cgroup to a call to a busy engine.
+const WAKE_BOUNDS: &[f64] = &[0.001, 0.005, 0.025, 0.1, 0.5, 2.5];
+
 macro_rules! metrics {
     ($($constant:ident: $kind:expr, $name:literal $([$label:literal])?, $help:literal;)*) => {
         $(
@@ -43,13 +46,16 @@ metrics! {
     DISK_FREE: Gauge, "disk_free_bytes", "What is free of that disk";
 
     // The orchestrator's.
-    BOXES: Gauge, "boxes", "The boxes that run or are starting";
+    BOXES: Gauge, "boxes", "The boxes that run, hibernate or are starting";
+    BOXES_HIBERNATED: Gauge, "boxes_hibernated", "Those of them that hibernate";
     BOXES_LIMIT: Gauge, "boxes_limit", "The most that may";
     BOX_STARTS: Counter, "box_starts_total" ["outcome"], "Tries to start a box";
     BOX_START_SECONDS: Histogram(START_BOUNDS), "box_start_duration_seconds", "How long a box took to start";
+    BOX_WAKE_SECONDS: Histogram(WAKE_BOUNDS), "box_wake_duration_seconds", "How long a hibernated box took to thaw";
     BOX_DEATHS: Counter, "box_deaths_total", "Boxes that ended without being stopped";
-    BOX_UP: Gauge, "box_up" ["box"], "One for as long as the box runs";
+    BOX_UP: Gauge, "box_up" ["box"], "One for as long as the box runs or hibernates";
     BOX_BUSY: Gauge, "box_busy" ["box"], "Whether a turn, a command or a terminal holds it";
+    BOX_HIBERNATED: Gauge, "box_hibernated" ["box"], "Whether it hibernates";
     BOX_START_TIME: Gauge, "box_start_time_seconds" ["box"], "When it started";
     BOX_CPU_SECONDS: Counter, "box_cpu_seconds_total" ["box"], "The processor time that it has used";
     BOX_MEMORY: Gauge, "box_memory_bytes" ["box"], "The memory that it uses";

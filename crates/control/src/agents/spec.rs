@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ADD, AgentSettings, CHANGE, save, tools, with_defaults};
 use crate::access::Role;
+use crate::boxes::IdleMode;
 use crate::generations::is_default;
 use crate::harnesses::{self, HarnessName};
 use crate::{Error, Result};
@@ -36,6 +37,8 @@ pub(crate) struct AgentSpec {
     /// The API has a null `idle_seconds` for this, and TOML has no null.
     #[serde(skip_serializing_if = "is_default")]
     always_on: bool,
+    idle_mode: IdleMode,
+    hibernate_seconds: u32,
     persona: String,
 }
 
@@ -62,6 +65,8 @@ impl AgentSpec {
             max_processes: row.max_processes,
             idle_seconds: row.idle_seconds,
             always_on: row.idle_seconds.is_none(),
+            idle_mode: IdleMode::of(&row.idle_mode),
+            hibernate_seconds: row.hibernate_seconds,
             persona: row.persona.clone(),
         }
     }
@@ -91,6 +96,8 @@ impl AgentSpec {
             cpus: Some(spec.cpus),
             max_processes: Some(spec.max_processes),
             idle_seconds: Some(spec.idle_seconds.or(new.idle_seconds).filter(|_| !spec.always_on)),
+            idle_mode: Some(spec.idle_mode),
+            hibernate_seconds: Some(spec.hibernate_seconds),
             harness: spec.harness.or(spec.harness_command.is_empty().then_some(HarnessName::Rowhouse)),
             harness_command: Some(spec.harness_command),
         };

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::keeping::FILE_BYTES;
 use super::{AttachmentError, Origin};
 use crate::access::Agency;
-use crate::boxes::{self, Progress};
+use crate::boxes::{self, Progress, idle_of};
 use crate::conversations::EventBody;
 use crate::slots::BOX_CALLS;
 use crate::{Control, Error, Result, fields};
@@ -25,7 +25,7 @@ impl Control {
         let _slot = self.slots.take(&holder.id, BOX_CALLS)?;
 
         let id = BoxId::home(&holder.org_id, &holder.team_id, &agent.id, &holder.membership_id);
-        let held = self.hold_box(&id, agent, agent.idle_seconds, Progress::default()).await?;
+        let held = self.hold_box(&id, agent, idle_of(agent), Progress::default()).await?;
         let mut file = boxes::read_file(held, path.to_owned()).await?;
         fields::at_most("file", usize::try_from(file.size).unwrap_or(usize::MAX), FILE_BYTES)?;
         let row = self.keep_attachment(&holder.id, Origin::Box { path }, &mut file.bytes).await?;

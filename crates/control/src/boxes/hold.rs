@@ -9,7 +9,7 @@ use rowhouse_contract::proto::guest_client::GuestClient;
 use rowhouse_contract::proto::hold_update::Kind;
 use rowhouse_contract::proto::maintenance_client::MaintenanceClient;
 use rowhouse_contract::proto::orchestrator_client::OrchestratorClient;
-use rowhouse_contract::proto::{BoxSettings, BoxSpec, Fault, HoldUpdate, Limits};
+use rowhouse_contract::proto::{BoxSettings, BoxSpec, Fault, HoldUpdate, Idle, Limits};
 use rowhouse_contract::wire::HangUp;
 use rowhouse_store::{AgentRow, Holder, MemberRow};
 use tokio::sync::watch;
@@ -19,6 +19,7 @@ use tonic::transport::Channel;
 use tonic::{Code, Response, Status, Streaming};
 
 use super::guests::Guest;
+use super::idle_of;
 use super::start::{Progress, open};
 use crate::access::{OpenBox, OwnBox, require_share};
 use crate::fields::guest_fault;
@@ -48,13 +49,13 @@ pub(crate) struct HeldBox {
 }
 
 impl Control {
-    /// Starts the box if it is stopped. What a person does in it goes through [`Self::enter`].
+    /// Starts or wakes the box. What a person does in it goes through [`Self::enter`].
     pub(crate) async fn hold(self: &Arc<Self>, open: &OpenBox, progress: Progress) -> Result<HeldBox> {
         let me = open.caller().member();
         let held = match (open.holder(), open.agent_if_any()) {
             (Holder::Member(_), Some(agent)) => {
                 self.register_home(open.id(), me, agent).await?;
-                self.hold_box(open.id(), agent, agent.idle_seconds, progress).await?
+                self.hold_box(open.id(), agent, idle_of(agent), progress).await?
             }
             (holder, agent) => {
                 // A proof can be as old as a connection, and its caller may have been taken out of the room since.
@@ -74,10 +75,10 @@ impl Control {
         self: &Arc<Self>,
         id: &BoxId,
         agent: &AgentRow,
-        idle_seconds: Option<u32>,
+        idle: Idle,
         progress: Progress,
     ) -> Result<HeldBox> {
-        self.hold_with_homes(id, None, spec_of(agent, idle_seconds), progress).await
+        self.hold_with_homes(id, None, spec_of(agent, idle), progress).await
     }
 
     /// Of `spec`, only the name, the limits and the idle time count.
@@ -161,10 +162,10 @@ impl Control {
 }
 
 /// What an agent says of its boxes.
-pub(super) fn spec_of(agent: &AgentRow, idle_seconds: Option<u32>) -> BoxSpec {
+pub(super) fn spec_of(agent: &AgentRow, idle: Idle) -> BoxSpec {
     let AgentRow { memory_mib, cpu_millis, max_processes, .. } = *agent;
     let limits = Some(Limits { memory_mib, cpu_millis, max_processes });
-    BoxSpec { agent: agent.name.clone(), limits, idle_seconds, ..BoxSpec::default() }
+    BoxSpec { agent: agent.name.clone(), limits, idle: Some(idle), ..BoxSpec::default() }
 }
 
 impl HeldBox {

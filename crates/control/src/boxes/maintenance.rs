@@ -135,7 +135,7 @@ impl Control {
             agent: "maintenance".into(),
             public_key: self.guests.public_key(),
             limits: Some(LIMITS),
-            idle_seconds: Some(0),
+            idle: Some(super::stops_after(0)),
             maintains: Some(home.to_string()),
             needs_home,
             rooms: tree.as_ref().map(BoxId::to_string),

@@ -7,6 +7,7 @@ mod exec;
 mod files;
 mod folders;
 mod guests;
+mod hibernation;
 mod hold;
 mod links;
 mod maintenance;
@@ -25,16 +26,17 @@ use std::time::Duration;
 
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::{
-    BackendTraits, BoxRef, DescribeRequest, Fault, InspectRequest, ReadyRequest, RunningBox, SetIdleRequest,
-    StopRequest,
+    BackendTraits, BoxRef, DescribeRequest, Fault, InspectRequest, ReadyRequest, RunningBox, StopRequest,
 };
-use rowhouse_store::{AgentRow, BoxRow};
+use rowhouse_store::BoxRow;
 
 pub use exec::{ExecRequest, ExecResult};
 pub use files::{Download, FileEntry, FileKind, Folder, Upload};
 pub(crate) use files::{has_file, read_file, write_file};
 pub(crate) use folders::TreeFolder;
 pub(crate) use guests::{Guest, Guests};
+pub(crate) use hibernation::{HIBERNATE_SECONDS, idle_of, stops_after};
+pub use hibernation::{Hibernation, IdleMode};
 pub(crate) use hold::HeldBox;
 pub use mcp::{McpReplyBody, McpReplyHead};
 pub(crate) use process::Connection;
@@ -89,18 +91,6 @@ impl Control {
         self.peers
             .ask_orchestrator(|mut client| async move { client.describe(DescribeRequest {}).await })
             .await
-    }
-
-    pub(crate) async fn send_idle_time(&self, agent: &AgentRow) -> Result<()> {
-        let mut boxes = self.store.read().boxes_of_agent(&agent.id).await?;
-        boxes.retain(|row| row.connector_id().is_none());
-        for running in self.inspect(boxes.iter().map(|row| row.id.to_string()).collect()).await? {
-            let request = &SetIdleRequest { box_id: running.box_id, idle_seconds: agent.idle_seconds };
-            self.peers
-                .ask_orchestrator(|mut client| async move { client.set_idle(request.clone()).await })
-                .await?;
-        }
-        Ok(())
     }
 
     /// Deletes boxes that have been discarded in the database. `tend_boxes` makes up for a failure.
@@ -170,13 +160,8 @@ impl Control {
         self.ask_about_runs(&InspectRequest { box_ids, all: false }).await
     }
 
-    /// The box is not held, so a call neither wakes it nor keeps it awake.
-    pub(crate) async fn guest_if_running(&self, id: &BoxId) -> Result<Option<Guest>> {
-        let run = self.inspect(vec![id.to_string()]).await?.pop();
-        run.map(|run| self.guests.reach(id, &run).map_err(|_| Error::BoxLost)).transpose()
-    }
-
-    /// Of the whole installation. It starts from those that run, which are few beside those that don't.
+    /// Of the whole installation, with those that hibernate. It starts from those that run,
+    /// which are few beside those that don't.
     pub(crate) async fn running_boxes(&self) -> Result<Vec<(BoxRow, RunningBox)>> {
         let mut found = Vec::new();
         for run in self.ask_about_runs(&InspectRequest { box_ids: Vec::new(), all: true }).await? {

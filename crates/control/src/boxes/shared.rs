@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowhouse_contract::ids::{BoxId, OrgId, TeamId};
-use rowhouse_contract::proto::{BoxSpec, Fault, Limits};
+use rowhouse_contract::proto::{BoxSpec, Fault, Idle, Limits};
 use rowhouse_store::{AgentRow, BoxRow, Holder, SharedBox};
 use tokio::time::timeout;
 
-use super::{HeldBox, Progress};
+use super::{HIBERNATE_SECONDS, HeldBox, Progress, idle_of};
 use crate::edges::Lease;
 use crate::{Control, Error, Result};
 
 /// With room for several people's shells and dev servers.
 const WORKBENCH_LIMITS: Limits = Limits { memory_mib: 4096, cpu_millis: 2000, max_processes: 1024 };
-const WORKBENCH_IDLE_SECONDS: u32 = 900;
+const WORKBENCH_IDLE: Idle =
+    Idle { seconds: Some(900), hibernates: true, hibernate_seconds: HIBERNATE_SECONDS };
 
 /// How long a start waits while its holder's boxes are closed.
 const CLOSURE_WAIT: Duration = Duration::from_mins(10);
@@ -58,11 +59,11 @@ impl Control {
         let key = SharedBox { org, team, holder, agent: agent.map(|agent| &agent.id), purpose };
         let (tree, id) = (self.register_tree(org, team, holder).await?, self.register_shared(key).await?);
         let spec = match agent {
-            Some(agent) => super::hold::spec_of(agent, agent.idle_seconds),
+            Some(agent) => super::hold::spec_of(agent, idle_of(agent)),
             None => BoxSpec {
                 agent: BoxRow::WORKBENCH.to_owned(),
                 limits: Some(WORKBENCH_LIMITS),
-                idle_seconds: Some(WORKBENCH_IDLE_SECONDS),
+                idle: Some(WORKBENCH_IDLE),
                 ..BoxSpec::default()
             },
         };

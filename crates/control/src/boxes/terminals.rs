@@ -26,10 +26,10 @@ pub struct KeptTerminal {
 }
 
 impl Control {
-    /// The caller's own. It wakes no box.
+    /// The caller's own. It starts no box, but wakes one that hibernates, as that still has its terminals.
     pub async fn kept_terminals(&self, open: &OpenBox, page: &PageRequest) -> Result<Page<KeptTerminal>> {
         let mut all = Vec::new();
-        if let Some(guest) = self.guest_if_running(open.id()).await? {
+        if let Some(guest) = self.guest_unless_stopped(open.id()).await? {
             let request = guest.request(TerminalOwner { owner: owner(open) });
             let answer = timeout(ANSWER_WAIT, guest.terminals().list_terminals(request)).await;
             let list = answer.ok().and_then(Result::ok).ok_or(Error::BoxLost)?.into_inner();
@@ -41,7 +41,7 @@ impl Control {
     /// Returns once its shell has ended.
     pub async fn close_kept_terminal(&self, open: &OpenBox, name: &str) -> Result<()> {
         let name = name_in(open, name).map_err(|_| Error::NotFound("terminal"))?;
-        let guest = self.guest_if_running(open.id()).await?.ok_or(Error::NotFound("terminal"))?;
+        let guest = self.guest_unless_stopped(open.id()).await?.ok_or(Error::NotFound("terminal"))?;
         let answer = timeout(ANSWER_WAIT, guest.terminals().close_terminal(guest.request(name))).await;
         match answer {
             Ok(Ok(_)) => Ok(()),

@@ -17,7 +17,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::ConnectorError;
 use super::program::Program;
-use crate::boxes::{Connection, Output, ProcessOutput, Progress};
+use crate::boxes::{Connection, Output, ProcessOutput, Progress, stops_after};
 use crate::grants::{self, Standing};
 use crate::peers::status;
 use crate::quotas::{Need, QuotaError};
@@ -91,7 +91,7 @@ impl Control {
         self.stop(&id).await?;
         self.check_room_of(&id, (&home).into(), Need::Work).await.map_err(QuotaError::of_connector)?;
         let agent = standing.agent.as_ref().ok_or(ConnectorError::ChangedMeanwhile)?;
-        let held = self.hold_box(&id, agent, Some(BOX_IDLE_SECONDS), Progress::default()).await?;
+        let held = self.hold_box(&id, agent, stops_after(BOX_IDLE_SECONDS), Progress::default()).await?;
         self.open_link(&id).await?;
         let start = ExecStart { command, settings: Some(settings), ..ExecStart::default() };
         held.start_process(slot, start, stdin, Connection::Dedicated).await

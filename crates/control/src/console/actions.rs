@@ -1,23 +1,25 @@
-//! Stopping, restarting and resetting boxes, singly or in bulk.
+//! Hibernating, stopping, restarting and resetting boxes, singly or in bulk.
 
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use rowhouse_contract::proto::HibernateOutcome;
 use rowhouse_store::BoxRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::access::{Caller, Role};
-use crate::boxes::Progress;
+use crate::boxes::{Progress, idle_of};
 use crate::{Control, Error, Result, audit};
 
 const BOXES_IN_A_REQUEST: usize = 200;
 const BOXES_AT_ONCE: usize = 8;
 
-/// `restart` leaves a stopped box as it is. `reset` deletes the home; conversations, memory and rooms stay.
+/// `hibernate` and `restart` leave a stopped box as it is. `reset` deletes the home; conversations, memory and rooms stay.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BoxAction {
+    Hibernate,
     Stop,
     Restart,
     Reset,
@@ -26,6 +28,7 @@ pub enum BoxAction {
 impl BoxAction {
     fn in_audit(self) -> &'static str {
         match self {
+            Self::Hibernate => "box.hibernate",
             Self::Stop => "box.stop",
             Self::Restart => "box.restart",
             Self::Reset => "box.reset",
@@ -44,11 +47,19 @@ pub struct BoxActions {
 #[derive(Serialize, ToSchema)]
 pub struct BoxOutcome {
     id: String,
-    /// It was to be restarted, and was not running.
+    /// It was to be restarted or to hibernate, and was stopped.
     skipped: bool,
+    /// It was to hibernate, and stopped as it cannot be frozen.
+    stopped_instead: bool,
     /// The cause and the remedy. Null if it was done.
     #[schema(required)]
     failure: Option<String>,
+}
+
+enum Effect {
+    Done,
+    Skipped,
+    StoppedInstead,
 }
 
 impl Control {
@@ -68,7 +79,7 @@ impl Control {
         for id in &ids {
             rows.push(self.managed_box(caller, id).await?);
         }
-        if action != BoxAction::Stop {
+        if !matches!(action, BoxAction::Hibernate | BoxAction::Stop) {
             caller.role().require_work()?;
         }
         if action == BoxAction::Reset {
@@ -78,9 +89,12 @@ impl Control {
 
         let act = |row: BoxRow| async move {
             let outcome = self.act_on(&row, action).await.inspect_err(Error::log);
-            let (skipped, failure) =
-                (matches!(outcome, Ok(false)), outcome.err().map(|error| error.to_string()));
-            BoxOutcome { id: row.id.to_string(), skipped, failure }
+            BoxOutcome {
+                id: row.id.to_string(),
+                skipped: matches!(outcome, Ok(Effect::Skipped)),
+                stopped_instead: matches!(outcome, Ok(Effect::StoppedInstead)),
+                failure: outcome.err().map(|error| error.to_string()),
+            }
         };
         Ok(stream::iter(rows).map(act).buffered(BOXES_AT_ONCE).collect().await)
     }
@@ -136,9 +150,13 @@ impl Control {
         Ok(writer.commit().await?)
     }
 
-    /// Whether there was anything to do.
-    async fn act_on(self: &Arc<Self>, row: &BoxRow, action: BoxAction) -> Result<bool> {
+    async fn act_on(self: &Arc<Self>, row: &BoxRow, action: BoxAction) -> Result<Effect> {
         match action {
+            BoxAction::Hibernate => match self.hibernate(&row.id).await? {
+                HibernateOutcome::NotRunning => return Ok(Effect::Skipped),
+                HibernateOutcome::StoppedInstead => return Ok(Effect::StoppedInstead),
+                _ => {}
+            },
             BoxAction::Stop => self.stop(&row.id).await?,
             BoxAction::Reset => self.delete_home(&row.id).await?,
             // A local connector's box is started by its next call, and a shared one by whoever next works in it.
@@ -146,16 +164,16 @@ impl Control {
                 self.stop(&row.id).await?
             }
             BoxAction::Restart if self.inspect(vec![row.id.to_string()]).await?.is_empty() => {
-                return Ok(false);
+                return Ok(Effect::Skipped);
             }
             BoxAction::Restart => {
                 self.stop(&row.id).await?;
                 let agent = row.agent_id.as_ref().ok_or(Error::NotFound("agent"))?;
                 let agent = self.store.read().agent(&row.team_id, agent.as_str()).await?;
                 let agent = agent.ok_or(Error::NotFound("agent"))?;
-                self.hold_box(&row.id, &agent, agent.idle_seconds, Progress::default()).await?;
+                self.hold_box(&row.id, &agent, idle_of(&agent), Progress::default()).await?;
             }
         }
-        Ok(true)
+        Ok(Effect::Done)
     }
 }

@@ -62,10 +62,12 @@ impl From<&BoxRow> for BoxKind {
     }
 }
 
+/// A `hibernated` box is frozen with its processes kept, and wakes when it is next used.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BoxState {
     Running,
+    Hibernated,
     Stopped,
 }
 
@@ -138,7 +140,11 @@ impl Control {
 }
 
 fn state_of(run: Option<&RunningBox>) -> BoxState {
-    if run.is_some() { BoxState::Running } else { BoxState::Stopped }
+    match run {
+        Some(run) if run.hibernated => BoxState::Hibernated,
+        Some(_) => BoxState::Running,
+        None => BoxState::Stopped,
+    }
 }
 
 fn cursor(row: &BoxRow) -> String {

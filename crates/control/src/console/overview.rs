@@ -18,7 +18,9 @@ pub struct Overview {
     /// Null if the orchestrator does not answer.
     #[schema(required)]
     running_boxes: Option<u64>,
-    /// Of the running boxes together.
+    #[schema(required)]
+    hibernated_boxes: Option<u64>,
+    /// Of the running and the hibernated boxes together.
     #[schema(required)]
     memory_bytes: Option<u64>,
     running_turns: u64,
@@ -64,6 +66,10 @@ impl Control {
             all.retain(|(row, _)| row.team_id == me.team_id);
             all
         });
+        let count = |hibernated: bool| {
+            let listed = running.as_ref()?.iter().filter(|(row, _)| row.connector_id().is_none());
+            Some(listed.filter(|(_, run)| run.hibernated == hibernated).count() as u64)
+        };
         let disk = self.disk.as_ref().filter(|_| admin.operator().is_ok()).and_then(|disk| {
             let (free_bytes, total_bytes) = disk.bytes()?;
             Some(DiskSpace { free_bytes, total_bytes, reserve_bytes: disk.reserve_bytes() })
@@ -73,9 +79,8 @@ impl Control {
             invited: members.saturating_sub(joined),
             agents,
             boxes,
-            running_boxes: running
-                .as_ref()
-                .map(|all| all.iter().filter(|(row, _)| row.connector_id().is_none()).count() as u64),
+            running_boxes: count(false),
+            hibernated_boxes: count(true),
             memory_bytes: running
                 .iter()
                 .flatten()

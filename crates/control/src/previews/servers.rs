@@ -95,16 +95,18 @@ impl Control {
         Ok(held.explained(answer).await.map_err(not_started)?.into_inner())
     }
 
-    /// By their previews' ids. `None` if the box is stopped.
+    /// By their previews' ids. `None` if the box is stopped or hibernates.
     pub(super) async fn servers_in(&self, id: &BoxId) -> Result<Option<HashMap<String, DevServerState>>> {
         let Some(guest) = self.guest_if_running(id).await? else { return Ok(None) };
-        let list = answered(guest.dev_servers().list(guest.request(DevServerListQuestion {}))).await;
+        let mut servers = guest.dev_servers();
+        let list = answered(servers.list(guest.request(DevServerListQuestion {})));
         // A box that is just stopping is no reason to fail a list.
-        Ok(list.ok().map(|list| list.servers.into_iter().map(|server| (server.id.clone(), server)).collect()))
+        let list = self.unless_asleep(id, list).await.and_then(Result::ok);
+        Ok(list.map(|list| list.servers.into_iter().map(|server| (server.id.clone(), server)).collect()))
     }
 
     pub(super) async fn end_server(&self, id: &BoxId, preview: &PreviewId) -> Result<()> {
-        let Some(guest) = self.guest_if_running(id).await? else { return Ok(()) };
+        let Some(guest) = self.guest_unless_stopped(id).await? else { return Ok(()) };
         answered(guest.dev_servers().stop(guest.request(DevServerRef { id: preview.to_string() })))
             .await
             .map(drop)
@@ -124,11 +126,16 @@ impl Control {
 
     /// It wakes no box.
     pub async fn preview_log(&self, preview: &OpenPreview, after: u64) -> Result<PreviewLog> {
-        let Some(guest) = self.guest_if_running(preview.place().entry().id()).await? else {
-            return Ok(PreviewLog::default());
+        let id = preview.place().entry().id();
+        let nothing_new = PreviewLog { text: String::new(), end: after };
+        let Some(guest) = self.guest_if_running(id).await? else {
+            let is_stopped = self.inspect(vec![id.to_string()]).await?.is_empty();
+            return Ok(if is_stopped { PreviewLog::default() } else { nothing_new });
         };
         let question = DevServerLogQuestion { id: preview.row().id.to_string(), after };
-        let log = answered(guest.dev_servers().read_log(guest.request(question))).await?;
+        let mut servers = guest.dev_servers();
+        let log = answered(servers.read_log(guest.request(question)));
+        let Some(log) = self.unless_asleep(id, log).await.transpose()? else { return Ok(nothing_new) };
         Ok(PreviewLog { text: plain(&String::from_utf8_lossy(&log.output)), end: log.end })
     }
 }

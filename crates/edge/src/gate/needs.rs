@@ -42,7 +42,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
          conversations/{conversation}/socket projects projects/{project}",
     ),
     (Use::Reads, Need::AnyOf(&[Box, Read]), "previews previews/{preview} previews/{preview}/log
-         agents/{agent}/screen agents/{agent}/screen/picture
+         agents/{agent}/hibernate agents/{agent}/screen agents/{agent}/screen/picture
          agents/{agent}/file agents/{agent}/files rooms/{room}/file rooms/{room}/files rooms/{room}/repositories
          rooms/{room}/threads/{thread}/diff workbench/terminals"),
     (
@@ -50,7 +50,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
         Need::AnyOf(&[Box]),
         "editor preview-tickets previews previews/{preview} previews/{preview}/restart previews/{preview}/stop
          agents/{agent}/attach agents/{agent}/exec agents/{agent}/file agents/{agent}/stop
-         agents/{agent}/screen agents/{agent}/screen/socket
+         agents/{agent}/hibernate agents/{agent}/screen agents/{agent}/screen/socket
          rooms/{room}/attach rooms/{room}/exec rooms/{room}/file
          workbench/attach workbench/stop workbench/terminals/{terminal}",
     ),

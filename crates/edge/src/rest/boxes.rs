@@ -4,7 +4,7 @@ use axum::Extension;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use rowhouse_control::boxes::{ExecRequest, ExecResult};
+use rowhouse_control::boxes::{ExecRequest, ExecResult, Hibernation};
 use rowhouse_control::usage::UsageDay;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -18,6 +18,7 @@ use crate::site::Routes;
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.add(routes!(exec));
+    routes.add(routes!(hibernate_own_box));
     routes.add(routes!(stop_own_box));
     routes.add(routes!(stop_box));
     routes.add(routes!(get_usage));
@@ -62,6 +63,25 @@ async fn exec(
 ) -> Result<Json<ExecResult>> {
     let own = edge.control.own_box(&caller, Some(&agent)).await?;
     Ok(Json(patience.wait_for(edge.control.exec(&own, input)).await??))
+}
+
+/// Have your box hibernate
+///
+/// Its processes are frozen and kept, and its next use wakes it. Where a box cannot be frozen, it stops instead.
+/// One that is in use is refused.
+#[utoipa::path(
+    post, path = "/api/v1/agents/{agent}/hibernate",
+    params(("agent" = String, Path, description = "Its name.")),
+    responses((status = OK, description = "It hibernates, or is stopped.", body = Hibernation))
+)]
+async fn hibernate_own_box(
+    State(edge): Edge,
+    caller: Who,
+    Path(agent): Path,
+    patience: Extension<Patience>,
+) -> Result<Json<Hibernation>> {
+    let own = edge.control.own_stoppable_box(&caller, &agent).await?;
+    Ok(Json(patience.wait_for(edge.control.hibernate_box(&own)).await??))
 }
 
 /// Stop your box

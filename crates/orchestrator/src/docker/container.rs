@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -13,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Docker, Error, could_not};
-use crate::backend::{Run, Spec, Usage, death};
+use crate::backend::{Failure, Idle, Run, Spec, Usage, death};
 
 /// How long a guest may take to listen once its container runs, and how often it is tried meanwhile.
 const GUEST_WAIT: Duration = Duration::from_secs(30);
@@ -28,6 +29,8 @@ pub(super) struct Container {
     engine_id: String,
     record: Mutex<Record>,
     ended: CancellationToken,
+    /// Set from before a pause is asked for until after it is undone.
+    may_be_paused: AtomicBool,
 }
 
 /// What labels cannot hold, as they never change. It is not synced to disk, as no box outlives the machine.
@@ -38,7 +41,7 @@ struct Record {
     started_at: i64,
     memory_mib: u32,
     oom_kills: u64,
-    idle_after: Option<Duration>,
+    idle: Idle,
     rooms: Option<BoxId>,
 }
 
@@ -50,7 +53,7 @@ impl Container {
             started_at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64),
             memory_mib: spec.limits.memory_mib,
             oom_kills: 0,
-            idle_after: spec.idle_after,
+            idle: spec.idle,
             rooms: spec.tree().cloned(),
         };
         Self::watch(docker, &spec.id, record)
@@ -68,6 +71,7 @@ impl Container {
             engine_id: record.container.clone(),
             record: Mutex::new(record),
             ended: CancellationToken::new(),
+            may_be_paused: AtomicBool::new(false),
         });
         docker.events.watch(&container);
         container
@@ -95,6 +99,10 @@ impl Container {
 
     pub(super) async fn guest_listens(&self) -> bool {
         sockets::connect(&self.docker.sockets.guest_socket(&self.id)).await.is_ok()
+    }
+
+    pub(super) fn may_be_paused(&self) -> bool {
+        self.may_be_paused.load(Ordering::Relaxed)
     }
 
     pub(super) fn has_ended(&self) {
@@ -146,15 +154,36 @@ impl Run for Container {
         engine.usage(&self.engine_id).await.unwrap_or_default()
     }
 
-    fn idle_after(&self) -> Option<Duration> {
-        self.lock().idle_after
+    fn idle(&self) -> Idle {
+        self.lock().idle
     }
 
-    fn remember_idle_after(&self, idle_after: Option<Duration>) {
+    fn remember_idle(&self, idle: Idle) {
         let mut record = self.lock();
-        if std::mem::replace(&mut record.idle_after, idle_after) != idle_after {
+        if std::mem::replace(&mut record.idle, idle) != idle {
             self.update(&record);
         }
+    }
+
+    fn can_freeze(&self) -> bool {
+        self.docker.blueprint.survey.has_cgroups
+    }
+
+    async fn is_frozen(&self) -> bool {
+        let is_paused = self.docker.engine.is_paused(&self.engine_id).await.unwrap_or(true);
+        self.may_be_paused.store(is_paused, Ordering::Relaxed);
+        is_paused
+    }
+
+    async fn freeze(&self) -> Result<(), Failure> {
+        self.may_be_paused.store(true, Ordering::Relaxed);
+        Ok(self.docker.engine.set_paused(&self.engine_id, true).await?)
+    }
+
+    async fn thaw(&self) -> Result<(), Failure> {
+        self.docker.engine.set_paused(&self.engine_id, false).await?;
+        self.may_be_paused.store(false, Ordering::Relaxed);
+        Ok(())
     }
 
     async fn died(&self) -> Fault {
@@ -167,15 +196,16 @@ impl Run for Container {
 
     async fn stop(&self) {
         self.docker.cut_off(&self.id);
-        let Err(error) = self.docker.engine.remove(&self.engine_id).await else {
+        let (engine, container) = (self.docker.engine.clone(), self.engine_id.clone());
+        let is_paused = self.may_be_paused();
+        let Err(error) = engine.unpause_and_remove(&container, is_paused).await else {
             return self.docker.discard_way_in(&self.id);
         };
         tracing::warn!(id = %self.id, "a stopped box has lost its way out, but its container is still there: {error}");
-        let (engine, container) = (self.docker.engine.clone(), self.engine_id.clone());
         tokio::spawn(async move {
             loop {
                 sleep(REMOVAL_PAUSE).await;
-                if engine.remove(&container).await.is_ok() {
+                if engine.unpause_and_remove(&container, is_paused).await.is_ok() {
                     break;
                 }
             }

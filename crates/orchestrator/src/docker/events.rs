@@ -74,7 +74,8 @@ impl Events {
         for container in watched {
             let alive = match &listed {
                 Ok(listed) => listed.get(container.engine_id()) == Some(&true),
-                Err(_) => container.guest_listens().await,
+                // A guest that is paused takes no connection off its queue, which would fill.
+                Err(_) => container.may_be_paused() || container.guest_listens().await,
             };
             if !alive {
                 container.has_ended();

@@ -12,6 +12,7 @@ mod engine;
 mod error;
 mod events;
 mod image;
+mod pause;
 mod placement;
 pub mod storage;
 mod survey;
@@ -40,7 +41,7 @@ use self::placement::Placement;
 pub use self::placement::own_container;
 pub use self::survey::Survey;
 use self::trust::TrustCopy;
-use crate::backend::{Backend, Failure, Progress, Run, Spec};
+use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec};
 use crate::homes::{self, Homes};
 use crate::libraries::Libraries;
 use crate::trash::Trash;
@@ -127,7 +128,7 @@ impl Docker {
             hostname,
             public_key,
             limits: PROBE_LIMITS,
-            idle_after: None,
+            idle: Idle::default(),
             maintains: None,
             needs_home: false,
             rooms: None,

@@ -20,6 +20,8 @@ pub struct Survey {
     pub seccomp: bool,
     /// Each by its name, and whether it is enforced.
     pub limits: [(&'static str, bool); 4],
+    /// Without a cgroup for each container, it can neither limit nor pause one.
+    pub has_cgroups: bool,
     /// Without a cgroup for each container, it would report that of its own user.
     pub(super) accounts_memory: bool,
     /// It shifts containers' user ids, though it runs as root.
@@ -62,6 +64,7 @@ impl Engine {
             rootless,
             seccomp: has("name=seccomp") && !has("profile=unconfined"),
             limits: limits.map(|(name, enforced)| (name, has_cgroups && enforced == Some(true))),
+            has_cgroups,
             accounts_memory: has_cgroups && info.memory_limit == Some(true),
             remaps_users: has("name=userns"),
             selinux: has("name=selinux"),

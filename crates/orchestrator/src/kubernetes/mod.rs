@@ -154,9 +154,9 @@ impl Kubernetes {
         };
         let run = RunId::random();
         let manifest = if maintenance { Manifests::maintenance_pod } else { Manifests::box_pod };
-        let pod = manifest(&self.manifests, spec, anchor, &run, record.annotations(spec.idle_after));
+        let pod = manifest(&self.manifests, spec, anchor, &run, record.annotations(spec.idle.after));
         let (pod, address) = self.launch(run, &pod, &setup, progress).await?;
-        Ok(BoxPod::new(self.clone(), pod, address, record, spec.idle_after))
+        Ok(BoxPod::new(self.clone(), pod, address, record, spec.idle.after))
     }
 
     /// A key and a token that no other run has.

@@ -21,7 +21,7 @@ use super::api::call;
 use super::pods::{Sight, Wanted};
 use super::stage::{self, Stage};
 use super::trouble::Kind;
-use crate::backend::{Run, Usage, death};
+use crate::backend::{Idle, Run, Usage, death};
 
 const RECORD: &str = "rowhouse.dev/record";
 
@@ -164,12 +164,13 @@ impl Run for BoxPod {
         self.kubernetes.usages.of(&self.pod.run)
     }
 
-    fn idle_after(&self) -> Option<Duration> {
-        *self.idle_after.borrow()
+    /// A pod cannot be frozen, so only the time counts.
+    fn idle(&self) -> Idle {
+        Idle { after: *self.idle_after.borrow(), ..Idle::default() }
     }
 
-    fn remember_idle_after(&self, idle_after: Option<Duration>) {
-        self.idle_after.send_if_modified(|known| std::mem::replace(known, idle_after) != idle_after);
+    fn remember_idle(&self, idle: Idle) {
+        self.idle_after.send_if_modified(|known| std::mem::replace(known, idle.after) != idle.after);
     }
 
     async fn died(&self) -> Fault {

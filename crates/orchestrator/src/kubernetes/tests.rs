@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::homes::Volume;
 use super::*;
-use crate::backend::Tree;
+use crate::backend::{Idle, Tree};
 
 fn manifests(spans_nodes: bool) -> Manifests {
     let config = json!({
@@ -24,7 +24,7 @@ fn pod(id: &BoxId, maintains: Option<&BoxId>, tree: &BoxId, is_anchored: bool) -
         hostname: "agent".into(),
         public_key: Vec::new(),
         limits: Limits::default(),
-        idle_after: None,
+        idle: Idle::default(),
         maintains: maintains.cloned(),
         needs_home: false,
         rooms: Some(Tree { id: tree.clone(), is_needed: false }),

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use self::run::Process;
 use self::spawner::{Guest, Launch, Spawner};
-use crate::backend::{Backend, Failure, Progress, Run, Spec};
+use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec};
 use crate::homes::{self, Homes};
 use crate::libraries::Libraries;
 
@@ -97,7 +97,7 @@ impl Native {
             hostname,
             public_key: Vec::new(),
             limits: PROBE_LIMITS,
-            idle_after: None,
+            idle: Idle::default(),
             maintains: None,
             needs_home: false,
             rooms: None,

@@ -14,7 +14,14 @@ use serde::{Deserialize, Serialize};
 use tokio::net::unix::pipe::Receiver;
 
 use super::{Config, Error, Native, STOP_WAIT, could_not};
-use crate::backend::{Run, Spec, Usage, death};
+use crate::backend::{Failure, Idle, Run, Spec, Usage, death};
+
+/// How long a freeze waits for a process that is busy in the kernel, which halts later all the same.
+const HALT_WAIT: Duration = Duration::from_secs(5);
+const HALT_POLL: Duration = Duration::from_millis(2);
+
+/// How long one step of giving back memory may hold up a wake or a stop.
+const RECLAIM_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) struct Process {
     native: Arc<Native>,
@@ -36,7 +43,7 @@ struct Record {
     birth: String,
     started_at: i64,
     memory_mib: u32,
-    idle_after: Option<Duration>,
+    idle: Idle,
     rooms: Option<BoxId>,
 }
 
@@ -69,7 +76,7 @@ impl Process {
             birth: birth(pid).map_err(could_not("find the box's first process"))?,
             started_at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64),
             memory_mib: spec.limits.memory_mib,
-            idle_after: spec.idle_after,
+            idle: spec.idle,
             rooms: spec.tree().cloned(),
         };
         let run = Self::open(native, &spec.id, record).map_err(could_not("watch the box's first process"))?;
@@ -137,17 +144,44 @@ impl Run for Process {
         Usage { memory_bytes: self.cgroup.memory_bytes(), cpu_millis_used: self.cgroup.cpu_millis_used() }
     }
 
-    fn idle_after(&self) -> Option<Duration> {
-        self.lock().idle_after
+    fn idle(&self) -> Idle {
+        self.lock().idle
     }
 
-    fn remember_idle_after(&self, idle_after: Option<Duration>) {
+    fn remember_idle(&self, idle: Idle) {
         let mut record = self.lock();
-        if std::mem::replace(&mut record.idle_after, idle_after) != idle_after
+        if std::mem::replace(&mut record.idle, idle) != idle
             && let Err(error) = self.save(&record)
         {
             tracing::warn!(id = %self.id, "could not record a box's new idle time: {error}");
         }
+    }
+
+    fn can_freeze(&self) -> bool {
+        self.cgroup.can_freeze()
+    }
+
+    async fn is_frozen(&self) -> bool {
+        self.cgroup.is_frozen()
+    }
+
+    async fn freeze(&self) -> Result<(), Failure> {
+        self.cgroup.freeze().map_err(Error::from)?;
+        let deadline = tokio::time::Instant::now() + HALT_WAIT;
+        while !self.cgroup.has_halted() && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(HALT_POLL).await;
+        }
+        Ok(())
+    }
+
+    async fn shed_memory(&self) -> bool {
+        let cgroup = self.cgroup.clone();
+        let step = tokio::task::spawn_blocking(move || cgroup.reclaim());
+        matches!(tokio::time::timeout(RECLAIM_WAIT, step).await, Ok(Ok(true)))
+    }
+
+    async fn thaw(&self) -> Result<(), Failure> {
+        Ok(self.cgroup.thaw().map_err(Error::from)?)
     }
 
     async fn died(&self) -> Fault {
@@ -157,6 +191,8 @@ impl Run for Process {
 
     /// The kernel ends every process in a PID namespace before it reports the end of the first.
     async fn stop(&self) {
+        // Before the kill: if we died in between, the next orchestrator would adopt a box that dies as it wakes.
+        self.cgroup.thaw().unwrap_or_else(|error| tracing::error!(id = %self.id, "{error}"));
         // This fails only if the process is gone already.
         _ = rustix::process::pidfd_send_signal(&self.process, Signal::KILL);
         if tokio::time::timeout(STOP_WAIT, self.ended()).await.is_err() {

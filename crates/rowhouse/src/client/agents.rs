@@ -11,7 +11,7 @@ use super::input::Confirmation;
 use super::models;
 use super::output::{Printer, remark};
 
-const FIELDS: [&str; 14] = [
+const FIELDS: [&str; 16] = [
     "name",
     "description",
     "harness",
@@ -25,6 +25,8 @@ const FIELDS: [&str; 14] = [
     "cpus",
     "max_processes",
     "idle_seconds",
+    "idle_mode",
+    "hibernate_seconds",
     "persona",
 ];
 
@@ -88,10 +90,16 @@ pub(crate) struct Settings {
     /// The most processes and threads in a box
     #[arg(long, value_name = "N")]
     max_processes: Option<u32>,
-    /// Stop a box that has been idle for this long
+    /// How long a box runs on when it is not used
     #[arg(long, value_name = "N")]
     idle_seconds: Option<u32>,
-    /// Never stop a box for being idle
+    /// What becomes of it after that
+    #[arg(long, value_name = "MODE", value_parser = ["hibernate", "stop"])]
+    idle_mode: Option<String>,
+    /// How long a box hibernates before it stops
+    #[arg(long, value_name = "N")]
+    hibernate_seconds: Option<u32>,
+    /// Keep a box running however long it is idle
     #[arg(long, conflicts_with = "idle_seconds")]
     stay_on: bool,
     /// The agent loop: rowhouse, claude-code, codex, pi or opencode
@@ -187,6 +195,8 @@ impl Settings {
             ("cpus", self.cpus.map(Value::from)),
             ("max_processes", self.max_processes.map(Value::from)),
             ("idle_seconds", self.idle_seconds.map(Value::from).or(self.stay_on.then_some(Value::Null))),
+            ("idle_mode", self.idle_mode.map(Value::from)),
+            ("hibernate_seconds", self.hibernate_seconds.map(Value::from)),
         ];
         Ok(fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect())
     }

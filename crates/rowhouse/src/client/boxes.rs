@@ -22,6 +22,8 @@ pub(crate) enum Command {
         #[arg(long)]
         running: bool,
     },
+    /// Freeze your box with its processes kept. Its next use wakes it
+    Hibernate(Chosen),
     /// Stop your box, and return once it has stopped. Its home stays
     Stop(Chosen),
     /// Stop your box and start it again, with its agent's present limits
@@ -59,7 +61,7 @@ impl Command {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
         match self {
             Self::List { all, running } => out.table(
-                list(api, all, running).await?,
+                list(api, all, running.then_some("running")).await?,
                 &[
                     "id",
                     "member",
@@ -72,6 +74,21 @@ impl Command {
                     "disk_bytes",
                 ],
             ),
+            Self::Hibernate(Chosen { ids, all: false }) if ids.is_empty() => {
+                let agent = api.agent().await?;
+                let reply: Value = api.post(&["agents", &agent, "hibernate"]).patiently().json().await?;
+                remark(match (reply["state"] == "hibernated", reply["stopped_instead"] == true) {
+                    (true, _) => "The box hibernates. Its next use wakes it.",
+                    (false, true) => {
+                        "The box cannot be frozen on this server, so it has stopped. Its home stays."
+                    }
+                    (false, false) => "The box is stopped, and stays so until it is needed.",
+                });
+                out.result(&reply, "")
+            }
+            Self::Hibernate(chosen) => {
+                act(api, out, "hibernate", "Hibernated", chosen.ids(api, true).await?).await
+            }
             Self::Stop(Chosen { ids, all: false }) if ids.is_empty() => {
                 api.post(&["agents", &api.agent().await?, "stop"]).send().await?;
                 out.done("The box has stopped.")
@@ -97,12 +114,12 @@ impl Command {
 }
 
 impl Chosen {
-    async fn ids(self, api: &Api, only_running: bool) -> Result<Vec<String>> {
+    async fn ids(self, api: &Api, unless_stopped: bool) -> Result<Vec<String>> {
         if !self.ids.is_empty() {
             return Ok(self.ids);
         }
-        let mut boxes = list(api, self.all, only_running).await?;
-        boxes.retain(|item| item["kind"] != "rooms");
+        let mut boxes = list(api, self.all, None).await?;
+        boxes.retain(|item| item["kind"] != "rooms" && !(unless_stopped && item["state"] == "stopped"));
         if !self.all {
             let agent = api.agent().await?;
             boxes.retain(|item| cell(item, "agent").eq_ignore_ascii_case(&agent));
@@ -111,8 +128,8 @@ impl Chosen {
     }
 }
 
-async fn list(api: &Api, all: bool, only_running: bool) -> Result<Vec<Value>> {
-    let call = api.get(&["boxes"]).query("all", all).query_if("state", only_running.then_some("running"));
+async fn list(api: &Api, all: bool, state: Option<&str>) -> Result<Vec<Value>> {
+    let call = api.get(&["boxes"]).query("all", all).query_if("state", state);
     let mut boxes: Vec<Value> = call.list().await?;
     boxes.retain(|item| {
         api.named_agent.as_ref().is_none_or(|agent| cell(item, "agent").eq_ignore_ascii_case(agent))
@@ -131,8 +148,12 @@ async fn act(api: &Api, out: Printer, action: &str, done: &str, ids: Vec<String>
     failed
         .iter()
         .for_each(|outcome| remark(&format!("{}: {}", cell(outcome, "id"), cell(outcome, "failure"))));
-    let skipped = outcomes.iter().filter(|outcome| outcome["skipped"] == true).count();
-    remark(&format!("{done} {}.", count(outcomes.len() - failed.len() - skipped)));
+    let [skipped, unfrozen] =
+        ["skipped", "stopped_instead"].map(|mark| outcomes.iter().filter(|it| it[mark] == true).count());
+    remark(&format!("{done} {}.", count(outcomes.len() - failed.len() - skipped - unfrozen)));
+    if unfrozen > 0 {
+        remark(&format!("Stopped {} that cannot be frozen on this server.", count(unfrozen)));
+    }
     if skipped > 0 {
         remark(&format!("Left {} stopped. A box starts when it is needed.", count(skipped)));
     }
@@ -155,7 +176,7 @@ pub(super) async fn overview(api: &Api, out: Printer) -> Result<()> {
         overview["free_disk_bytes"] = overview["disk"]["free_bytes"].clone();
     }
     let people = ["members", "invited", "agents"];
-    let boxes = ["boxes", "running_boxes", "memory_bytes", "running_turns"];
+    let boxes = ["boxes", "running_boxes", "hibernated_boxes", "memory_bytes", "running_turns"];
     out.record(
         &overview,
         &[&people[..], &boxes, &["today", "last_30_days", "free_disk_bytes", "trouble"]].concat(),

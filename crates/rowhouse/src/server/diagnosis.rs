@@ -9,6 +9,7 @@ pub(super) fn limit_name(controller: Controller) -> &'static str {
         Controller::Memory => "the memory limit",
         Controller::Cpu | Controller::CpuAccounting => "the CPU limit",
         Controller::Pids => "the process limit",
+        Controller::Freezer => "hibernation",
     }
 }
 

@@ -170,6 +170,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("remove_quota", Owner, "?name=disk_mib&scope=team", none()),
         ("act_on_boxes", HolderOrAdmin, "", json!({ "action": "stop", "boxes": ["{box}"] })),
         ("stop_box", HolderOrAdmin, "", none()),
+        ("hibernate_own_box", Team, "", none()),
         ("stop_own_box", Team, "", none()),
         ("get_egress_settings", Team, "", none()),
         ("set_egress_settings", Worker, "", json!({ "mode": "ask" })),

@@ -31,7 +31,7 @@ impl Claim {
             missing: Vec::new(),
             wants_delegation: false,
         };
-        for controller in Controller::ALL {
+        for controller in Controller::LIMITING {
             if !own.iter().any(|branch| branch.controllers.contains(&controller)) {
                 claim.missing.push((controller, "no cgroup file system with it is mounted".into()));
             }
@@ -52,7 +52,7 @@ impl Claim {
                 claim.group.branches.push(branch);
             }
         }
-        claim.missing.retain(|(controller, _)| Controller::ALL.contains(controller));
+        claim.missing.retain(|(controller, _)| Controller::LIMITING.contains(controller));
         claim
     }
 
@@ -84,7 +84,7 @@ impl Claim {
         if branch.version == Version::V2 {
             unless(ErrorKind::AlreadyExists, fs::create_dir(branch.folder.join(SERVICES)))?;
             write(&branch.folder.join(SERVICES), "cgroup.procs", 0)?;
-            for &controller in &branch.controllers {
+            for controller in passed_down(branch) {
                 if !lists(parent, "cgroup.subtree_control", controller) {
                     pass_down(parent, '+', controller)?;
                     self.switched_on.push(controller);
@@ -107,7 +107,7 @@ impl Claim {
         if let (Version::V2, Some(parent)) = (branch.version, branch.folder.parent())
             && branch.folder.exists()
         {
-            for &controller in &branch.controllers {
+            for controller in passed_down(branch) {
                 _ = pass_down(&branch.folder, '-', controller);
             }
             for controller in self.switched_on.drain(..) {
@@ -130,11 +130,17 @@ impl Drop for Claim {
 
 fn offers(version: Version, folder: &Path, controller: Controller) -> bool {
     match (version, controller) {
+        (Version::V2, Controller::Freezer) => true,
         (Version::V2, _) => lists(folder, "cgroup.controllers", controller),
         // A kernel can have the controller and be built without quotas.
         (Version::V1, Controller::Cpu) => folder.join("cpu.cfs_quota_us").exists(),
         (Version::V1, _) => true,
     }
+}
+
+/// The controllers of a v2 branch that its children have only if it passes them down.
+fn passed_down(branch: &Branch) -> impl Iterator<Item = Controller> {
+    branch.controllers.iter().copied().filter(|&controller| controller != Controller::Freezer)
 }
 
 fn lists(folder: &Path, file: &str, controller: Controller) -> bool {

@@ -8,7 +8,7 @@ use super::{Branch, Controller, Version};
 /// for in v2.
 pub(super) fn own_branches(cgroup: &str, mountinfo: &str) -> Vec<Branch> {
     let mut branches: Vec<Branch> = Vec::new();
-    for controller in Controller::ALL {
+    for controller in Controller::LIMITING.into_iter().chain([Controller::Freezer]) {
         let Some((version, folder)) = own_folder(controller, cgroup, mountinfo) else { continue };
         match branches.iter_mut().find(|branch| branch.folder == folder) {
             Some(branch) => branch.controllers.push(controller),
@@ -26,21 +26,26 @@ pub(super) fn own_branches(cgroup: &str, mountinfo: &str) -> Vec<Branch> {
 fn own_folder(controller: Controller, cgroup: &str, mountinfo: &str) -> Option<(Version, PathBuf)> {
     let names_it = |list: &str| list.split(',').any(|name| name == controller.name());
     let memberships = || cgroup.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
-    let (version, own) = match memberships().find(|(controllers, _)| names_it(controllers)) {
-        Some((_, own)) => (Version::V1, own),
-        None => (Version::V2, memberships().find(|(controllers, _)| controllers.is_empty())?.1),
+    let mounted = |version, own: &str| {
+        // From the end, as a later mount covers an earlier one.
+        let folder: PathBuf = mountinfo.lines().rev().filter_map(Mount::parse).find_map(|mount| {
+            let fits = match version {
+                Version::V1 => mount.kind == "cgroup" && names_it(mount.options),
+                Version::V2 => mount.kind == "cgroup2",
+            };
+            let beneath = Path::new(own).strip_prefix(mount.root).ok()?;
+            (fits && !beneath.starts_with(".."))
+                .then(|| Path::new(mount.point).join(beneath).components().collect())
+        })?;
+        Some((version, folder))
     };
-    // From the end, as a later mount covers an earlier one.
-    let folder = mountinfo.lines().rev().filter_map(Mount::parse).find_map(|mount| {
-        let fits = match version {
-            Version::V1 => mount.kind == "cgroup" && names_it(mount.options),
-            Version::V2 => mount.kind == "cgroup2",
-        };
-        let beneath = Path::new(own).strip_prefix(mount.root).ok()?;
-        (fits && !beneath.starts_with(".."))
-            .then(|| Path::new(mount.point).join(beneath).components().collect())
-    })?;
-    Some((version, folder))
+    let in_v2 = || mounted(Version::V2, memberships().find(|(controllers, _)| controllers.is_empty())?.1);
+    match memberships().find(|(controllers, _)| names_it(controllers)) {
+        // v2 has a freezer even where v1 has one too.
+        Some((_, own)) if controller == Controller::Freezer => mounted(Version::V1, own).or_else(in_v2),
+        Some((_, own)) => mounted(Version::V1, own),
+        None => in_v2(),
+    }
 }
 
 struct Mount<'a> {
@@ -81,7 +86,7 @@ mod tests {
     fn v2_has_one_folder_for_all_controllers() {
         assert_eq!(
             found("0::/user.slice/run-a:b.scope\n", V2_MOUNT),
-            ["V2 [Memory, Cpu, Pids] /sys/fs/cgroup/user.slice/run-a:b.scope"]
+            ["V2 [Memory, Cpu, Pids, Freezer] /sys/fs/cgroup/user.slice/run-a:b.scope"]
         );
     }
 

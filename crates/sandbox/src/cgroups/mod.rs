@@ -1,7 +1,8 @@
-//! Memory, CPU and process limits through cgroup v2 or v1, always beneath the cgroup that we were started in.
+//! Limits and the freezer, through cgroup v2 or v1, always beneath the cgroup that we were started in.
 
 mod claim;
 mod discover;
+mod freezer;
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -22,10 +23,13 @@ pub enum Controller {
     Pids,
     /// It limits nothing, and is needed only where v1 has it apart from `Cpu`.
     CpuAccounting,
+    /// Under v2 it is no controller, but a part of every cgroup.
+    Freezer,
 }
 
 impl Controller {
-    pub const ALL: [Self; 3] = [Self::Memory, Self::Cpu, Self::Pids];
+    /// Those that set a limit.
+    pub const LIMITING: [Self; 3] = [Self::Memory, Self::Cpu, Self::Pids];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -33,6 +37,7 @@ impl Controller {
             Self::Cpu => "cpu",
             Self::Pids => "pids",
             Self::CpuAccounting => "cpuacct",
+            Self::Freezer => "freezer",
         }
     }
 }
@@ -95,8 +100,9 @@ impl Group {
         Ok(())
     }
 
-    /// Fails while a process is still in it.
+    /// Fails while a process is still in it. One that was killed while frozen is let go.
     pub fn remove(&self) -> Result<()> {
+        self.thaw()?;
         let remove = |branch: &Branch| unless(ErrorKind::NotFound, fs::remove_dir(&branch.folder));
         self.branches.iter().try_for_each(remove).step("remove a cgroup")
     }
@@ -147,7 +153,7 @@ impl Branch {
         let folder = &self.folder;
         let quota = limits.cpu_millis * CPU_PERIOD_MICROS / 1000;
         match (controller, self.version) {
-            (Controller::CpuAccounting, _) => Ok(()),
+            (Controller::CpuAccounting | Controller::Freezer, _) => Ok(()),
             (Controller::Pids, _) => write(folder, "pids.max", limits.processes),
             // The swap files are there only if the kernel accounts for swap.
             (Controller::Memory, Version::V1) => {

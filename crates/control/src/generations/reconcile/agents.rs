@@ -6,6 +6,7 @@ use super::notices::NoticeKind;
 use super::{Purpose, Run};
 use crate::access::{EditableScope, Role, least_role};
 use crate::agents::AgentSpec;
+use crate::boxes::idle_of;
 use crate::generations::item::{Item, Spec};
 use crate::orgs::reserve_agent;
 use crate::{Error, Result};
@@ -23,12 +24,12 @@ impl Run<'_> {
             _ => Some(self.models(item, target, "model", spec.model.as_slice()).await?.pop()),
         };
         let before = self.agent(&item.place).await?;
-        let idle_before = before.as_ref().map(|agent| agent.idle_seconds);
+        let idle_before = before.as_ref().map(idle_of);
         let agent = spec.put(&mut self.writer, target.holder(), before, model).await?;
         self.reserve(item, target, &agent, spec.least_role, idle_before.is_none()).await?;
         match (idle_before, &item.place.agent) {
             (None, Some(wanted)) => _ = self.new_agents.insert(wanted.id.clone(), agent.id),
-            (Some(idle), _) if idle != agent.idle_seconds => self.aftermath.with_new_idle_time.push(agent),
+            (Some(idle), _) if idle != idle_of(&agent) => self.aftermath.with_new_idle_time.push(agent),
             _ => {}
         }
         Ok(())

@@ -69,6 +69,9 @@ service! {
         stop(StopRequest) -> Done = Done {};
         report_disk(ReportDiskRequest) -> Done = Done {};
         remove(BoxRef) -> Done = Done {};
+        hibernate(BoxRef) -> HibernateReply = HibernateReply::default();
+        wake(BoxRef) -> WakeReply = WakeReply::default();
+        await_sleep(BoxRef) -> Done = Done {};
         set_idle(SetIdleRequest) -> Done = Done {};
         inspect(InspectRequest) -> InspectReply = InspectReply::default();
         ready(ReadyRequest) -> Done = Done {};

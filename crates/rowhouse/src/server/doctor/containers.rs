@@ -1,6 +1,6 @@
 //! What `doctor` checks of the Docker backend.
 
-use super::{Check, State, try_a_box};
+use super::{Check, State, hibernation, try_a_box};
 use crate::server::docker::{self, Found};
 use crate::server::supervisor::Supervisor;
 
@@ -36,6 +36,11 @@ pub(super) async fn checks(supervisor: &Supervisor<'_>) -> anyhow::Result<Vec<Ch
         "The engine has no cgroup controller for it. Look for its warning in `docker info`."
     };
     checks.extend(survey.limits.map(|(name, enforced)| by_the_engine(name, enforced, remedy)));
+    checks.push(hibernation(match (survey.has_cgroups, found.engine.may_pause().await) {
+        (true, true) => Ok("The engine pauses the container. Its memory is not given back."),
+        (false, _) => Err("A rootless engine pauses containers only under cgroup v2."),
+        (true, false) => Err("Let `pause` and `unpause` through the proxy before the engine's socket."),
+    }));
     Ok(checks)
 }
 

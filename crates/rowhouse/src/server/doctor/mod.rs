@@ -50,6 +50,8 @@ enum State {
     NotEnforced,
     /// It is no guard, and can be used.
     Works,
+    /// It is no guard, and Rowhouse does without it.
+    Unavailable,
     /// Rowhouse cannot run.
     Failed,
 }
@@ -101,8 +103,24 @@ async fn native_checks(supervisor: &Supervisor<'_>) -> anyhow::Result<Vec<Check>
     let guards = "A test box had its own user, mount, PID, network, IPC, UTS and cgroup namespaces, no \
                   capabilities, no_new_privs and seccomp.";
     let isolation = Check { name: "isolation", state: State::Enforced, detail: guards.to_owned() };
-    let limits = Controller::ALL.map(|controller| limit(controller, &supervisor.installation.cgroup));
-    Ok([isolation].into_iter().chain(limits).collect())
+    let limits = Controller::LIMITING.map(|controller| limit(controller, &supervisor.installation.cgroup));
+    let freezer = supervisor.installation.cgroup.group().branch(Controller::Freezer);
+    let remedy = "No cgroup with a freezer can be used. Start Rowhouse as root, or under cgroup v2 in a systemd unit \
+                  with `Delegate=yes`.";
+    let means = freezer.map(|freezer| match freezer.version {
+        Version::V1 => "Through cgroup v1.",
+        Version::V2 => "Through cgroup v2.",
+    });
+    Ok([isolation].into_iter().chain(limits).chain([hibernation(means.ok_or(remedy))]).collect())
+}
+
+/// From how boxes are frozen, or why they cannot be.
+fn hibernation(means: Result<&str, &str>) -> Check {
+    let (state, detail) = match means {
+        Ok(means) => (State::Works, means.to_owned()),
+        Err(remedy) => (State::Unavailable, format!("Idle boxes stop instead. {remedy}")),
+    };
+    Check { name: "hibernation", state, detail }
 }
 
 /// The inner error is what the orchestrator said of a box that it could not build.
@@ -165,6 +183,7 @@ impl Report {
                 State::Enforced => "enforced",
                 State::NotEnforced => "NOT enforced",
                 State::Works => "works",
+                State::Unavailable => "unavailable",
                 State::Failed => "FAILED",
             };
             format!("{state:<14}{:<19}{}\n", check.name, check.detail)
