@@ -29,6 +29,16 @@ const KUBERNETES: &str = "kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubern
 /// What a test's own package index offers.
 const WHEELS: &str = "pip==25.3 requests==2.34.2";
 
+/// What a test's own Debian repository offers: their scripts add groups, give files away and set set-id bits.
+const DEBIAN_PACKAGES: &str = "cron hello sudo";
+
+/// A root file system for boxes that run on an image.
+pub(crate) fn debian() -> anyhow::Result<()> {
+    machine::install(&[("debootstrap", "debootstrap")])?;
+    ensure!(machine::is_root() && machine::has("debootstrap"), "run it as root, with debootstrap");
+    fetch("debian", DEBIAN_PACKAGES, command(root().join("xtask/lab/make-debian"), "")).map(drop)
+}
+
 pub(crate) fn node() -> anyhow::Result<()> {
     from_conda_forge("node", NODE).map(drop)
 }

@@ -9,7 +9,8 @@ use crate::shell::{command, root, run, run_beside, target};
 use crate::{machine, postgres, programs};
 
 const SCRIPTS: &str = ".ci/run xtask/lab/enclose.sh xtask/lab/policy-bridge xtask/lab/with-docker \
-                       xtask/lab/with-kubernetes xtask/lab/with-model";
+                       xtask/lab/with-kubernetes xtask/lab/with-model xtask/lab/make-debian \
+                       crates/orchestrator/src/native/sudo.sh";
 
 /// `--all-targets` gives this build the features of the tests', so that the two share their work.
 const BUILD: &str = "build --locked --workspace --all-targets";
@@ -50,6 +51,9 @@ pub(crate) fn everything() -> anyhow::Result<()> {
     }
     if let Err(error) = programs::harnesses() {
         skipped.add("the real harnesses", &format!("{error:#}"))?;
+    }
+    if let Err(error) = programs::debian() {
+        skipped.add("boxes on a Debian image", &format!("{error:#}"))?;
     }
     let mut labs = Vec::new();
     for lab in Lab::ALL {

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use rustix::fs::Mode;
 use rustix::mount::MountFlags;
 use rustix::process::Resource;
-use rustix::thread::UnshareFlags;
+use rustix::thread::{CapabilitySet, UnshareFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::cgroups::Group;
+use crate::image::Image;
 use crate::landlock::{self, Rights};
 use crate::namespaces::{self, ProcSelf};
 use crate::privileges::{self, Account};
@@ -21,6 +22,12 @@ use crate::syscalls::{self, Forked};
 
 /// The one account in a box.
 pub const ACCOUNT: Account = Account { uid: 1000, gid: 1000 };
+
+/// The same in a box that has an overlay. To the host both are the same unprivileged account.
+const ROOT: Account = Account { uid: 0, gid: 0 };
+
+/// All that root has beyond that. They hold only for files of the box's own account, whose modes it could change anyway.
+const ROOT_CAPABILITIES: CapabilitySet = CapabilitySet::DAC_OVERRIDE.union(CapabilitySet::FOWNER);
 
 /// Where a box has its home.
 pub const HOME: &str = "/home/agent";
@@ -40,12 +47,19 @@ const DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/dev/tty",
 /// Files in a box's own `/proc` that tell of the host: its boot parameters, and the names of its user's keys.
 const OF_THE_HOST: [&str; 2] = ["/proc/cmdline", "/proc/keys"];
 
+const KERNEL_SETTINGS: &str = "/proc/sys";
+
+/// What a box has whatever its image.
+const OWN_MOUNTS: [&str; 7] = ["/dev", "/proc", "/tmp", HOME, ROOMS, LINK, LIBRARY];
+
 const OPEN_FILES: u64 = 16_384;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Jail {
     /// A folder with the box's read-only files. It must hold all of [`skeleton`].
     pub template: PathBuf,
+    /// With it, the box has no more of the template than its devices.
+    pub image: Option<Image>,
     pub home: PathBuf,
     /// Without it, [`ROOMS`] is empty and read-only.
     pub rooms: Option<PathBuf>,
@@ -77,6 +91,20 @@ pub fn skeleton() -> Vec<Entry> {
     entries
 }
 
+/// Many programs look up their own host name.
+pub fn hosts(hostname: &str) -> String {
+    format!("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {hostname}\n")
+}
+
+/// The best one in this process's root.
+pub fn shell() -> &'static str {
+    if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" }
+}
+
+pub(crate) fn name_of(account: Account) -> &'static str {
+    if account.is_root() { "root" } else { "agent" }
+}
+
 impl Jail {
     /// Returns in a new process, PID 1 of the box, with that process's id as the host knows it. The calling
     /// process exits. It must have one thread, and nothing in its memory that the box may not know.
@@ -84,7 +112,7 @@ impl Jail {
         // First, so that all that follows is charged to the box and its cgroup namespace begins here.
         self.cgroup.join()?;
         ProcSelf::open()?.enter_user_namespace(
-            ACCOUNT,
+            self.account(),
             UnshareFlags::NEWNS
                 | UnshareFlags::NEWPID
                 | UnshareFlags::NEWNET
@@ -98,22 +126,37 @@ impl Jail {
         }
         let host_pid = host_pid().step("read this process's id")?;
 
+        rustix::process::umask(Mode::from_raw_mode(0o022));
         self.enter_root()?;
         rustix::system::sethostname(self.hostname.as_bytes()).step("set the host name")?;
         namespaces::raise_loopback()?;
         // The network is the box's own, so any port in it may be. Without this, only those from 1024 are.
         _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+        let has_root = self.account().is_root();
+        if has_root {
+            // Its number alone lets root change some of the kernel's limits on the box's own namespaces.
+            root::bind(Path::new(KERNEL_SETTINGS), Path::new(KERNEL_SETTINGS), Access::ReadOnly)?;
+        }
         leave_parent_behind()?;
 
         privileges::cap(Resource::Nofile, OPEN_FILES)?;
-        privileges::drop_all()?;
+        privileges::keep_only(if has_root { ROOT_CAPABILITIES } else { CapabilitySet::empty() })?;
+        let (all, own) = ([Path::new("/")], [HOME, ROOMS, "/tmp", "/dev", "/proc"].map(Path::new));
         landlock::restrict(&Rights {
-            writable: &[HOME, ROOMS, "/tmp", "/dev", "/proc"].map(Path::new),
+            writable: if has_root { &all[..] } else { &own[..] },
             sockets: &[Path::new(LINK)],
             dial_tcp: true,
         })?;
-        seccomp::restrict(if self.runs_programs { Profile::Box } else { Profile::Service })?;
+        seccomp::restrict(match (self.runs_programs, has_root) {
+            (false, _) => Profile::Service,
+            (true, false) => Profile::Box,
+            (true, true) => Profile::BoxWithRoot,
+        })?;
         Ok(host_pid)
+    }
+
+    fn account(&self) -> Account {
+        if self.image.as_ref().is_some_and(|image| image.overlay.is_some()) { ROOT } else { ACCOUNT }
     }
 
     fn enter_root(&self) -> Result<()> {
@@ -141,14 +184,22 @@ impl Jail {
         for file in OF_THE_HOST.map(at).iter().filter(|file| file.exists()) {
             root::bind(&at("/dev/null"), file, Access::Device)?;
         }
-        self.mount_hosts(&at("/tmp/hosts"), &at(HOSTS))?;
-        root::pivot(&self.template)
+        let Some(image) = &self.image else {
+            self.mount_hosts(&at("/tmp/hosts"), &at(HOSTS))?;
+            return root::pivot(&self.template);
+        };
+        let mut mounts = Vec::from(OWN_MOUNTS.map(|path| (at(path), Path::new(path))));
+        if image.overlay.is_none() {
+            mounts.push((at("/tmp"), Path::new("/var/tmp")));
+        }
+        let shown = image.from_template.iter();
+        mounts.extend(shown.map(|(from, to)| (root::join(&self.template, from), to.as_path())));
+        image.enter(&at("/tmp"), &mounts, self.account())
     }
 
-    /// Many programs look up their own host name. It differs between boxes, so the template cannot hold it.
+    /// It differs between boxes, so the template cannot hold it.
     fn mount_hosts(&self, draft: &Path, at: &Path) -> Result<()> {
-        let hosts = format!("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n", self.hostname);
-        fs::write(draft, hosts).step("write /etc/hosts")?;
+        fs::write(draft, hosts(&self.hostname)).step("write /etc/hosts")?;
         root::bind(draft, at, Access::ReadOnly)?;
         fs::remove_file(draft).step("write /etc/hosts")
     }
@@ -167,7 +218,6 @@ fn leave_parent_behind() -> Result<()> {
         .and_then(|()| rustix::stdio::dup2_stdout(&null))
         .and_then(|()| rustix::stdio::dup2_stderr(&null))
         .step("replace the standard streams")?;
-    rustix::process::umask(Mode::from_raw_mode(0o022));
     syscalls::wait_for_children_again();
     Ok(())
 }

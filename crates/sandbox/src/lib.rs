@@ -6,6 +6,7 @@
 
 pub mod cgroups;
 pub mod handover;
+pub mod image;
 pub mod jail;
 pub mod landlock;
 mod namespaces;

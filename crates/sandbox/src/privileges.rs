@@ -31,25 +31,28 @@ impl Account {
     }
 }
 
-/// Drops every capability, bars set-id programs from granting any, and closes this process's memory to
-/// others of its account and to core dumps.
-pub(crate) fn drop_all() -> Result<()> {
-    drop_all_but(CapabilitySet::empty())
+/// Drops every capability but `kept`, which root's programs get too. It bars set-id programs from granting any, and
+/// closes this process's memory to others of its account and to core dumps.
+pub(crate) fn keep_only(kept: CapabilitySet) -> Result<()> {
+    reduce(kept, CapabilitySet::empty())
 }
 
-/// The same, but a thread may take up `dormant` again. No program that it starts gets them.
+/// The same with none kept, but a thread may take up `dormant` again. No program that it starts gets them.
 pub(crate) fn drop_all_but(dormant: CapabilitySet) -> Result<()> {
-    for bit in 0..u64::BITS {
+    reduce(CapabilitySet::empty(), dormant)
+}
+
+fn reduce(kept: CapabilitySet, dormant: CapabilitySet) -> Result<()> {
+    for bit in (0..u64::BITS).filter(|bit| kept.bits() & (1 << bit) == 0) {
         match rustix::thread::remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit)) {
             // The first capability that this kernel does not have.
             Err(Errno::INVAL) if bit > 0 => break,
             result => result.step("empty the capability bounding set")?,
         }
     }
-    let none = CapabilitySet::empty();
     rustix::thread::set_capabilities(
         None,
-        CapabilitySets { effective: none, permitted: dormant, inheritable: none },
+        CapabilitySets { effective: kept, permitted: kept | dormant, inheritable: CapabilitySet::empty() },
     )
     .step("drop capabilities")?;
     rustix::thread::set_no_new_privs(true).step("set no_new_privs")?;

@@ -138,14 +138,25 @@ fn detached_copy(from: &Path, access: Access) -> Result<OwnedFd> {
             // A device can still be written; its mode and times cannot.
             Access::Device => libc::MOUNT_ATTR_RDONLY,
         };
-    let flags =
-        OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
-    let copy = rustix::mount::open_tree(CWD, from, flags).step(format_args!("mount {}", from.display()))?;
+    let copy = copy_of(from)?;
     add_mount_attributes(&copy, attributes, true).step(format_args!("restrict {}", from.display()))?;
     Ok(copy)
 }
 
-fn attach(copy: &OwnedFd, at: &Path) -> io::Result<()> {
+/// The same, with the restrictions that they have and no more.
+pub(crate) fn copy_of(from: &Path) -> Result<OwnedFd> {
+    let flags =
+        OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
+    rustix::mount::open_tree(CWD, from, flags).step(format_args!("mount {}", from.display()))
+}
+
+/// The mounts beneath it stay as they are.
+pub(crate) fn make_read_only(mount: &Path) -> Result<()> {
+    let changed = open_path(mount).and_then(|it| add_mount_attributes(it, libc::MOUNT_ATTR_RDONLY, false));
+    changed.step(format_args!("make {} read-only", mount.display()))
+}
+
+pub(crate) fn attach(copy: &OwnedFd, at: &Path) -> io::Result<()> {
     Ok(rustix::mount::move_mount(copy, "", CWD, at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 

@@ -36,6 +36,16 @@ const REFUSED: &[libc::c_long] = &[
     #[cfg(target_arch = "x86_64")] libc::SYS_modify_ldt,
 ];
 
+/// A box has one account, so each of these would fail for any other, and end the installation of most packages.
+#[rustfmt::skip]
+const FEIGNED: &[libc::c_long] = &[
+    libc::SYS_fchown, libc::SYS_fchownat,
+    #[cfg(target_arch = "x86_64")] libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")] libc::SYS_lchown,
+    libc::SYS_setgid, libc::SYS_setgroups, libc::SYS_setregid, libc::SYS_setresgid,
+    libc::SYS_setresuid, libc::SYS_setreuid, libc::SYS_setuid,
+];
+
 /// `mseal`, the last call that was weighed for the list. It has this number on every architecture.
 const LAST_KNOWN_CALL: u32 = 462;
 
@@ -47,6 +57,8 @@ type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Profile {
     Box,
+    /// The same calls are refused, and those that change an owner or an account succeed without effect.
+    BoxWithRoot,
     /// One of Rowhouse's own services, which never starts a program.
     Service,
 }
@@ -54,7 +66,32 @@ pub(crate) enum Profile {
 pub(crate) fn restrict(profile: Profile) -> Result<()> {
     let refusals = compile(profile).map_err(io::Error::other).step("compile the seccomp filter")?;
     let filter = [unknown_calls(), refusals].concat();
-    seccompiler::apply_filter(&filter).map_err(io::Error::other).step("apply the seccomp filter")
+    seccompiler::apply_filter(&filter).map_err(io::Error::other).step("apply the seccomp filter")?;
+    if profile == Profile::BoxWithRoot {
+        for filter in pretences().map_err(io::Error::other).step("compile the seccomp filter")? {
+            seccompiler::apply_filter(&filter).map_err(io::Error::other).step("apply the seccomp filter")?;
+        }
+    }
+    Ok(())
+}
+
+/// Further filters can only keep more calls from being made. Of two that give an error, the later one is heard.
+fn pretences() -> std::result::Result<[BpfProgram; 2], BackendError> {
+    let is = |index, value: libc::c_int| {
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value as u64)
+    };
+    // `useradd` and PAM go on without the audit log only if the kernel seems to have none.
+    let audit = SeccompRule::new(vec![is(0, libc::AF_NETLINK)?, is(2, libc::NETLINK_AUDIT)?])?;
+    Ok([
+        answer(FEIGNED.iter().map(|&call| (call, Vec::new())).collect(), 0)?,
+        answer(Rules::from([(libc::SYS_socket, vec![audit])]), libc::EPROTONOSUPPORT)?,
+    ])
+}
+
+/// A call that matches is not made, and ends with `errno`. With 0 it seems to have succeeded.
+fn answer(rules: Rules, errno: libc::c_int) -> std::result::Result<BpfProgram, BackendError> {
+    let action = SeccompAction::Errno(errno as u32);
+    SeccompFilter::new(rules, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into()
 }
 
 fn compile(profile: Profile) -> std::result::Result<BpfProgram, BackendError> {
@@ -87,8 +124,7 @@ fn compile(profile: Profile) -> std::result::Result<BpfProgram, BackendError> {
             rules.insert(call, vec![has_flag(flags, libc::MSG_FASTOPEN)?]);
         }
     }
-    let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()
+    answer(rules, libc::EPERM)
 }
 
 /// The start of the filter. It answers `ENOSYS`, on which libraries fall back to an older call, to:

@@ -1,6 +1,8 @@
 //! Which boxes have an overlay, and on which image.
 
-use rowhouse_contract::ids::BoxId;
+use std::collections::HashSet;
+
+use rowhouse_contract::ids::{BoxId, TeamId};
 
 use crate::values::record;
 use crate::{Reader, Result, Writer};
@@ -18,6 +20,11 @@ record! {
 impl Reader {
     pub async fn find_overlay(&mut self, id: &BoxId) -> Result<Option<OverlayRow>> {
         self.first("SELECT * FROM overlays WHERE id = $1", &[id]).await
+    }
+
+    pub async fn boxes_with_overlays(&mut self, team: &TeamId) -> Result<HashSet<BoxId>> {
+        let sql = "SELECT o.* FROM overlays o JOIN boxes b ON b.id = o.box_id WHERE b.team_id = $1";
+        Ok(self.all::<OverlayRow>(sql, &[team]).await?.into_iter().map(|row| row.box_id).collect())
     }
 }
 

@@ -249,6 +249,10 @@ impl Export<'_> {
                     control.pack_home(&it.id),
                 )
                 .await?;
+                if let Some(overlay) = control.overlay_of(&it.id).await? {
+                    let name = format!("homes/{}-{}-overlay.tar", step(&it.agent), it.id);
+                    self.file_or_gap(&name, control.pack_home(&overlay.id)).await?;
+                }
             }
         }
         Ok(())

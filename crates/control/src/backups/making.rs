@@ -86,19 +86,23 @@ impl Control {
 
     async fn put_home(self: &Arc<Self>, sealed: &mut Sealed<'_>, id: &BoxId) -> Result<()> {
         // Packing it would bring back the folder of a box that has been deleted since.
-        if !self.store.read().has_box(id).await? {
+        let overlay = self.store.read().find_overlay(id).await?;
+        if overlay.is_none() && !self.store.read().has_box(id).await? {
             return Ok(());
         }
         let (item, had_home) = (Item::Home(id.clone()), self.store.read().has_home(id).await?);
         let Err(error) = sealed.put_in_parts(item.clone(), self.pack_home(id)).await? else { return Ok(()) };
         // It was reset or deleted meanwhile.
-        if had_home && !self.store.read().has_home(id).await? {
+        if had_home && !self.store.read().has_home(id).await?
+            || overlay.is_some() && self.store.read().find_overlay(id).await?.is_none()
+        {
             return Ok(());
         }
-        let found = self.store.read().find_box(id).await?;
+        let found = self.store.read().find_box(overlay.as_ref().map_or(id, |it| &it.box_id)).await?;
         let whose = found.map(|it| {
             let connector = it.connector.map(|name| format!(", connector {name}")).unwrap_or_default();
-            format!(" ({}/{}{connector})", it.member, it.agent)
+            let part = if overlay.is_some() { ", overlay" } else { "" };
+            format!(" ({}/{}{connector}{part})", it.member, it.agent)
         });
         sealed.note_gap(item.name() + &whose.unwrap_or_default(), error).await
     }
@@ -125,7 +129,7 @@ impl Control {
         drop(no_rotation);
 
         let copy = Store::open(&folder.0, None).await.map_err(internal)?;
-        let (homes, audit_flaws) = (copy.read().all_box_ids().await, self.audit_flaws(&copy).await);
+        let (homes, audit_flaws) = (copy.read().all_home_ids().await, self.audit_flaws(&copy).await);
         let key_prefixes = needed_keys(&copy, &keys).await;
         copy.close().await;
         let (homes, rowhouse) = (homes?, env!("CARGO_PKG_VERSION").to_owned());

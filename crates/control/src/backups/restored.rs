@@ -110,7 +110,7 @@ impl Control {
             let content = self.objects.get(owner, &hash.parse().map_err(internal)?).await;
             Ok::<_, Error>(content.map_err(Error::Objects)?.pieces.map_err(Error::Objects))
         });
-        if self.store.read().has_box(id).await? {
+        if self.store.read().has_box(id).await? || self.keeps_restored_overlay(id).await? {
             self.fill_home(id, contents.try_flatten().boxed()).await?;
         }
         let mut writer = alone.write().await?;

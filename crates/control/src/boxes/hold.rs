@@ -96,6 +96,7 @@ impl Control {
                 unmade.push(home);
             }
         }
+        Box::pin(self.await_filled(&id.overlay(), &progress)).await?;
         let spec = BoxSpec {
             box_id: id.to_string(),
             public_key: self.guests.public_key(),
@@ -129,6 +130,11 @@ impl Control {
                     tracing::debug!(%error, %id, "a box's link was not opened");
                 }
             });
+        }
+        if running.overlay_on.is_some() || is_new && spec.maintains.is_none() {
+            // The next hold tries again, as for the home.
+            let noted = Box::pin(self.note_overlay(id, running.overlay_on.as_deref())).await;
+            noted.unwrap_or_else(|error| error.log());
         }
         let (report, stopped) = watch::channel(None);
         let kept = keep(self.peers.orchestrator.clone(), spec, running.run_id.clone(), updates);

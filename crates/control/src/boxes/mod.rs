@@ -138,11 +138,13 @@ impl Control {
         outcome
     }
 
+    /// The overlay goes with it.
     pub(crate) async fn delete_home(&self, id: &BoxId) -> Result<()> {
         self.forget_restored_home(id).await?;
         // Before, so that a backup does not take the home for lost, and after, as the box may be held meanwhile.
         self.note_home(id, false).await?;
         self.peers.ask_orchestrator(|mut client| async move { client.remove(box_ref(id)).await }).await?;
+        self.delete_overlay(id).await?;
         self.note_home(id, false).await
     }
 

@@ -15,7 +15,8 @@ use crate::{Control, Error, Result, audit};
 const BOXES_IN_A_REQUEST: usize = 200;
 const BOXES_AT_ONCE: usize = 8;
 
-/// `hibernate` and `restart` leave a stopped box as it is. `reset` deletes the home; conversations, memory and rooms stay.
+/// `hibernate` and `restart` leave a stopped box as it is. `reset` deletes the home and the overlay; conversations, memory and rooms
+/// stay. `reset_system` deletes only the overlay, which takes a box with root back to its image.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BoxAction {
@@ -23,6 +24,7 @@ pub enum BoxAction {
     Stop,
     Restart,
     Reset,
+    ResetSystem,
 }
 
 impl BoxAction {
@@ -32,7 +34,12 @@ impl BoxAction {
             Self::Stop => "box.stop",
             Self::Restart => "box.restart",
             Self::Reset => "box.reset",
+            Self::ResetSystem => "box.reset_system",
         }
+    }
+
+    fn deletes_files(self) -> bool {
+        matches!(self, Self::Reset | Self::ResetSystem)
     }
 }
 
@@ -82,7 +89,7 @@ impl Control {
         if !matches!(action, BoxAction::Hibernate | BoxAction::Stop) {
             caller.role().require_work()?;
         }
-        if action == BoxAction::Reset {
+        if action.deletes_files() {
             self.may_reset(caller, &rows).await?;
         }
         self.record_action(caller, action, &rows).await?;
@@ -138,7 +145,7 @@ impl Control {
     async fn record_action(&self, caller: &Caller, action: BoxAction, rows: &[BoxRow]) -> Result<()> {
         let me = caller.member();
         let rows: Vec<_> =
-            rows.iter().filter(|row| !row.holder.is(&me.id) || action == BoxAction::Reset).collect();
+            rows.iter().filter(|row| !row.holder.is(&me.id) || action.deletes_files()).collect();
         if rows.is_empty() {
             return Ok(());
         }
@@ -159,6 +166,7 @@ impl Control {
             },
             BoxAction::Stop => self.stop(&row.id).await?,
             BoxAction::Reset => self.delete_home(&row.id).await?,
+            BoxAction::ResetSystem => self.reset_system(&row.id).await?,
             // A local connector's box is started by its next call, and a shared one by whoever next works in it.
             BoxAction::Restart if row.connector_id().is_some() || row.holder.is_shared() => {
                 self.stop(&row.id).await?

@@ -39,6 +39,8 @@ pub struct BoxInfo {
     disk_bytes: Option<u64>,
     #[schema(required)]
     disk_quota_bytes: Option<u64>,
+    /// It had root when it last started, and keeps what was changed outside its home. `disk_bytes` includes that.
+    has_overlay: bool,
 }
 
 /// `shared` is an agent's box that serves rooms. `rooms` never runs: it stands for the files in `/rooms`.
@@ -108,7 +110,9 @@ impl Control {
         let page = page.cut(found, |(row, _)| cursor(row));
         let mut sizes = self.home_sizes(&page.items).await?.into_iter();
         let quotas = self.quota_table(org).await?;
+        let overlaid = self.store.read().boxes_with_overlays(audience.team()).await?;
         Ok(page.map(|(row, run)| BoxInfo {
+            has_overlay: overlaid.contains(&row.id),
             state: state_of(run.as_ref()),
             busy: run.as_ref().is_some_and(|run| run.busy),
             started_at: run.as_ref().map(|run| Timestamp::from_seconds(run.started_at)),

@@ -15,6 +15,9 @@ const READ: u32 = 0o400;
 const SEARCH: u32 = 0o100;
 pub(super) const MODE_BITS: u32 = 0o7777;
 
+/// In an overlay, marks a folder that was deleted and made anew, so that nothing of the image's shows through it.
+pub(super) const OPAQUE: &str = "user.overlay.opaque";
+
 /// Opened with `O_PATH`.
 pub(super) struct Node(pub(super) File);
 
@@ -46,6 +49,15 @@ impl Node {
 
     pub(super) fn list(&self) -> io::Result<fs::ReadDir> {
         self.with_right(READ, || fs::read_dir(self.path()))
+    }
+
+    /// Only for a folder.
+    pub(super) fn is_opaque(&self) -> bool {
+        let read = || {
+            let mut mark = [0; 1];
+            Ok(rustix::fs::getxattr(self.path(), OPAQUE, &mut mark[..]).map(|_| mark)?)
+        };
+        self.with_right(READ, read).is_ok_and(|mark| mark == *b"y")
     }
 
     pub(super) fn set_mode(&self, mode: u32) -> io::Result<()> {

@@ -2,7 +2,8 @@
 //!
 //! A file has the length that it had when it was opened, whatever happens to it then, so the archive is always
 //! well formed. Names and links are written byte for byte. Sockets mean nothing without their process, and are
-//! passed over.
+//! passed over. What an overlay marks as deleted stays so: a whiteout is the device 0:0, and an opaque folder has its
+//! attribute in a PAX record, both as GNU tar would store them.
 
 use std::collections::HashMap;
 use std::fs::{File, Metadata};
@@ -15,7 +16,7 @@ use rustix::fs::SeekFrom;
 use rustix::io::Errno;
 use tar::{EntryType, GnuExtSparseHeader, GnuSparseHeader, Header};
 
-use super::node::{MODE_BITS, Node};
+use super::node::{MODE_BITS, Node, OPAQUE};
 
 /// Each level holds a descriptor, of which a box may have as few as 1,024. What lies deeper is left out.
 pub(super) const DEPTH: usize = 512;
@@ -24,6 +25,9 @@ pub(super) const DEPTH: usize = 512;
 const LINK_MEMORY_BYTES: usize = 64 << 20;
 
 const BLOCK: u64 = 512;
+
+/// Comes before an extended attribute's name.
+pub(super) const PAX_ATTRIBUTE: &str = "SCHILY.xattr.";
 
 struct Packer<W> {
     out: W,
@@ -41,6 +45,7 @@ enum Found {
     File(File),
     Link(Vec<u8>),
     Pipe,
+    Whiteout,
     Nothing,
 }
 
@@ -82,6 +87,7 @@ fn find(folder: &Node, name: &[u8]) -> io::Result<(Node, Metadata, Found)> {
             Found::Link(rustix::fs::readlinkat(&node.0, "", Vec::new())?.into_bytes())
         }
         kind if kind.is_fifo() => Found::Pipe,
+        kind if kind.is_char_device() && metadata.rdev() == 0 => Found::Whiteout,
         _ => Found::Nothing,
     };
     Ok((node, metadata, found))
@@ -97,6 +103,9 @@ impl<W: Write> Packer<W> {
                 Ok(_) if depth > DEPTH => self.left_out += 1,
                 Ok((node, metadata, Found::Folder(names))) => {
                     self.path.push(b'/');
+                    if node.is_opaque() {
+                        self.mark_opaque()?;
+                    }
                     self.begin(header(EntryType::Directory, &metadata), b"")?;
                     self.folder(&node, names, depth + 1)?;
                 }
@@ -105,6 +114,11 @@ impl<W: Write> Packer<W> {
                     self.begin(header(EntryType::Symlink, &metadata), &to)?
                 }
                 Ok((_, metadata, Found::Pipe)) => self.begin(header(EntryType::Fifo, &metadata), b"")?,
+                Ok((_, metadata, Found::Whiteout)) => {
+                    let mut header = header(EntryType::Char, &metadata);
+                    header.set_device_major(0).and_then(|()| header.set_device_minor(0))?;
+                    self.begin(header, b"")?;
+                }
                 Ok((_, _, Found::Nothing)) => {}
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(_) => self.left_out += 1,
@@ -180,16 +194,27 @@ impl<W: Write> Packer<W> {
         if text.len() < field.len() {
             return Ok(());
         }
-        let (mut ahead, size) = (Header::new_gnu(), text.len() as u64 + 1);
+        self.put_ahead(if_long, &[text, &[0]].concat())
+    }
+
+    fn mark_opaque(&mut self) -> io::Result<()> {
+        let record = format!(" {PAX_ATTRIBUTE}{OPAQUE}=y\n");
+        // A record begins with its length, of which that number's two digits are a part.
+        self.put_ahead(EntryType::XHeader, format!("{}{record}", record.len() + 2).as_bytes())
+    }
+
+    /// An entry that tells more of the next one.
+    fn put_ahead(&mut self, kind: EntryType, text: &[u8]) -> io::Result<()> {
+        let (mut ahead, size) = (Header::new_gnu(), text.len() as u64);
         let name = b"././@LongLink";
         ahead.as_old_mut().name[..name.len()].copy_from_slice(name);
-        ahead.set_entry_type(if_long);
+        ahead.set_entry_type(kind);
         ahead.set_mode(0o644);
         ahead.set_uid(0);
         ahead.set_gid(0);
         ahead.set_size(size);
         ahead.set_cksum();
-        self.out.write_all(&[ahead.as_bytes(), text, &[0]].concat())?;
+        self.out.write_all(&[ahead.as_bytes(), text].concat())?;
         self.pad(size)
     }
 

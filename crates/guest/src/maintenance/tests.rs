@@ -1,13 +1,14 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rustix::fs::{CWD, FileType, Mode, XattrFlags};
 use tar::{Builder, EntryType, Header};
 
-use super::node::Node;
+use super::node::{Node, OPAQUE};
 use super::pack::{DEPTH, pack};
 use super::unpack::unpack;
 
@@ -68,6 +69,22 @@ proptest! {
 }
 
 #[test]
+fn what_an_overlay_marks_as_deleted_stays_so() {
+    let (home, long) = (tempfile::tempdir().unwrap(), "n".repeat(200));
+    for folder in [&long, "plain"] {
+        fs::create_dir(home.path().join(folder)).unwrap();
+    }
+    rustix::fs::setxattr(home.path().join(&long), OPAQUE, b"y", XattrFlags::empty()).unwrap();
+    rustix::fs::mknodat(CWD, home.path().join("gone"), FileType::CharacterDevice, Mode::empty(), 0).unwrap();
+
+    let (copy, _) = copied(&home);
+    let is_opaque = |name: &str| node(&copy).child(name.as_bytes()).unwrap().is_opaque();
+    assert_eq!([&long, "plain"].map(is_opaque), [true, false]);
+    let gone = fs::symlink_metadata(copy.path().join("gone")).unwrap();
+    assert!(gone.file_type().is_char_device() && gone.rdev() == 0);
+}
+
+#[test]
 fn what_lies_too_deep_is_counted() {
     let home = tempfile::tempdir().unwrap();
     let mut folder = Node::home(home.path()).unwrap();
@@ -103,6 +120,7 @@ fn no_entry_leads_out_of_the_home() {
             header.set_entry_type(*kind);
             header.set_mode(0o700);
             header.set_size(0);
+            header.set_device_major(1).and_then(|()| header.set_device_minor(3)).unwrap();
             header.set_cksum();
             archive.append(&header, &b""[..]).unwrap();
         }

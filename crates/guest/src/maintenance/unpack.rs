@@ -8,10 +8,11 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, CWD, FileType, Mode, Timespec, Timestamps};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, Timespec, Timestamps, XattrFlags};
 use tar::{Archive, Entry, EntryType};
 
-use super::node::{MODE_BITS, Node};
+use super::node::{MODE_BITS, Node, OPAQUE};
+use super::pack::PAX_ATTRIBUTE;
 
 /// A folder gets its mode and its time once it is full.
 struct OpenFolder {
@@ -39,6 +40,19 @@ pub(super) fn steps(path: &[u8]) -> io::Result<Vec<&[u8]>> {
     if is_plain { Ok(steps) } else { Err(ErrorKind::InvalidData.into()) }
 }
 
+fn is_opaque(entry: &mut Entry<'_, impl Read>) -> io::Result<bool> {
+    let mut keys = entry.pax_extensions()?.into_iter().flatten().filter_map(|record| record.ok()?.key().ok());
+    Ok(keys.any(|key| key.strip_prefix(PAX_ATTRIBUTE) == Some(OPAQUE)))
+}
+
+/// Whether it was done. Storage that cannot hold an overlay's marks runs no overlay, and a home does well without them.
+fn unless_unsupported(outcome: rustix::io::Result<()>) -> io::Result<bool> {
+    match outcome {
+        Err(rustix::io::Errno::PERM | rustix::io::Errno::NOTSUP) => Ok(false),
+        outcome => Ok(outcome.map(|()| true)?),
+    }
+}
+
 impl Unpacker {
     fn add(&mut self, mut entry: Entry<'_, impl Read>) -> io::Result<()> {
         let path = entry.path_bytes().into_owned();
@@ -51,6 +65,8 @@ impl Unpacker {
 
         let header = entry.header();
         let (kind, mode) = (header.entry_type(), header.mode()? & MODE_BITS);
+        let is_whiteout =
+            matches!((header.device_major(), header.device_minor()), (Ok(Some(0)), Ok(Some(0))));
         let moment = Timespec { tv_sec: header.mtime()?.try_into().unwrap_or(0), tv_nsec: 0 };
         let time = Timestamps { last_access: moment, last_modification: moment };
         let link = entry.link_name_bytes().unwrap_or_default().into_owned();
@@ -64,6 +80,9 @@ impl Unpacker {
                     made => made?,
                 }
                 let node = folder.child(name)?;
+                if is_opaque(&mut entry)? {
+                    unless_unsupported(rustix::fs::setxattr(node.path(), OPAQUE, b"y", XattrFlags::empty()))?;
+                }
                 self.open.push(OpenFolder { name: name.to_vec(), node, mode, time });
                 return Ok(());
             }
@@ -74,6 +93,12 @@ impl Unpacker {
             EntryType::Link => self.link(&link, &at)?,
             EntryType::Symlink => rustix::fs::symlinkat(&link[..], &folder.0, name)?,
             EntryType::Fifo => rustix::fs::mknodat(&folder.0, name, FileType::Fifo, Mode::RUSR, 0)?,
+            EntryType::Char if is_whiteout => {
+                let made = rustix::fs::mknodat(&folder.0, name, FileType::CharacterDevice, Mode::empty(), 0);
+                if !unless_unsupported(made)? {
+                    return Ok(());
+                }
+            }
             _ => return Err(ErrorKind::InvalidData.into()),
         }
         if kind != EntryType::Symlink {

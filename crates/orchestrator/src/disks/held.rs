@@ -1,4 +1,4 @@
-//! Adding up the files that a native box has deleted from its home and still has open.
+//! Adding up the files that a native box has deleted from its home or its overlay and still has open.
 //!
 //! A descriptor in `/proc` leads to the open file itself, never along a path, so no link of the box's is followed.
 //! No file is opened. What is held by anything but a process's descriptor is missed: see `docs/console.md`.
@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fs::{self, ReadDir};
 use std::path::Path;
 
-use rowhouse_sandbox::jail::HOME;
+use rowhouse_contract::ids::BoxId;
 use rustix::fs::{AtFlags, CWD, StatxFlags};
 
 use super::walk::BLOCK_BYTES;
@@ -17,36 +17,41 @@ use super::walk::BLOCK_BYTES;
 const STEPS: usize = 20_000;
 
 pub(super) struct Held {
-    /// The box's own mount of its home. No file that another box has opened is on it, so a process id that has
-    /// passed to another box meanwhile cannot add to this one's figure.
-    mount: u64,
+    /// The box's own mounts of its home and its root. No file that another box has opened is on them, so a process id
+    /// that has passed to another box meanwhile cannot add to this one's figure.
+    mounts: Vec<u64>,
     /// Those still to be looked at.
     processes: Vec<i32>,
     /// What is left of the process being looked at. Each thread has children of its own.
     threads: Option<ReadDir>,
     descriptors: Option<ReadDir>,
-    seen: HashSet<u64>,
+    seen: HashSet<(u64, u64)>,
     steps_left: usize,
 }
 
 impl Held {
     /// All of a box's processes descend from its first. `None` if that has ended.
-    pub(super) fn by(first_process: i32) -> Option<Self> {
+    pub(super) fn by(id: &BoxId, first_process: i32) -> Option<Self> {
         let mounts = fs::read(format!("/proc/{first_process}/mountinfo")).ok()?;
         let mounts = String::from_utf8_lossy(&mounts);
-        let home = mounts.lines().rfind(|line| line.split(' ').nth(4) == Some(HOME))?;
-        Some(Self::on(home.split(' ').next()?.parse().ok()?, vec![first_process]))
+        // The home is known by where it comes from, since root can rename the folder above it.
+        let own = mounts.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
+            [mount, _, _, from, at, ..] if from.ends_with(id.as_str()) || at == "/" => mount.parse().ok(),
+            _ => None,
+        });
+        Some(Self::on(own.collect(), vec![first_process]))
     }
 
-    fn on(mount: u64, processes: Vec<i32>) -> Self {
-        Self { mount, processes, threads: None, descriptors: None, seen: HashSet::new(), steps_left: STEPS }
+    fn on(mounts: Vec<u64>, processes: Vec<i32>) -> Self {
+        Self { mounts, processes, threads: None, descriptors: None, seen: HashSet::new(), steps_left: STEPS }
     }
 
     fn weigh(&mut self, descriptor: &Path) -> u64 {
         let wanted = StatxFlags::MNT_ID | StatxFlags::NLINK | StatxFlags::INO | StatxFlags::BLOCKS;
         let Ok(file) = rustix::fs::statx(CWD, descriptor, AtFlags::empty(), wanted) else { return 0 };
-        let counts = file.stx_mnt_id == self.mount && file.stx_nlink == 0 && file.stx_blocks > 0;
-        if counts && self.seen.insert(file.stx_ino) { file.stx_blocks.saturating_mul(BLOCK_BYTES) } else { 0 }
+        let counts = self.mounts.contains(&file.stx_mnt_id) && file.stx_nlink == 0 && file.stx_blocks > 0;
+        let is_new = counts && self.seen.insert((file.stx_mnt_id, file.stx_ino));
+        if is_new { file.stx_blocks.saturating_mul(BLOCK_BYTES) } else { 0 }
     }
 }
 
@@ -102,7 +107,7 @@ mod tests {
         symlink(path(&elsewhere), &link).unwrap();
         let link = rustix::fs::open(&link, OFlags::PATH | OFlags::NOFOLLOW, Mode::empty()).unwrap();
 
-        let mut held = Held::on(found.stx_mnt_id, vec![own; STEPS]);
+        let mut held = Held::on(vec![found.stx_mnt_id], vec![own; STEPS]);
         let weights = [path(&file), path(&file), path(&link)].map(|it| held.weigh(it.as_ref()));
         assert_eq!(weights, [found.stx_blocks * BLOCK_BYTES, 0, 0]);
         assert_eq!(held.count(), STEPS);

@@ -1,4 +1,4 @@
-//! How much disk each home takes.
+//! How much disk each home takes, with its box's overlay.
 //!
 //! A home is walked only when somebody asks and its figure is stale. One thread does all walks, a slice of each
 //! in turn, and ends when none is left.
@@ -166,8 +166,9 @@ impl Disks {
                 table.queue.drain(..room).collect()
             };
             for id in next {
-                let (began, walk) = (Instant::now(), Walk::new(&self.homes.join(id.as_str())));
-                let held = self.native.as_ref().and_then(|native| Held::by(native.first_process(&id)?));
+                let [home, overlay] = [&id, &id.overlay()].map(|id| self.homes.join(id.as_str()));
+                let (began, walk) = (Instant::now(), Walk::new(&home).and_then(overlay));
+                let held = self.native.as_ref().and_then(|native| Held::by(&id, native.first_process(&id)?));
                 walks.push((id, began, walk.with(held)));
             }
             let before = walks.len();

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 use std::ffi::CStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
@@ -35,6 +35,8 @@ pub(super) struct Walk {
     held: Option<Held>,
     /// From the top down to the folder being read.
     levels: Vec<Level>,
+    /// Another top, for when this one is done.
+    further: Option<PathBuf>,
     seen: HashSet<Inode>,
     began: Duration,
     steps: u64,
@@ -58,6 +60,7 @@ impl Walk {
         let mut walk = Self {
             held: None,
             levels: Vec::new(),
+            further: None,
             seen: HashSet::new(),
             began: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
             steps: 0,
@@ -65,12 +68,20 @@ impl Walk {
             is_whole: true,
             is_settled: true,
         };
-        match rustix::fs::open(top, FOLDER, Mode::empty()).and_then(Dir::new).and_then(|top| walk.enter(top))
+        walk.begin(top);
+        walk
+    }
+
+    pub(super) fn and_then(self, further: PathBuf) -> Self {
+        Self { further: Some(further), ..self }
+    }
+
+    fn begin(&mut self, top: &Path) {
+        match rustix::fs::open(top, FOLDER, Mode::empty()).and_then(Dir::new).and_then(|top| self.enter(top))
         {
             Ok(()) | Err(Errno::NOENT) => {}
-            Err(_) => walk.is_whole = false,
+            Err(_) => self.is_whole = false,
         }
-        walk
     }
 
     pub(super) fn with(self, held: Option<Held>) -> Self {
@@ -90,6 +101,9 @@ impl Walk {
             if self.steps > STEPS {
                 self.is_whole = false;
                 self.levels.clear();
+            }
+            if let Some(further) = self.further.take_if(|_| self.levels.is_empty()) {
+                self.begin(&further);
             }
             if self.levels.is_empty() {
                 return true;

@@ -15,7 +15,7 @@ use rowhouse_sandbox::jail::{HOME, LIBRARY, LINK, ROOMS};
 use sha2::{Digest, Sha256};
 
 use super::placement::Placement;
-use super::{Config, Survey, storage};
+use super::{Config, Reference, Survey, storage};
 use crate::backend::Spec;
 use crate::environment;
 
@@ -54,11 +54,11 @@ impl Blueprint {
     }
 
     /// Of the image's own settings, only its variables count. `landmark` is a folder in the box's `out` folder.
-    pub(super) fn container(&self, spec: &Spec, landmark: &str) -> ContainerCreateBody {
+    pub(super) fn container(&self, spec: &Spec, image: &Reference, landmark: &str) -> ContainerCreateBody {
         let mut command = self.config.guest_command.iter().cloned();
         let user = self.placement.user;
         ContainerCreateBody {
-            image: Some(self.config.image.to_string()),
+            image: Some(image.to_string()),
             entrypoint: Some(command.next().into_iter().collect()),
             cmd: Some(command.collect()),
             env: Some(variables(spec)),

@@ -21,7 +21,7 @@ pub enum Error {
     Garbled(String),
     #[error(
         "the image {image} is not on the engine, and its pull failed: {cause}. Build it, pull it with `docker pull`, \
-         or name another in the setting `image`"
+         or name another in the setting `image` or in the agent"
     )]
     NoImage { image: Reference, cause: String },
     #[error("nobody waited for it any longer; its image is still being pulled")]

@@ -35,13 +35,13 @@ pub use self::engine::Engine;
 pub use self::error::Error;
 use self::error::could_not;
 use self::events::Events;
-use self::image::Image;
+use self::image::Images;
 pub use self::image::Reference;
 use self::placement::Placement;
 pub use self::placement::own_container;
 pub use self::survey::Survey;
 use self::trust::TrustCopy;
-use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec};
+use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec, refusal};
 use crate::homes::{self, Homes};
 use crate::libraries::Libraries;
 use crate::trash::Trash;
@@ -75,7 +75,7 @@ pub(crate) struct Docker {
     engine: Engine,
     installation: String,
     blueprint: Blueprint,
-    image: Arc<Image>,
+    images: Images,
     events: Arc<Events>,
     sockets: RunFolder,
     homes: Homes,
@@ -109,7 +109,7 @@ impl Docker {
             trust,
             homes: Homes::open(&config.storage).map_err(&unprepared)?,
             litter: Trash::open(sockets.ways_in().join("trash")).map_err(&unprepared)?,
-            image: Arc::new(Image::new(engine.clone(), config.image.clone())),
+            images: Images::new(engine.clone()),
             events: Events::follow(engine.clone(), installation.clone()),
             blueprint: Blueprint { config, installation: installation.clone(), placement, survey },
             engine,
@@ -140,12 +140,22 @@ impl Docker {
         self.homes.remove(&id).await
     }
 
+    fn image_of(&self, spec: &Spec) -> Result<Reference, Failure> {
+        let Some(own) = spec.image_to_pull()? else { return Ok(self.blueprint.config.image.clone()) };
+        own.parse().map_err(|_| {
+            let remedy = "Ask the operator to add it again, with a reference that `docker pull` takes.";
+            refusal("The container engine cannot be asked for the agent's image by that name.", remedy)
+        })
+    }
+
     /// Gives the id of a container that has not been started.
-    async fn create(&self, spec: &Spec, progress: &Progress) -> Result<String, Error> {
+    async fn create(&self, spec: &Spec, image: &Reference, progress: &Progress) -> Result<String, Error> {
         if self.way_in(&spec.id).exists() {
             self.clear(&spec.id).await?;
         }
         homes::prepare(&self.homes.of(spec.home())).map_err(could_not("prepare the box's home"))?;
+        // The data folder may have been run by the native backend before.
+        self.homes.fit_overlay(spec, progress).map_err(could_not("delete the box's overlay"))?;
         if let Some(tree) = spec.tree() {
             homes::prepare(&self.homes.of(tree)).map_err(could_not("prepare the box's rooms"))?;
         }
@@ -153,11 +163,12 @@ impl Docker {
             .map_err(could_not("prepare the box's library"))?;
         self.trust.refresh().map_err(could_not("copy the certificates that boxes trust"))?;
         let landmark = self.prepare_link(&spec.id).map_err(could_not("prepare the box's link"))?;
-        let create =
-            || self.engine.create(self.blueprint.name(spec), self.blueprint.container(spec, &landmark));
+        let create = || {
+            self.engine.create(self.blueprint.name(spec), self.blueprint.container(spec, image, &landmark))
+        };
         // Asking first whether the engine has the image would slow every start.
         match create().await {
-            Err(Error::Refused { status: 404, .. }) => self.image.pull(progress).await?,
+            Err(Error::Refused { status: 404, .. }) => self.images.named(image).pull(progress).await?,
             // The engine made one after an earlier call had been given up.
             Err(Error::Refused { status: 409, .. }) => {
                 self.engine.remove_all(&self.installation, Some(&spec.id)).await.map(drop)?
@@ -244,7 +255,7 @@ impl Backend for Docker {
     }
 
     async fn start(self: Arc<Self>, spec: Spec, progress: Progress) -> Result<Arc<dyn Run>, Failure> {
-        let created = self.create(&spec, &progress).await;
+        let created = self.create(&spec, &self.image_of(&spec)?, &progress).await;
         if created.is_err() {
             _ = self.clear(&spec.id).await;
         }
@@ -271,6 +282,6 @@ impl Backend for Docker {
 
     async fn ready(&self) -> Result<(), Failure> {
         self.engine.ping().await?;
-        Ok(self.image.ready().await?)
+        Ok(self.images.named(&self.blueprint.config.image).ready().await?)
     }
 }

@@ -166,7 +166,8 @@ impl Manifests {
             mounts.extend([mount("rooms", ROOMS), show("gitconfig", GIT_CONFIG)]);
         }
 
-        let mut guest = self.guest("box", &self.config.image, json!(self.guest_command), run);
+        let image = spec.image.as_ref().and_then(|own| own.reference.as_ref()).unwrap_or(&self.config.image);
+        let mut guest = self.guest("box", image, json!(self.guest_command), run);
         guest["resources"] = self.resources(memory_mib, spec.limits.cpu_millis);
         guest["volumeMounts"] = mounts.into();
         guest["terminationMessagePath"] = format!("{KIT}/{LAST_WORDS}").into();

@@ -206,6 +206,7 @@ impl Backend for Kubernetes {
     }
 
     async fn start(self: Arc<Self>, spec: Spec, progress: Progress) -> Result<Arc<dyn Run>, Failure> {
+        spec.image_to_pull()?;
         match self.start_box(&spec, &progress).await {
             Ok(run) => Ok(Arc::new(run)),
             Err(trouble) => {

@@ -2,6 +2,7 @@
 //!
 //! Beside the homes in the storage folder, `running/<box>` is the record by which a running box is adopted.
 
+mod image;
 mod run;
 pub mod spawner;
 pub mod template;
@@ -123,8 +124,16 @@ impl Native {
             processes: spec.limits.max_processes.into(),
         })?;
         let is_maintenance = spec.maintains.is_some();
+        let (image, environment) = match spec.image.as_ref().zip(spec.image_files()) {
+            Some((own, files)) => (
+                Some(image::for_jail(spec, self.homes.of(files), self.homes.overlay_for(spec))),
+                image::environment(&own.environment, spec.root),
+            ),
+            None => (None, self.config.environment.clone()),
+        };
         let jail = Jail {
             template: self.config.template.clone(),
+            image,
             home: home.to_owned(),
             rooms,
             library: library.to_owned(),
@@ -134,12 +143,8 @@ impl Native {
             memory_mib: spec.limits.memory_mib,
             runs_programs: !is_maintenance,
         };
-        let guest = Guest {
-            id: spec.id.clone(),
-            public_key: spec.public_key.clone(),
-            environment: self.config.environment.clone(),
-            is_maintenance,
-        };
+        let guest =
+            Guest { id: spec.id.clone(), public_key: spec.public_key.clone(), environment, is_maintenance };
         self.spawner.fork(&Launch { jail, guest }, listener).await
     }
 
@@ -195,8 +200,11 @@ impl Backend for Native {
         Ok(runs)
     }
 
-    async fn start(self: Arc<Self>, spec: Spec, _: Progress) -> Result<Arc<dyn Run>, Failure> {
+    async fn start(self: Arc<Self>, spec: Spec, progress: Progress) -> Result<Arc<dyn Run>, Failure> {
+        // First, so that a start which cannot succeed costs the box no overlay.
+        spec.check_unpacked_image(|files| self.homes.has(files))?;
         let started = async {
+            self.homes.fit_overlay(&spec, &progress).map_err(could_not("prepare the box's overlay"))?;
             let waiting =
                 self.jail(&spec, &self.homes.of(spec.home()), &self.homes.libraries.shown_to(&spec)).await?;
             // The guest runs only once its record is written. If we die before that, it exits.

@@ -45,6 +45,8 @@ struct Record {
     memory_mib: u32,
     idle: Idle,
     rooms: Option<BoxId>,
+    image_files: Option<BoxId>,
+    overlay_on: Option<String>,
 }
 
 impl Record {
@@ -78,6 +80,8 @@ impl Process {
             memory_mib: spec.limits.memory_mib,
             idle: spec.idle,
             rooms: spec.tree().cloned(),
+            image_files: spec.image_files().cloned(),
+            overlay_on: spec.overlay_on().map(str::to_owned),
         };
         let run = Self::open(native, &spec.id, record).map_err(could_not("watch the box's first process"))?;
         run.save(&run.lock()).map_err(could_not("record the running box"))?;
@@ -136,6 +140,8 @@ impl Run for Process {
             memory_mib: record.memory_mib,
             oom_kills: self.cgroup.oom_kills().unwrap_or(0),
             rooms: record.rooms.as_ref().map(BoxId::to_string),
+            image_files: record.image_files.as_ref().map(BoxId::to_string),
+            overlay_on: record.overlay_on.clone(),
             ..RunningBox::default()
         }
     }

@@ -132,11 +132,13 @@ pub fn serve(guest: fn(GuestSetup, UnixListener)) -> Result<(), Error> {
 }
 
 fn become_box(mut channel: UnixStream) -> io::Result<GuestSetup> {
-    let Launch { jail, guest } = handover::receive(&channel)?;
+    let Launch { jail, mut guest } = handover::receive(&channel)?;
     let report: Report = jail.enter().map_err(|error| error.to_string());
     handover::send(&channel, &report)?;
     report.map_err(io::Error::other)?;
     channel.read_exact(&mut [0])?;
+    // Only from in here may an image be looked into.
+    guest.environment.entry("SHELL".to_owned()).or_insert_with(|| jail::shell().to_owned());
     Ok(GuestSetup {
         box_id: guest.id.to_string(),
         public_key: guest.public_key,

@@ -32,6 +32,9 @@ pub(crate) enum Command {
     Reset {
         #[command(flatten)]
         chosen: Chosen,
+        /// Keep the home, and delete only what root has installed or changed outside it
+        #[arg(long)]
+        system: bool,
         #[command(flatten)]
         confirmation: Confirmation,
     },
@@ -97,17 +100,22 @@ impl Command {
             Self::Restart(chosen) => {
                 act(api, out, "restart", "Restarted", chosen.ids(api, true).await?).await
             }
-            Self::Reset { chosen, confirmation } => {
+            Self::Reset { chosen, system, confirmation } => {
+                let (action, files) = if system {
+                    ("reset_system", "all changes outside the home")
+                } else {
+                    ("reset", "all files")
+                };
                 let (is_own, is_all) = (chosen.ids.is_empty() && !chosen.all, chosen.all);
                 let ids = chosen.ids(api, false).await?;
                 if is_all {
                     confirmation
-                        .insist(&format!("Delete all files in the whole team's {}?", count(ids.len())))?;
+                        .insist(&format!("Delete {files} in the whole team's {}?", count(ids.len())))?;
                 } else {
                     let which = if is_own { "your box".to_owned() } else { ids.join(", ") };
-                    confirmation.ask(&format!("Delete all files in {which}?"))?;
+                    confirmation.ask(&format!("Delete {files} in {which}?"))?;
                 }
-                act(api, out, "reset", "Reset", ids).await
+                act(api, out, action, "Reset", ids).await
             }
         }
     }

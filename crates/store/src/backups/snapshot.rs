@@ -51,8 +51,10 @@ impl Reader {
     }
 
     /// Of every org, and for every purpose.
-    pub async fn all_box_ids(&mut self) -> Result<Vec<BoxId>> {
-        let rows = self.all("SELECT id FROM boxes ORDER BY id", &[]).await?;
+    /// Those of boxes and of overlays.
+    pub async fn all_home_ids(&mut self) -> Result<Vec<BoxId>> {
+        let rows =
+            self.all("SELECT id FROM boxes UNION ALL SELECT id FROM overlays ORDER BY id", &[]).await?;
         Ok(rows.into_iter().map(|Id { id }| id).collect())
     }
 }

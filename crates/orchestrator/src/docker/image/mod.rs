@@ -1,9 +1,9 @@
-//! Pulling the image that boxes are made from. There is one pull at a time, and all boxes that need it wait for it.
+//! Pulling the images that boxes are made from. Each has one pull at a time, and all boxes that need it wait for that.
 
 mod reference;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bollard::models::CreateImageInfo;
@@ -29,6 +29,12 @@ const PATIENCE_CHECK: Duration = Duration::from_secs(1);
 /// The least time before a readiness probe, which anyone can send, repeats a pull that failed.
 const RETRY_PAUSE: Duration = Duration::from_secs(30);
 
+/// Those that have been asked for. Only the operator adds images, so they are few.
+pub(super) struct Images {
+    engine: Engine,
+    by_name: Mutex<HashMap<String, Arc<Image>>>,
+}
+
 pub(super) struct Image {
     engine: Engine,
     name: Reference,
@@ -43,11 +49,20 @@ struct State {
     failure: Option<(Instant, String)>,
 }
 
-impl Image {
-    pub(super) fn new(engine: Engine, name: Reference) -> Self {
-        Self { engine, name, state: watch::Sender::default() }
+impl Images {
+    pub(super) fn new(engine: Engine) -> Self {
+        Self { engine, by_name: Mutex::default() }
     }
 
+    pub(super) fn named(&self, name: &Reference) -> Arc<Image> {
+        let new =
+            || Image { engine: self.engine.clone(), name: name.clone(), state: watch::Sender::default() };
+        let mut by_name = self.by_name.lock().unwrap_or_else(PoisonError::into_inner);
+        by_name.entry(name.to_string()).or_insert_with(|| Arc::new(new())).clone()
+    }
+}
+
+impl Image {
     /// If nobody follows `progress` any longer, this gives up and the pull goes on. So no pull holds up a shutdown.
     pub(super) async fn pull(self: &Arc<Self>, progress: &Progress) -> Result<(), Error> {
         self.begin();

@@ -14,7 +14,7 @@ pub use self::shown::{ShowError, Shown, TOOLCHAINS};
 use crate::environment;
 
 const PROGRAMS: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-const SYSTEM_PATH: [&str; 6] =
+pub(super) const SYSTEM_PATH: [&str; 6] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 /// Parts of `/usr` that hold a machine's settings and data instead of programs.
@@ -49,7 +49,7 @@ const FROM_ETC: [&str; 23] = [
 ];
 
 /// Where every box has the certificates that it trusts, whatever the host calls its own.
-const TRUST: &str = "/etc/ssl/cert.pem";
+pub(super) const TRUST: &str = "/etc/ssl/cert.pem";
 
 pub struct Template {
     pub entries: Vec<Entry>,
@@ -59,7 +59,7 @@ pub struct Template {
 
 impl Template {
     pub fn of_this_host(shown: Shown) -> Self {
-        let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+        let shell = jail::shell();
         let path: Vec<String> = shown.path.into_iter().chain(SYSTEM_PATH.map(String::from)).collect();
 
         let mut entries = jail::skeleton();
