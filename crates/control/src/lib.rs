@@ -42,6 +42,7 @@ pub mod memory;
 pub mod models;
 mod money;
 mod objects;
+pub mod operations;
 pub mod orgs;
 mod page;
 mod peers;
@@ -148,6 +149,7 @@ pub struct Control {
     desk: approvals::Desk,
     inboxes: inbox::Inboxes,
     chats: chats::Chats,
+    operations: operations::Operations,
     refusals: approvals::Refusals,
     notary: Arc<audit::BrokerNotary>,
     upkeep: upkeep::Upkeep,
@@ -207,6 +209,7 @@ impl Control {
             desk: approvals::Desk::new(edges.clone()),
             inboxes: inbox::Inboxes::new(edges.clone()),
             chats: chats::Chats::new(edges.clone()),
+            operations: Default::default(),
             refusals: Default::default(),
             store,
             edges,
@@ -219,6 +222,7 @@ impl Control {
         config.storage.note_use_in(&config.folder, &orgs)?;
         control.join_edges().await?;
         control.end_abandoned_turns().await?;
+        control.end_abandoned_operations().await?;
         // The last run may have ended between a change and telling the broker of it.
         let told = control.clone();
         control.spawn_until_shutdown(async move { told.grants_changed().await });
@@ -226,6 +230,7 @@ impl Control {
         control.spawn_until_shutdown(control.clone().tend_schedules());
         control.spawn_until_shutdown(control.clone().tend_runs());
         control.spawn_until_shutdown(control.clone().tend_chats());
+        control.spawn_until_shutdown(control.clone().tend_operations());
         control.spawn_until_shutdown(control.clone().tend_rooms());
         control.spawn_until_shutdown(control.clone().guard_disk());
         control.spawn_until_shutdown(control.clone().gather_reported_sizes());

@@ -30,6 +30,7 @@ pub(crate) const LOCAL_CONNECTORS: Allowance = Allowance { what: "running local 
 pub(crate) const STREAMS: Allowance = Allowance { what: "open conversation streams", limit: 64 };
 pub(crate) const CHAT_STREAMS: Allowance = Allowance { what: "open streams of rooms", limit: 64 };
 pub(crate) const INBOX_STREAMS: Allowance = Allowance { what: "open inbox streams", limit: 64 };
+pub(crate) const OPERATION_STREAMS: Allowance = Allowance { what: "open streams of operations", limit: 64 };
 pub(crate) const PREVIEW_CONNECTIONS: Allowance = Allowance { what: "connections to previews", limit: 256 };
 pub(crate) const SCREEN_VIEWS: Allowance = Allowance { what: "open views of your screens", limit: 8 };
 pub(crate) const SEARCHES: Allowance = Allowance { what: "running searches", limit: 8 };

@@ -25,13 +25,18 @@ impl Meter {
             self.shown_at = Some(Instant::now());
         }
     }
+
+    /// Makes way for a line that stays.
+    pub(crate) fn clear(&mut self) {
+        if self.is_terminal && self.shown_at.take().is_some() {
+            _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        if self.is_terminal && self.shown_at.is_some() {
-            _ = write!(io::stderr(), "\r\x1b[K");
-        }
+        self.clear();
     }
 }
 

@@ -133,6 +133,7 @@ stored_as!(Number(i64), |number| Value::Number(Some(saturated(*number))), i64, u
 stored_as! {
     Text(String), |text| text.as_str().value(),
     ScheduleId, UnattendedRunId,
+    rowhouse_contract::ids::OperationId,
     SshKeyId, TriggerId,
     PreviewId,
     ChatId, RoomId, ThreadId,

@@ -138,6 +138,16 @@ impl Client {
         self.post("/api/v1/agents/assistant/stop", json!({})).await.ok();
     }
 
+    /// Waits for the end of an operation, whichever that is, and gives it as it is then.
+    pub async fn await_operation(&self, operation: &Value) -> Value {
+        let path =
+            format!("/api/v1/operations/{}", operation["id"].as_str().expect("an operation has an id"));
+        eventually("the operation ends", async || {
+            Some(self.get(&path).await.ok()).filter(|it| it["state"] != "running")
+        })
+        .await
+    }
+
     pub async fn new_conversation(&self) -> String {
         let conversation = self.post("/api/v1/conversations", json!({})).await.ok();
         conversation["id"].as_str().expect("a conversation has an id").to_owned()

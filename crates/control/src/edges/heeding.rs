@@ -42,6 +42,7 @@ impl Control {
         self.desk.rule_again();
         self.inboxes.wake_all();
         self.chats.wake_all();
+        self.operations.look_again();
         self.bells.ring_all();
         self.lives.all().iter().for_each(|live| self.pass_to(live, News::miss));
         self.lives.suspect_abandoned_turns();
@@ -61,6 +62,7 @@ impl Control {
             Change::Budgets => self.admissions.announce(),
             Change::Inbox(member) => self.inboxes.wake(member),
             Change::Chat(chat) => self.chats.wake(chat),
+            Change::Operation(id) => self.operations.wake(id),
             Change::Halt => self.chats.wake_all(),
             Change::Quotas => self.quota_tables.clear(),
             Change::ChannelWork(job) => self.bells.ring(*job),

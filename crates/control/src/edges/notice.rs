@@ -1,6 +1,6 @@
 //! All that one edge says to the others.
 
-use rowhouse_contract::ids::{ApprovalId, ChatId, ConversationId, MemberId};
+use rowhouse_contract::ids::{ApprovalId, ChatId, ConversationId, MemberId, OperationId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -40,6 +40,8 @@ pub(crate) enum Change {
     Inbox(MemberId),
     /// It has a new message, its agents are doing something else, or others see it.
     Chat(ChatId),
+    /// It has got further or ended, or is to be cancelled.
+    Operation(OperationId),
     /// A team's agents are halted, or may go on.
     Halt,
     Quotas,

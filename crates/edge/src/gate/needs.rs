@@ -43,6 +43,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
     ),
     (Use::Reads, Need::AnyOf(&[Box, Read]), "previews previews/{preview} previews/{preview}/log
          agents/{agent}/hibernate agents/{agent}/screen agents/{agent}/screen/picture
+         operations operations/{operation} operations/{operation}/events
          agents/{agent}/file agents/{agent}/files rooms/{room}/file rooms/{room}/files rooms/{room}/repositories
          rooms/{room}/threads/{thread}/diff workbench/terminals"),
     (
@@ -52,6 +53,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
          agents/{agent}/attach agents/{agent}/exec agents/{agent}/file agents/{agent}/stop
          agents/{agent}/hibernate agents/{agent}/screen agents/{agent}/screen/socket
          rooms/{room}/attach rooms/{room}/exec rooms/{room}/file
+         operations/{operation}/cancel operations/{operation}/socket
          workbench/attach workbench/stop workbench/terminals/{terminal}",
     ),
     (

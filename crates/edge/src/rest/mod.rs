@@ -27,6 +27,7 @@ mod mcp_clients;
 mod members;
 mod memory;
 mod models;
+mod operations;
 mod orgs;
 mod policies;
 mod previews;
@@ -73,6 +74,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     budgets::routes(routes);
     agents::routes(routes);
     boxes::routes(routes);
+    operations::routes(routes);
     console::routes(routes);
     quotas::routes(routes);
     attach::routes(routes);

@@ -27,10 +27,10 @@ pub(super) fn routes(routes: &mut Routes) {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Start {
+pub(super) struct Start {
     /// The `seq` of the last event that the client has.
     #[serde(default)]
-    after: u64,
+    pub(super) after: u64,
 }
 
 /// Follow a conversation by SSE

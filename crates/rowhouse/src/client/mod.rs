@@ -28,6 +28,7 @@ mod login;
 mod mcp;
 mod memory;
 mod models;
+mod operations;
 mod orgs;
 mod output;
 mod policies;
@@ -42,6 +43,7 @@ mod schedules;
 mod scope;
 mod secrets;
 mod sign_in;
+mod sse;
 mod ssh;
 mod telegram;
 mod terminal;
@@ -127,6 +129,9 @@ pub(crate) enum SignedIn {
     /// List, stop, restart and reset boxes
     #[command(subcommand)]
     Box(boxes::Command),
+    /// Follow and cancel slow work, such as a checkpoint or the build of an image
+    #[command(subcommand)]
+    Operation(operations::Command),
     /// Tell agents how to work: for yourself, an agent, the team or the org
     #[command(subcommand)]
     Instructions(instructions::Command),
@@ -274,6 +279,7 @@ impl SignedIn {
             Self::Preview(preview) => preview.run(api, out).await?,
             Self::Memory(command) => command.run(api, out).await?,
             Self::Box(command) => command.run(api, out).await?,
+            Self::Operation(command) => command.run(api, out).await?,
             Self::Instructions(command) => command.run(api, out).await?,
             Self::Skill(command) => command.run(api, out).await?,
             Self::Shared(command) => command.run(api, out).await?,

@@ -17,6 +17,7 @@ import {
   KeyRound,
   KeySquare,
   LayoutDashboard,
+  ListChecks,
   LockKeyhole,
   type LucideIcon,
   MonitorSmartphone,
@@ -114,6 +115,7 @@ export const groups = [
     sections: [
       section("usage", ChartColumn, "member", () => import("./Usage")),
       section("activity", Footprints, "member", () => import("../records/Activity")),
+      section("operations", ListChecks, "member", () => import("../operations/Operations")),
       section("generations", History, "admin", () => import("../generations/Generations")),
       section("audit", ScrollText, "owner", () => import("../records/Audit")),
     ],
