@@ -126,10 +126,6 @@ impl Guest {
         matches!(self.address, Address::Remote(_))
     }
 
-    pub(crate) fn is_of_same_run(&self, other: &Self) -> bool {
-        self.run_id == other.run_id
-    }
-
     /// For calls that send little and whose replies are read at once, so that none holds up another.
     pub(crate) fn shared(&self) -> GuestClient<Channel> {
         GuestClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES)

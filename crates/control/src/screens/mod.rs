@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::media;
 use rowhouse_contract::proto::{Fault, ScreenRef, ScreenStart, ScreenState};
 use serde::Serialize;
@@ -122,11 +121,6 @@ impl Control {
         } else {
             format!("Have the operator add TigerVNC and Openbox to the box's image: {install}.")
         })
-    }
-
-    async fn is_awake(&self, id: &BoxId, guest: &Guest) -> bool {
-        // An orchestrator that is restarting has stopped no box.
-        self.guest_if_running(id).await.map_or(true, |now| now.is_some_and(|now| now.is_of_same_run(guest)))
     }
 }
 

@@ -10,7 +10,7 @@ use rowhouse_contract::limits::TAKEOVER_TIME;
 use rowhouse_contract::proto::port_input::Kind;
 use rowhouse_contract::proto::{ScreenRef, ScreenState, ScreenViewer};
 use serde::Serialize;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 use tonic::Streaming;
 use utoipa::ToSchema;
 
@@ -19,9 +19,6 @@ use crate::access::OwnBox;
 use crate::boxes::{Guest, Progress, Tunnel};
 use crate::slots::{SCREEN_VIEWS, Slot};
 use crate::{Control, Error, Result};
-
-/// A frozen box closes no connection, so the orchestrator is asked this often whether it is still awake.
-const AWAKE_CHECK: Duration = Duration::from_secs(2);
 
 /// Between two states that are taken from a guest.
 const STATE_GAP: Duration = Duration::from_millis(20);
@@ -86,14 +83,9 @@ impl Control {
     }
 
     async fn dial_screen(self: &Arc<Self>, id: &BoxId, guest: Guest, viewer: ScreenViewer) -> Option<Tunnel> {
-        let (control, id, guest) = (self.clone(), id.clone(), Arc::new(guest));
-        let watched = guest.clone();
-        let asleep = Box::pin(async move {
-            sleep(AWAKE_CHECK).await;
-            while control.is_awake(&id, &watched).await {
-                sleep(AWAKE_CHECK).await;
-            }
-        });
+        // A frozen box closes no connection.
+        let (control, id) = (self.clone(), id.clone());
+        let asleep = Box::pin(async move { control.until_asleep(&id).await });
         timeout(ANSWER_WAIT, guest.tunnel(Kind::Screen(viewer), asleep)).await.ok()?.ok()
     }
 }

@@ -41,6 +41,7 @@ mod room_chat;
 mod rooms;
 mod schedules;
 mod scope;
+mod screen;
 mod secrets;
 mod sign_in;
 mod sse;
@@ -123,6 +124,9 @@ pub(crate) enum SignedIn {
     Thread(threads::Command),
     /// Run dev servers, and open them in a browser
     Preview(previews::Preview),
+    /// Start, stop and take a picture of your box's desktop
+    #[command(subcommand)]
+    Screen(screen::Command),
     /// Read, change and share what your agents remember
     #[command(subcommand)]
     Memory(memory::Command),
@@ -277,6 +281,7 @@ impl SignedIn {
             Self::Room(command) => command.run(api, out).await?,
             Self::Thread(command) => command.run(api, out).await?,
             Self::Preview(preview) => preview.run(api, out).await?,
+            Self::Screen(command) => command.run(api, out).await?,
             Self::Memory(command) => command.run(api, out).await?,
             Self::Box(command) => command.run(api, out).await?,
             Self::Operation(command) => command.run(api, out).await?,

@@ -46,6 +46,7 @@ mod quotas;
 mod rooms;
 mod routes;
 mod schedules;
+mod screen;
 mod serving;
 mod settings;
 mod shared_boxes;

@@ -24,6 +24,8 @@ impl Access {
             }
             // The scene's workbench has no code-server, which those who get that far are told.
             _ if operation == "start_editor" => (&[("viewer", 403)], &[]),
+            // The machine may have no desktop, which those who get that far are told.
+            _ if matches!(operation, "start_screen" | "get_screenshot") => (&[("viewer", 403)], &[]),
             // A viewer is turned away from the workbench before any terminal is looked for.
             _ if operation == "close_terminal" => (
                 &[("viewer", 403), ("bob", 404), ("admin", 404), ("owner", 404), ("operator", 404)],

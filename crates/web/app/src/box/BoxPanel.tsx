@@ -1,4 +1,5 @@
-import { FolderOpen, MonitorPlay, SquareTerminal, X } from "lucide-react";
+import { clsx } from "clsx";
+import { FolderOpen, Monitor, MonitorPlay, SquareTerminal, X } from "lucide-react";
 import { lazy, Suspense, useEffect, useRef, useState } from "react";
 
 import { CurrentApprovals } from "../approvals/CurrentApprovals";
@@ -8,11 +9,13 @@ import { Segments } from "../ui/Segments";
 
 const Files = lazy(async () => ({ default: (await import("./Files")).OwnFiles }));
 const Terminal = lazy(async () => ({ default: (await import("./Terminal")).Terminal }));
+const Screen = lazy(async () => ({ default: (await import("../screen/Screen")).Screen }));
 const Previews = lazy(async () => ({ default: (await import("../previews/Previews")).BoxPreviews }));
 
 const views = [
   { value: "files", label: "Files", icon: FolderOpen, Content: Files },
   { value: "terminal", label: "Terminal", icon: SquareTerminal, Content: Terminal },
+  { value: "screen", label: "Screen", icon: Monitor, Content: Screen },
   { value: "previews", label: "Previews", icon: MonitorPlay, Content: Previews },
 ] as const;
 
@@ -50,15 +53,18 @@ export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string
       tabIndex={-1}
       aria-label="Your box"
       hidden={!view}
-      className="flex min-w-0 animate-from-right flex-col outline-none max-lg:grow lg:w-[44%] lg:max-w-2xl lg:border-l"
+      className={clsx(
+        "flex min-w-0 animate-from-right flex-col outline-none max-lg:grow lg:border-l",
+        view === "screen" ? "lg:w-[54%] lg:max-w-[82rem]" : "lg:w-[44%] lg:max-w-2xl",
+      )}
     >
       <header className="flex h-14 shrink-0 items-center gap-3 px-3">
         <Segments label="View" options={views} value={view} onChange={onChange} />
         <p className="grow truncate text-right text-xs text-muted">Your box with {agent}</p>
         <IconButton icon={X} label="Close panel" onClick={() => onChange(undefined)} />
       </header>
-      {/* On a narrow screen the files hide the conversation, and its cards with it. */}
-      {view === "files" && (
+      {/* On a narrow screen the panel hides the conversation, and its cards with it. */}
+      {(view === "files" || view === "screen") && (
         <div className="contents lg:hidden">
           <CurrentApprovals agent={agent} className="mx-3 mb-2 max-h-3/5 shrink-0 overflow-y-auto" />
         </div>

@@ -10,6 +10,7 @@ import {
   Globe,
   GraduationCap,
   type LucideIcon,
+  Monitor,
   MonitorPlay,
   Search,
   SquareTerminal,
@@ -75,6 +76,13 @@ export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
   }
   if (name === "preview" && given.action) {
     return { icon: MonitorPlay, label: "Preview", subject: `${given.action} ${command ?? given.name ?? ""}` };
+  }
+  if (name === "screen" && given.action) {
+    return {
+      icon: Monitor,
+      label: "Screen",
+      subject: `${given.action.replace("_", " ")} ${given.text ?? ""}`,
+    };
   }
   if (name === "remind" && given.text && given.at)
     return { icon: AlarmClock, label: "Remind", subject: `${given.at}: ${given.text}` };

@@ -15,6 +15,10 @@ type News = { type: "sight"; sight: Sight } | { type: "error"; problem: Problem 
 export interface Connection {
   rfb: RFB;
   ask: (wish: "take_over" | "hand_back") => void;
+  /** Whether the mouse and keyboard reach the screen. */
+  setDriving: (isDriving: boolean) => void;
+  /** At full size, dragging moves the view. */
+  setZoomed: (isZoomed: boolean) => void;
   close: () => void;
 }
 
@@ -33,7 +37,7 @@ export interface Listener {
   onEnd?: (failure: Failure | undefined) => void;
 }
 
-/** Draws a screen in `parent`. It takes no input until `rfb.viewOnly` is cleared. */
+/** Draws a screen in `parent`. It takes no input until `setDriving` says so. */
 export function connect(parent: HTMLElement, { path, protocols }: Source, listener: Listener): Connection {
   const socket = openSocket(path, protocols);
   let failure: Failure | undefined;
@@ -55,6 +59,14 @@ export function connect(parent: HTMLElement, { path, protocols }: Source, listen
   const connection: Connection = {
     rfb,
     ask: (type) => socket.send(JSON.stringify({ type })),
+    setDriving: (isDriving) => {
+      rfb.viewOnly = !isDriving;
+      if (isDriving) rfb.focus({ preventScroll: true });
+    },
+    setZoomed: (isZoomed) => {
+      rfb.scaleViewport = !isZoomed;
+      rfb.clipViewport = rfb.dragViewport = isZoomed;
+    },
     close: () => {
       if (!hasEnded) rfb.disconnect();
       hasEnded = true;

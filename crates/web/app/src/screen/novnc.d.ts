@@ -5,9 +5,9 @@ declare module "@novnc/novnc" {
     constructor(target: HTMLElement, channel: object);
     viewOnly: boolean;
     scaleViewport: boolean;
-    focusOnClick: boolean;
+    clipViewport: boolean;
+    dragViewport: boolean;
     background: string;
-    qualityLevel: number;
     addEventListener(type: "connect" | "disconnect", listener: () => void): void;
     addEventListener(type: "clipboard", listener: (event: CustomEvent<{ text: string }>) => void): void;
     /** Without `down`, a press and a release. */
