@@ -9,8 +9,10 @@ use crate::{machine, postgres, programs};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Benchmark {
-    /// Starting and using boxes, beside a throw-away Docker engine and bubblewrap
+    /// Starting, waking and using boxes, beside a throw-away Docker engine and bubblewrap
     Boxes,
+    /// Checkpoints of a 1 GB home, beside restic
+    Checkpoints,
     /// Searching and opening conversations, beside smaller ones
     History,
     /// An admin's lists with 10,000 members, beside 1,000
@@ -32,6 +34,7 @@ pub(crate) fn run(only: Option<Benchmark>) -> anyhow::Result<()> {
     );
     match only {
         Some(Benchmark::Boxes) => boxes(),
+        Some(Benchmark::Checkpoints) => checkpoints(),
         Some(Benchmark::History) => on_both_databases("history"),
         Some(Benchmark::Members) => on_both_databases("members"),
         Some(Benchmark::Pods) => pods(),
@@ -39,6 +42,7 @@ pub(crate) fn run(only: Option<Benchmark>) -> anyhow::Result<()> {
         Some(Benchmark::Rooms) => rooms(),
         Some(Benchmark::Schedules) => on_both_databases("schedules"),
         None => boxes()
+            .and(checkpoints())
             .and(on_both_databases("history"))
             .and(on_both_databases("members"))
             .and(pods())
@@ -59,6 +63,11 @@ fn boxes() -> anyhow::Result<()> {
     // Built first, as the engine's network namespace reaches no package registry.
     shell::run(cargo_bench("boxes").arg("--no-run"))?;
     shell::run(command(root().join("xtask/lab/with-docker"), "cargo").args(cargo_bench("boxes").get_args()))
+}
+
+fn checkpoints() -> anyhow::Result<()> {
+    require(&[("restic", "restic")])?;
+    shell::run(&mut cargo_bench("checkpoints"))
 }
 
 fn on_both_databases(name: &str) -> anyhow::Result<()> {

@@ -24,7 +24,7 @@ const IDLE: Duration = Duration::from_secs(15);
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let [stopped, docker_run, running, docker_exec, container] = times().await;
+    let [stopped, docker_run, running, docker_exec, container, hibernated] = times().await;
     let (idle_stack, further_box) = memory().await;
 
     println!();
@@ -47,6 +47,12 @@ async fn main() -> ExitCode {
             |times| times <= 1.3,
             "at most 1.3",
         ),
+        target(
+            "a hibernated box, times a running one",
+            hibernated / running,
+            |times| times <= 2.0,
+            "at most 2",
+        ),
         target("each further idle box, MiB PSS", further_box, |mib| mib <= 5.0, "at most 5"),
         target("the idle stack, MiB PSS", idle_stack, |mib| mib <= 60.0, "at most 60"),
     ];
@@ -54,7 +60,7 @@ async fn main() -> ExitCode {
 }
 
 /// The medians that the targets are about, in milliseconds.
-async fn times() -> [f64; 5] {
+async fn times() -> [f64; 6] {
     let image = images::busybox().load();
     run(&mut words(&format!("docker run --detach --name running --network none {image} sleep 9999")));
 
@@ -64,17 +70,21 @@ async fn times() -> [f64; 5] {
     let on_docker = Stack::plan().docker().start().await;
     let other = on_docker.add_member("bench").await;
     let exec_on_docker = async || assert_eq!(other.exec(&["true"]).await.exit_code, 0);
+    let hibernate = async |member: &Client| assert_eq!(member.hibernate_box().await["state"], "hibernated");
     let docker_run = format!("docker run --rm --network none {image} true");
     let bwrap = "bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true";
-    let mut rows: [Row; 7] = Default::default();
+    let mut rows: [Row; 10] = Default::default();
     for _ in 0..ROUNDS {
         rows[0].sample(async || member.stop_box().await, exec).await;
         rows[1].sample(async || (), async || run(&mut words(&docker_run))).await;
         rows[2].sample(async || (), exec).await;
         rows[3].sample(async || (), async || run(&mut words("docker exec running true"))).await;
         rows[4].sample(async || other.stop_box().await, exec_on_docker).await;
-        rows[5].sample(async || (), async || run(member.command().args(["exec", "--", "true"]))).await;
-        rows[6].sample(async || (), async || run(&mut words(bwrap))).await;
+        rows[5].sample(async || hibernate(&member).await, exec).await;
+        rows[6].sample(async || hibernate(&other).await, exec_on_docker).await;
+        rows[7].sample(async || (), exec_on_docker).await;
+        rows[8].sample(async || (), async || run(member.command().args(["exec", "--", "true"]))).await;
+        rows[9].sample(async || (), async || run(&mut words(bwrap))).await;
     }
 
     println!("{:<50}{:>8}{:>8}{:>16}", "milliseconds", "median", "p90", "after a pause");
@@ -84,18 +94,21 @@ async fn times() -> [f64; 5] {
         "exec over HTTP, running box",
         "docker exec … true",
         "exec over HTTP, stopped Docker box",
+        "exec over HTTP, hibernated box",
+        "exec over HTTP, hibernated Docker box",
+        "exec over HTTP, running Docker box",
         "rowhouse exec -- true, running box",
         "bwrap --unshare-all … true",
     ]
     .into_iter();
-    let [stopped, docker_run, running, docker_exec, container, ..] =
+    let [stopped, docker_run, running, docker_exec, container, hibernated, ..] =
         rows.map(|Row { after_a_pause, in_a_row }| {
             let (median, p90) = (percentile(&in_a_row, 50), percentile(&in_a_row, 90));
             let name = names.next().unwrap_or_default();
             println!("{name:<50}{median:>8.1}{p90:>8.1}{:>16.1}", percentile(&after_a_pause, 50));
             median
         });
-    [stopped, docker_run, running, docker_exec, container]
+    [stopped, docker_run, running, docker_exec, container, hibernated]
 }
 
 /// The times of one command. On a machine that has gone idle, each process on the way must first be woken,
