@@ -70,7 +70,7 @@ test("a new agent on a second provider is chosen, used, counted and stopped", as
   await confirm(page, "Add agent");
   await chooseFromMenu(page, "scribe", "Edit");
   await field(page, "Memory (MiB)").fill("512");
-  await page.getByRole("checkbox", { name: /Keep its boxes running/ }).check();
+  await field(page, "An idle box").selectOption("Keeps running");
   await confirm(page, "Save");
   // The first agent has every tool that the server knows.
   const first = await api<{ tools: string[] }>("GET", "/agents/assistant");
@@ -84,6 +84,14 @@ test("a new agent on a second provider is chosen, used, counted and stopped", as
   await turnEnded(page);
 
   await page.goto("/settings/boxes");
+  await chooseFromMenu(page, "ada with scribe", "Hibernate");
+  await confirm(page, "Hibernate");
+  // Without root or systemd, the server has no freezer.
+  await expect(row(page, "ada with scribe")).toContainText(
+    process.getuid?.() === 0 ? "Hibernated" : /Hibernated|Stopped/,
+  );
+  await api("POST", "/agents/scribe/exec", { command: ["true"] });
+  await page.reload();
   await row(page, "ada with scribe").getByRole("button", { name: "Stop" }).click();
   await confirm(page, "Stop");
   await expect(row(page, "ada with scribe")).toContainText("Stopped");

@@ -1,5 +1,5 @@
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
-import { Box, Eraser, RotateCw } from "lucide-react";
+import { Box, Eraser, Moon, RotateCw } from "lucide-react";
 import { useState } from "react";
 
 import { atLeast } from "../account/roles";
@@ -27,10 +27,13 @@ const BOXES_IN_A_REQUEST = 200;
 const STATES = [
   { value: undefined, label: "All" },
   { value: "running", label: "Running" },
+  { value: "hibernated", label: "Hibernated" },
   { value: "stopped", label: "Stopped" },
 ] as const;
 
 const consequences: Record<BoxAction, string> = {
+  hibernate:
+    "All that runs there is frozen, and goes on when the box is next used. Where the server cannot freeze a box, it stops instead.",
   stop: "All that runs there ends, a turn or a terminal too. Files stay.",
   restart: "All that runs there ends, and it starts with its agent’s present limits. Files stay.",
   reset: "Every file there is deleted for good. Conversations, memory and rooms stay.",
@@ -69,7 +72,7 @@ export function Boxes() {
   return (
     <Section
       title="Boxes"
-      lead={`${all ? "The team’s" : "Your"} machines. A box starts when it is needed, and keeps its files when it stops.`}
+      lead={`${all ? "The team’s" : "Your"} machines. A box starts when it is needed, hibernates when it is idle, and keeps its files when it stops.`}
     >
       {all && (
         <div className="flex flex-wrap items-center gap-3">
@@ -87,7 +90,7 @@ export function Boxes() {
             />
           </div>
           {chosen.length > 0 &&
-            (["stop", "restart", "reset"] as const).map((action) => (
+            (["hibernate", "stop", "restart", "reset"] as const).map((action) => (
               <Button key={action} onClick={() => ask(action, chosen)}>
                 {capitalise(action)} selected
               </Button>
@@ -155,6 +158,7 @@ function BoxRow({ box, ask, isTicked, onTick }: BoxRowProps) {
   // It never runs, and its files go only with their rooms.
   if (box.kind === "rooms") return <Row title={name} badges={[diskBadge(box)]} detail={describeUse(box)} />;
   const running = box.state === "running";
+  const stopped = box.state === "stopped";
   const tick = onTick && (
     <input
       type="checkbox"
@@ -166,11 +170,12 @@ function BoxRow({ box, ask, isTicked, onTick }: BoxRowProps) {
   );
   return (
     <Row title={name} badges={[running && "Running", diskBadge(box)]} detail={describeUse(box)} before={tick}>
-      {running && <Button onClick={() => ask("stop", [box])}>Stop</Button>}
+      {!stopped && <Button onClick={() => ask("stop", [box])}>Stop</Button>}
       <Menu
         label={`Actions for ${name}`}
         actions={[
-          running && { label: "Restart", icon: RotateCw, run: () => ask("restart", [box]) },
+          running && { label: "Hibernate", icon: Moon, run: () => ask("hibernate", [box]) },
+          !stopped && { label: "Restart", icon: RotateCw, run: () => ask("restart", [box]) },
           { label: "Reset", icon: Eraser, destroys: true, run: () => ask("reset", [box]) },
         ]}
       />

@@ -52,6 +52,7 @@ function Tiles({ trouble, disk, today, last_30_days: month, ...team }: TeamOverv
           figure={team.running_boxes?.toLocaleString() ?? "Unknown"}
           detail={facts(
             `of ${team.boxes.toLocaleString()}`,
+            !!team.hibernated_boxes && `${team.hibernated_boxes.toLocaleString()} hibernated`,
             team.memory_bytes !== null && formatBytes(team.memory_bytes),
           )}
         />

@@ -5,11 +5,13 @@ import { facts, formatAgo, formatBytes } from "../ui/format";
 
 const NEARLY_FULL = 0.9;
 
+const UNUSED = { running: "Idle", hibernated: "Hibernated", stopped: "Stopped" };
+
 export function describeUse(box: BoxInfo): string {
   const { busy, started_at, cpu_seconds: cpu, memory_bytes: memory, disk_bytes: disk } = box;
   const quota = box.disk_quota_bytes === null ? "" : ` of ${formatBytes(box.disk_quota_bytes)}`;
   return facts(
-    box.kind === "rooms" ? "All of /rooms" : box.state === "stopped" ? "Stopped" : busy ? "In use" : "Idle",
+    box.kind === "rooms" ? "All of /rooms" : busy ? "In use" : UNUSED[box.state],
     started_at && `started ${formatAgo(started_at)}`,
     cpu !== null && `${cpu < 120 ? `${cpu.toFixed(1)} s` : `${Math.round(cpu / 60)} min`} of CPU`,
     memory !== null && `${formatBytes(memory)} of memory`,

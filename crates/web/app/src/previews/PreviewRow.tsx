@@ -103,7 +103,7 @@ function Output({ text }: { text: string }) {
   return (
     <div ref={scroller} role="log" tabIndex={0} className="h-[60dvh] overflow-auto rounded-xl bg-wash">
       <pre className="p-3 font-mono text-xs/relaxed wrap-anywhere whitespace-pre-wrap">
-        {text || "There is nothing here. A log lasts until its box stops."}
+        {text || "There is nothing here. A log shows while its box is awake, and lasts until that stops."}
       </pre>
     </div>
   );

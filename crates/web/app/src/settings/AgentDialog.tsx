@@ -10,6 +10,7 @@ import { FormDialog } from "../ui/Dialog";
 import { Checkbox, FieldGroup, SelectField, TextAreaField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { CORE_TOOLS } from "./coreTools";
+import { IdleFields, idlingOf } from "./IdleFields";
 
 /** An empty field is left out, so that the server's default applies to a new agent. */
 function fieldsOf(entries: Entries, isNew: boolean) {
@@ -25,7 +26,7 @@ function fieldsOf(entries: Entries, isNew: boolean) {
     memory_mib: number("memory_mib"),
     cpus: number("cpus"),
     max_processes: number("max_processes"),
-    idle_seconds: entries.text("stay_on") ? null : number("idle_seconds"),
+    ...idlingOf(entries),
   };
 }
 
@@ -33,7 +34,6 @@ function fieldsOf(entries: Entries, isNew: boolean) {
 export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => void }) {
   const { data: models = [] } = useQuery(modelsQuery);
   const [model, setModel] = useState(agent?.model ?? "");
-  const [stayOn, setStayOn] = useState(agent?.idle_seconds === null);
 
   async function save(entries: Entries) {
     const body = fieldsOf(entries, !agent);
@@ -115,17 +115,9 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
         <TextField label="Memory (MiB)" {...numeric("memory_mib")} />
         <TextField label="CPUs" step="any" {...numeric("cpus")} />
         <TextField label="Processes" {...numeric("max_processes")} />
-        <TextField label="Idle stop (seconds)" disabled={stayOn} {...numeric("idle_seconds")} />
       </div>
-      <div>
-        <Checkbox
-          label="Keep its boxes running when idle"
-          name="stay_on"
-          checked={stayOn}
-          onChange={() => setStayOn(!stayOn)}
-        />
-        <p className="text-xs text-muted">New limits apply the next time that a box starts.</p>
-      </div>
+      <p className="text-xs text-muted">New limits apply the next time that a box starts.</p>
+      <IdleFields agent={agent} />
     </FormDialog>
   );
 }
