@@ -47,7 +47,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The machine has {{ $value | humanizePercentage }} of its memory left.
-          remedy: Lower `max_boxes`, or the agents' memory or idle time.
+          remedy: Lower `max_boxes`, or the agents' memory, idle time or hibernation time.
 
       - alert: RowhouseBoxesDoNotStart
         expr: increase(rowhouse_box_starts_total{outcome="failed"}[15m]) > 2

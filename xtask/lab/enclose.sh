@@ -14,10 +14,16 @@ if [[ -z ${LAB_DIR:-} ]]; then
     parent=/sys/fs/cgroup/${controllers#name=}${path%/}
     [[ $id == 0 && ! -f /sys/fs/cgroup/cgroup.controllers ]] || cgroups+=("$parent/${LAB_DIR##*/}")
   done </proc/self/cgroup
+  # Under v1 a process that was left frozen does not die, and keeps its namespaces.
+  # shellcheck disable=SC2317 # The trap calls it.
+  thaw() {
+    find "${cgroups[@]}" -name freezer.state -exec tee {} + <<<THAWED &>/dev/null || true
+  }
   # shellcheck disable=SC2317 # The trap calls it.
   clean_up() {
     [[ -z ${lab:-} ]] || { kill -KILL "$lab" && wait "$lab"; } 2>/dev/null || true
     for _ in {1..25}; do
+      thaw
       find "${cgroups[@]}" -depth -type d -exec rmdir {} + 2>/dev/null || true
       [[ -n $(ls -d "${cgroups[@]}" 2>/dev/null) ]] || break
       sleep 0.2

@@ -134,6 +134,10 @@ impl Client {
         exec.stdout.trim_end().to_owned()
     }
 
+    pub async fn hibernate_box(&self) -> Value {
+        self.post("/api/v1/agents/assistant/hibernate", json!({})).await.ok()
+    }
+
     pub async fn stop_box(&self) {
         self.post("/api/v1/agents/assistant/stop", json!({})).await.ok();
     }

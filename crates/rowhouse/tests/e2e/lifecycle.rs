@@ -2,18 +2,27 @@
 
 use futures::{SinkExt, StreamExt};
 use rowhouse_testkit::{Client, Reply, ScriptedModel, Socket, Stack, Wire, eventually, processes};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// Names one run of a box: `/tmp` is new with each start.
 pub(crate) const RUN_NAME: &str =
     "[ -L /tmp/run ] || ln -s $(cat /proc/sys/kernel/random/uuid) /tmp/run 2>/dev/null; readlink /tmp/run";
 
+pub(crate) async fn state_of(member: &Client) -> Value {
+    member.get("/api/v1/boxes").await.ok()["items"][0]["state"].take()
+}
+
 pub(crate) async fn is_running(member: &Client) -> bool {
-    member.get("/api/v1/boxes").await.ok()["items"][0]["state"] == "running"
+    state_of(member).await == "running"
+}
+
+pub(crate) async fn until_state(member: &Client, state: &str) {
+    eventually(&format!("the box is {state}"), async || (state_of(member).await == state).then_some(()))
+        .await;
 }
 
 pub(crate) async fn until_stopped(member: &Client) {
-    eventually("the box stops", async || (!is_running(member).await).then_some(())).await;
+    until_state(member, "stopped").await;
 }
 
 /// Holds the member's box for as long as the socket is open.
@@ -48,7 +57,7 @@ async fn fifty_first_requests_start_one_box_whose_home_outlasts_it() {
 async fn an_idle_box_stops_and_one_with_a_turn_an_exec_or_a_terminal_does_not() {
     let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
     stack.add_model(&model, Wire::OpenAi).await;
-    stack.set_agent(json!({ "idle_seconds": 1 })).await;
+    stack.set_agent(json!({ "idle_seconds": 1, "idle_mode": "stop" })).await;
     let members =
         futures::future::join_all(["turn", "exec", "terminal", "idle"].map(|name| stack.add_member(name)))
             .await;
@@ -104,7 +113,7 @@ async fn at_the_cap_the_longest_idle_box_makes_way_and_a_busy_or_staying_one_doe
     use_box(ann).await;
     refusal().await;
 
-    stack.set_agent(json!({ "idle_seconds": 1 })).await;
+    stack.set_agent(json!({ "idle_seconds": 1, "idle_mode": "stop" })).await;
     until_stopped(cyd).await;
     use_box(bob).await;
 }

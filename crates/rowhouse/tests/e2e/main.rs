@@ -24,6 +24,7 @@ mod gateway;
 mod generations;
 mod grants;
 mod harnesses;
+mod hibernation;
 mod history;
 mod hostile;
 mod inbox;

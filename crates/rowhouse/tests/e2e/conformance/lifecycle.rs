@@ -25,7 +25,7 @@ pub(super) async fn a_box_starts_once_and_stops_when_told_or_idle(rig: &Rig) {
     assert_ne!(ada.sh(RUN_NAME).await, runs[0]);
 
     let pid = leave_process(&ada).await;
-    rig.set_agent(json!({ "idle_seconds": 1 })).await;
+    rig.set_agent(json!({ "idle_seconds": 1, "idle_mode": "stop" })).await;
     until_stopped(&ada).await;
     until_gone(pid).await;
 }
@@ -75,7 +75,7 @@ pub(super) async fn a_new_orchestrator_adopts_a_box_with_its_idle_time(rig: &Rig
     // The command holds the box until it is cut off, and no later hold tells the new orchestrator the time.
     let pid = leave_process(&bob).await;
     let holding = crate::lifecycle::attach(&bob, false).await;
-    rig.set_agent(json!({ "idle_seconds": 2 })).await;
+    rig.set_agent(json!({ "idle_seconds": 2, "idle_mode": "stop" })).await;
     drop(holding);
     rig.restart_orchestrator().await;
     until_gone(pid).await;

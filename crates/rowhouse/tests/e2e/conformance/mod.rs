@@ -5,6 +5,7 @@
 
 mod backups;
 mod egress;
+mod hibernation;
 mod isolation;
 mod library;
 mod lifecycle;
@@ -50,6 +51,7 @@ cases! {
         lifecycle::a_home_outlasts_its_box_and_goes_with_its_member,
         lifecycle::a_box_that_dies_says_so_and_starts_again,
         lifecycle::a_new_orchestrator_adopts_a_box_with_its_idle_time,
+        hibernation::a_background_process_survives_hibernation,
         limits::a_box_is_held_to_its_memory_and_its_share_of_the_processor,
         isolation::a_box_has_no_privilege_and_sees_nothing_of_another,
         isolation::a_box_reaches_neither_the_host_nor_another_box,

@@ -106,7 +106,8 @@ impl Rig {
                 operator.delete(&format!("/api/v1/members/{}", member["name"].as_str().unwrap())).await.ok();
             }
         }
-        let fields = ["memory_mib", "cpus", "max_processes", "idle_seconds"];
+        let fields =
+            ["memory_mib", "cpus", "max_processes", "idle_seconds", "idle_mode", "hibernate_seconds"];
         self.set_agent(fields.map(|field| (field, self.first_agent[field].clone())).into_iter().collect())
             .await;
     }

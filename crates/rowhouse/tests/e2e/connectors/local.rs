@@ -134,7 +134,7 @@ async fn a_local_connector_starts_on_demand_restarts_without_repeating_a_call_an
         .await;
     }
 
-    stack.set_agent(json!({ "idle_seconds": 1 })).await;
+    stack.set_agent(json!({ "idle_seconds": 1, "idle_mode": "stop" })).await;
     operator.patch(&format!("{CONNECTORS}/probe"), json!({ "env": { "MODE": "new" } })).await.ok();
     assert_eq!(sh(&ada, "sleep 2; echo $MODE").await, "new", "a call keeps it from being idle");
     eventually("every box has stopped", async || {

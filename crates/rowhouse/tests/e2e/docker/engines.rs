@@ -11,6 +11,10 @@ async fn runs_a_turn_and_keeps_its_home(stack: &Stack) {
     let (me, model) = (stack.operator(), ScriptedModel::start().await);
     stack.add_model(&model, Wire::OpenAi).await;
     assert!(me.chat("run: echo $((6 * 7)) | tee note").await.answer().contains("42"));
+    let pid = me.sh("busybox sleep 600 >/dev/null 2>&1 & echo $!").await;
+    assert_eq!(me.hibernate_box().await["state"], "hibernated");
+    me.sh(&format!("kill -0 {pid}")).await;
+    me.hibernate_box().await;
     me.stop_box().await;
     assert_eq!(me.sh("cat note; whoami").await, "42\nagent");
 }

@@ -87,10 +87,10 @@ async fn traffic_keeps_a_box_awake_and_a_server_outlives_the_edge() {
     let sleeps = async |member: &rowhouse_testkit::Client| {
         (member.get(PREVIEWS).await.ok()["items"][0]["state"] == "asleep").then_some(())
     };
-    eventually("an unvisited preview's box stops", async || sleeps(bob).await).await;
+    eventually("an unvisited preview's box falls asleep", async || sleeps(bob).await).await;
     assert!(echoes(&mut socket).await);
     drop(socket);
-    eventually("hers stops too", async || sleeps(ada).await).await;
+    eventually("hers does too", async || sleeps(ada).await).await;
 }
 
 #[tokio::test]
