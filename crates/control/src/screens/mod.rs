@@ -30,6 +30,9 @@ const ANSWER_WAIT: Duration = Duration::from_secs(70);
 /// As Debian and Ubuntu name them.
 const PACKAGES: &str = "tigervnc-standalone-server openbox xterm fonts-dejavu-core";
 
+/// A guest, with the state of its screen and those that follow.
+type Followed = (Guest, ScreenState, Streaming<ScreenState>);
+
 #[derive(Serialize, ToSchema)]
 pub struct Screen {
     state: ScreenPhase,
@@ -54,10 +57,10 @@ enum ScreenPhase {
 
 impl Control {
     pub async fn screen(&self, own: &OwnBox) -> Result<Screen> {
-        let Some(guest) = self.guest_if_running(own.id()).await? else {
-            return Ok(Screen { state: ScreenPhase::Asleep, taken_over: false, viewers: 0, remedy: None });
-        };
-        self.view_of_screen(own, follow(&guest).await?.0).await
+        match self.follow_screen(own).await? {
+            Some((_, state, _)) => self.view_of_screen(own, state).await,
+            None => Ok(Screen { state: ScreenPhase::Asleep, taken_over: false, viewers: 0, remedy: None }),
+        }
     }
 
     /// Wakes the box, and returns once the desktop runs.
@@ -73,26 +76,33 @@ impl Control {
     }
 
     /// Its windows close. A box that hibernates is woken for it, as it still has them.
-    pub async fn stop_screen(self: &Arc<Self>, own: &OwnBox) -> Result<()> {
-        if self.inspect(vec![own.id().to_string()]).await?.is_empty() {
-            return Ok(());
-        }
-        let held = self.hold(own, Progress::default()).await?;
-        answer(held.guest.screens().stop(held.guest.request(ScreenRef {}))).await.map(drop)
+    pub async fn stop_screen(&self, own: &OwnBox) -> Result<()> {
+        let Some(guest) = self.guest_unless_stopped(own.id()).await? else { return Ok(()) };
+        answer(guest.screens().stop(guest.request(ScreenRef {}))).await.map(drop)
     }
 
     /// A PNG by its first bytes. The rest is as the box sent it.
     pub async fn screenshot(&self, own: &OwnBox) -> Result<Bytes> {
         let _slot = self.slots.take(&own.caller().member().id, BOX_CALLS)?;
         let (guest, ..) = self.lit_screen(own).await?;
-        let png = answer(guest.screens().shoot(guest.request(ScreenRef {}))).await?.png;
+        let mut screens = guest.screens();
+        let shot = answer(screens.shoot(guest.request(ScreenRef {})));
+        let png = self.unless_asleep(own.id(), shot).await.ok_or(ScreenError::Asleep)??.png;
         if media::sniff(&png) == Some("image/png") { Ok(png) } else { Err(Error::BoxLost) }
     }
 
-    /// The guest of a box whose desktop runs, with the screen's state and those that follow.
-    async fn lit_screen(&self, own: &OwnBox) -> Result<(Guest, ScreenState, Streaming<ScreenState>)> {
-        let guest = self.guest_if_running(own.id()).await?.ok_or(ScreenError::Asleep)?;
-        let (state, states) = follow(&guest).await?;
+    /// `None` if the box is asleep.
+    async fn follow_screen(&self, own: &OwnBox) -> Result<Option<Followed>> {
+        let Some(guest) = self.guest_if_running(own.id()).await? else { return Ok(None) };
+        let mut screens = guest.screens();
+        let call = opening(screens.follow(guest.request(ScreenRef {})));
+        let opened = self.unless_asleep(own.id(), call).await.transpose()?;
+        Ok(opened.map(|(state, states)| (guest, state, states)))
+    }
+
+    /// Fails unless the desktop runs.
+    async fn lit_screen(&self, own: &OwnBox) -> Result<Followed> {
+        let (guest, state, states) = self.follow_screen(own).await?.ok_or(ScreenError::Asleep)?;
         if state.running { Ok((guest, state, states)) } else { Err(self.why_dark(own, state).await) }
     }
 
@@ -122,10 +132,6 @@ impl Control {
             format!("Have the operator add TigerVNC and Openbox to the box's image: {install}.")
         })
     }
-}
-
-async fn follow(guest: &Guest) -> Result<(ScreenState, Streaming<ScreenState>)> {
-    opening(guest.screens().follow(guest.request(ScreenRef {}))).await
 }
 
 /// The first reply of a stream, and the rest.

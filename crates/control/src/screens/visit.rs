@@ -84,9 +84,10 @@ impl Control {
 
     async fn dial_screen(self: &Arc<Self>, id: &BoxId, guest: Guest, viewer: ScreenViewer) -> Option<Tunnel> {
         // A frozen box closes no connection.
-        let (control, id) = (self.clone(), id.clone());
-        let asleep = Box::pin(async move { control.until_asleep(&id).await });
-        timeout(ANSWER_WAIT, guest.tunnel(Kind::Screen(viewer), asleep)).await.ok()?.ok()
+        let (control, watched) = (self.clone(), id.clone());
+        let asleep = Box::pin(async move { control.until_asleep(&watched).await });
+        let dialled = timeout(ANSWER_WAIT, guest.tunnel(Kind::Screen(viewer), asleep));
+        self.unless_asleep(id, dialled).await?.ok()?.ok()
     }
 }
 
