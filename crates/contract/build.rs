@@ -18,13 +18,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".rowhouse.v1.FileUpload")
         .bytes(".rowhouse.v1.ConnectorInput")
         .bytes(".rowhouse.v1.ConnectorOutput")
+        .bytes(".rowhouse.v1.ImagePiece")
+        .bytes(".rowhouse.v1.LayerPiece")
         .bytes(".rowhouse.v1.BotUpload")
         .bytes(".rowhouse.v1.BotAnswer")
         .bytes(".rowhouse.v1.BotFile")
         .bytes(".rowhouse.v1.VoiceNote")
         // A draft holds a secret in the clear; `lib.rs` gives it a `Debug` that leaves that out.
         .skip_debug([".rowhouse.v1.ProviderDraft", ".rowhouse.v1.SecretDraft", ".rowhouse.v1.ConnectorDraft"])
-        .skip_debug([".rowhouse.v1.GuestNetwork", ".rowhouse.v1.WebSearchDraft"])
+        .skip_debug([".rowhouse.v1.GuestNetwork", ".rowhouse.v1.WebSearchDraft", ".rowhouse.v1.RegistryLogin"])
         .skip_debug([".rowhouse.v1.IdpDraft", ".rowhouse.v1.TotpSeed", ".rowhouse.v1.BotDraft"])
         .skip_debug([
             ".rowhouse.v1.PushSubscriptionDraft",

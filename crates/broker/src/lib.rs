@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod caller;
+mod challenge;
 mod client_documents;
 mod connectors;
 mod depot_keys;
@@ -29,6 +30,7 @@ mod platform;
 mod provider;
 mod push;
 pub mod recovery;
+mod registries;
 mod reply;
 mod roster;
 mod router;
@@ -57,6 +59,7 @@ use rowhouse_contract::proto::identities_server::IdentitiesServer;
 use rowhouse_contract::proto::keyring_server::KeyringServer;
 use rowhouse_contract::proto::notary_server::NotaryServer;
 use rowhouse_contract::proto::queues_server::QueuesServer;
+use rowhouse_contract::proto::registries_server::RegistriesServer;
 use rowhouse_contract::proto::telegram_server::TelegramServer;
 use rowhouse_contract::proto::web_push_server::WebPushServer;
 use rowhouse_contract::proto::web_search_server::WebSearchServer;
@@ -157,6 +160,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
     let providers = Arc::new(Providers(Arc::clone(&outbound)));
     let web_search = WebSearchService { vault: Arc::clone(&vault), outbound: Arc::clone(&outbound) };
     let push = push::PushService { vault: Arc::clone(&vault), outbound: Arc::clone(&outbound) };
+    let registries = registries::RegistryService(Arc::clone(&outbound));
     let telegram =
         telegram::TelegramService::new(Arc::clone(&vault), Arc::clone(&outbound), config.telegram_api);
     let identities = identity::IdentityService::new(Arc::clone(&vault), Arc::clone(&outbound));
@@ -209,6 +213,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(KeyringServer::new(keyring))
         .add_service(NotaryServer::new(notary))
         .add_service(QueuesServer::from_arc(queues))
+        .add_service(RegistriesServer::new(registries))
         .add_service(TelegramServer::new(telegram).max_decoding_message_size(BOT_MESSAGE_BYTES))
         .add_service(WebPushServer::new(push))
         .add_service(WebSearchServer::new(web_search))

@@ -13,6 +13,7 @@ pub mod limits;
 pub mod link_token;
 pub mod media;
 pub mod metrics;
+pub mod oci;
 pub mod paths;
 pub mod sockets;
 pub mod text;
@@ -51,6 +52,12 @@ pub mod proto {
     impl std::fmt::Debug for WebSearchDraft {
         fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
             f.debug_struct("WebSearchDraft").field("binding", &self.binding).finish_non_exhaustive()
+        }
+    }
+
+    impl std::fmt::Debug for RegistryLogin {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.debug_struct("RegistryLogin").field("user", &self.user).finish_non_exhaustive()
         }
     }
 

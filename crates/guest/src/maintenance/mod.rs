@@ -1,6 +1,7 @@
 //! The guest of a maintenance box. It packs or fills a home or one folder of it, runs no program, and has no way out.
 
 mod folders;
+mod image;
 mod node;
 mod pack;
 mod swap;
@@ -19,7 +20,7 @@ use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::maintenance_server::{Maintenance, MaintenanceServer};
 use rowhouse_contract::proto::packed_home::Kind;
 use rowhouse_contract::proto::{
-    Fault, FolderChanged, FolderPiece, GuestSetup, HomeFilled, HomePiece, PackHomeRequest, PackedHome,
+    Fault, FolderChanged, FolderPiece, GuestSetup, HomeFilled, HomePiece, ImagePiece, ImageUnpacked, PackHomeRequest, PackedHome,
     RemoveFolderRequest, SwapHomeRequest, folder_piece,
 };
 use rowhouse_contract::wire::Callers;
@@ -96,6 +97,13 @@ impl Maintenance for Service {
         let filled = outcome.await.map_err(io::Error::other).flatten();
         let synced = filled.and_then(|filled| node::sync(&self.home).map(|()| filled));
         synced.map(Response::new).map_err(could_not("written"))
+    }
+
+    async fn unpack_image(
+        &self,
+        request: Request<Streaming<ImagePiece>>,
+    ) -> Result<Response<ImageUnpacked>, Status> {
+        image::receive(self.home.clone(), request.into_inner()).await.map(Response::new)
     }
 
     async fn fill_folder(

@@ -1,6 +1,6 @@
 //! From a connector's URL to its authorisation server: RFC 9728, then RFC 8414 or OpenID Connect Discovery.
 
-use http::header::{ACCEPT, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method};
 use rowhouse_contract::proto::Fault;
 use serde::Deserialize;
@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::{ask, secure_url};
+use crate::challenge::parameter;
 use crate::connectors::remote::Remote;
 
 pub(super) const OFFLINE_ACCESS: &str = "offline_access";
@@ -91,9 +92,7 @@ async fn challenge(remote: &Remote) -> Result<String, Fault> {
     let headers = headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
     let ping = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
     let response = remote.send(Method::POST, &remote.url, headers, ping).await?;
-    let challenges =
-        response.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
-    Ok(challenges.collect::<Vec<_>>().join(", "))
+    Ok(crate::challenge::of(response.headers()))
 }
 
 async fn first_document<T: DeserializeOwned>(
@@ -131,22 +130,6 @@ fn server_places(issuer: &Url) -> Vec<String> {
 fn covers(resource: &str, url: &Url) -> bool {
     let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));
     Url::parse(resource).is_ok_and(|it| it.origin() == url.origin() && folder(url).starts_with(&folder(&it)))
-}
-
-/// One parameter of a challenge, quoted or not. Those that are asked for hold no escapes.
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let mut rest = challenge;
-    loop {
-        let (before, after) = rest.split_once('=')?;
-        let (value, after) = match after.trim_start().strip_prefix('"') {
-            Some(quoted) => quoted.split_once('"')?,
-            None => after.trim_start().split_once([',', ' ']).unwrap_or((after.trim(), "")),
-        };
-        if before.trim_end().rsplit([' ', ',']).next().is_some_and(|key| key.eq_ignore_ascii_case(name)) {
-            return Some(value);
-        }
-        rest = after;
-    }
 }
 
 fn misdescribed(how: &str) -> Fault {

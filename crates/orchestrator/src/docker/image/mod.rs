@@ -1,17 +1,15 @@
 //! Pulling the images that boxes are made from. Each has one pull at a time, and all boxes that need it wait for that.
 
-mod reference;
-
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bollard::models::CreateImageInfo;
 use futures::StreamExt;
+pub use rowhouse_contract::oci::Reference;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
-pub use self::reference::Reference;
 use super::{Engine, Error};
 use crate::backend::Progress;
 

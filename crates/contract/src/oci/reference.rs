@@ -5,22 +5,37 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+const DOCKER_HUB: &str = "registry-1.docker.io";
+
 /// It always has a version, as an engine that is asked for an image without one pulls every tag.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reference {
-    pub(crate) repository: String,
+    pub repository: String,
     /// A tag or a digest.
-    pub(crate) version: String,
+    pub version: String,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("that is not the name of an image")]
 pub struct InvalidReference;
 
+impl Reference {
+    /// The registry's host, and the repository there. As with Docker, a name without a host is on Docker Hub.
+    pub fn place(&self) -> (&str, String) {
+        let is_host = |first: &str| first == "localhost" || first.contains(['.', ':']);
+        let named = self.repository.split_once('/').filter(|(first, _)| is_host(first));
+        match named.unwrap_or(("docker.io", &self.repository)) {
+            ("docker.io" | "index.docker.io", path) if path.contains('/') => (DOCKER_HUB, path.to_owned()),
+            ("docker.io" | "index.docker.io", name) => (DOCKER_HUB, format!("library/{name}")),
+            (host, path) => (host, path.to_owned()),
+        }
+    }
+}
+
 impl FromStr for Reference {
     type Err = InvalidReference;
 
-    /// The engine knows the whole grammar. This keeps out what would mean something else in a URL.
+    /// An engine or a registry knows the whole grammar. This keeps out what would mean something else in a URL.
     fn from_str(text: &str) -> Result<Self, InvalidReference> {
         let (name, digest) = text.split_once('@').map_or((text, None), |(name, digest)| (name, Some(digest)));
         // A colon before the last slash is a registry's port.
@@ -69,6 +84,19 @@ mod tests {
                 expected,
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn a_name_without_a_host_is_on_docker_hub() {
+        for (text, host, repository) in [
+            ("debian:13", DOCKER_HUB, "library/debian"),
+            ("docker.io/debian", DOCKER_HUB, "library/debian"),
+            ("team/box", DOCKER_HUB, "team/box"),
+            ("localhost/box", "localhost", "box"),
+            ("registry.example:5000/team/box:1", "registry.example:5000", "team/box"),
+        ] {
+            assert_eq!(text.parse::<Reference>().unwrap().place(), (host, repository.to_owned()));
         }
     }
 
