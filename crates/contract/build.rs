@@ -26,7 +26,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".rowhouse.v1.VoiceNote")
         // A draft holds a secret in the clear; `lib.rs` gives it a `Debug` that leaves that out.
         .skip_debug([".rowhouse.v1.ProviderDraft", ".rowhouse.v1.SecretDraft", ".rowhouse.v1.ConnectorDraft"])
-        .skip_debug([".rowhouse.v1.GuestNetwork", ".rowhouse.v1.WebSearchDraft", ".rowhouse.v1.RegistryLogin"])
+        .skip_debug([
+            ".rowhouse.v1.GuestNetwork",
+            ".rowhouse.v1.WebSearchDraft",
+            ".rowhouse.v1.RegistryLogin",
+        ])
         .skip_debug([".rowhouse.v1.IdpDraft", ".rowhouse.v1.TotpSeed", ".rowhouse.v1.BotDraft"])
         .skip_debug([
             ".rowhouse.v1.PushSubscriptionDraft",

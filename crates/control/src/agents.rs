@@ -17,7 +17,7 @@ use crate::edges::Change;
 use crate::fields::{self, nullable, within};
 use crate::harnesses::{self, HarnessName};
 use crate::time::now;
-use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, models};
+use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, images, models};
 
 const AGENTS_PER_TEAM: usize = 200;
 const DESCRIPTION_CHARS: usize = 500;
@@ -65,6 +65,14 @@ pub struct Agent {
     /// Null if the harness is the one that the agent was made with.
     #[schema(required)]
     harness_changed_at: Option<Timestamp>,
+    /// The name of the image that its boxes run on. Null for the default.
+    #[schema(required)]
+    image: Option<String>,
+    /// A member is root in their box, and what they change outside the home lasts.
+    root: bool,
+    /// Null if `image` and `root` are as the agent was made.
+    #[schema(required)]
+    image_changed_at: Option<Timestamp>,
     pub created_at: Timestamp,
     updated_at: Timestamp,
 }
@@ -113,6 +121,14 @@ pub struct AgentSettings {
     /// A program in the box that speaks ACP, and its arguments. It makes the harness `custom`.
     #[schema(nullable = false)]
     harness_command: Option<Vec<String>>,
+    /// An image's name, or null for the default. Like `root`, it applies from a box's next start. A change of either
+    /// keeps the homes, and deletes what root has changed outside them.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<String>)]
+    image: Option<Option<String>>,
+    /// Needs an image, and the `native` backend.
+    #[schema(nullable = false)]
+    root: Option<bool>,
 }
 
 impl From<AgentRow> for Agent {
@@ -123,6 +139,9 @@ impl From<AgentRow> for Agent {
             harness: HarnessName::of(&row),
             harness_command: harnesses::command(&row),
             harness_changed_at: row.harness_changed_at.map(Timestamp),
+            image: row.image,
+            root: row.root,
+            image_changed_at: row.image_changed_at.map(Timestamp),
             name: row.name,
             description: row.description,
             persona: row.persona,
@@ -158,6 +177,7 @@ impl Control {
         let mut writer = self.store.write().await?;
         let agent =
             save(&mut writer, admin.member(), ADD, with_defaults(team.clone(), name), settings).await?;
+        self.check_image_change(&mut writer, None, &agent).await?;
         writer.commit().await?;
         Ok(agent.into())
     }
@@ -166,7 +186,9 @@ impl Control {
         let mut writer = self.store.write().await?;
         let agent = find(&mut writer, admin, name).await?;
         let idle_before = idle_of(&agent);
+        let before = agent.clone();
         let agent = save(&mut writer, admin.member(), CHANGE, agent, settings).await?;
+        self.check_image_change(&mut writer, Some(&before), &agent).await?;
         writer.commit().await?;
         self.grants_changed().await;
         if idle_of(&agent) != idle_before {
@@ -215,6 +237,9 @@ pub(crate) fn with_defaults(team_id: TeamId, name: String) -> AgentRow {
         harness: HarnessName::Rowhouse.as_str().to_owned(),
         harness_command: "[]".to_owned(),
         harness_changed_at: None,
+        image: None,
+        root: false,
+        image_changed_at: None,
         created_at: now(),
         updated_at: now(),
     }
@@ -247,13 +272,15 @@ async fn save(
 ) -> Result<AgentRow> {
     let model = settings.model.take();
     let harness = harnesses::change(&mut agent, settings.harness.take(), settings.harness_command.take())?;
+    let image = images::change(writer, &mut agent, settings.image.take(), settings.root.take()).await?;
     let mut changed = settings.apply(&mut agent)?;
     changed.extend(harness.is_some().then_some("harness"));
+    changed.extend(image.is_some().then_some("image"));
     if action == ADD {
         if writer.agents(&me.team_id).await?.len() >= AGENTS_PER_TEAM {
             return Err(Error::TooMany { what: "agents in a team", limit: AGENTS_PER_TEAM });
         }
-        agent.harness_changed_at = None;
+        (agent.harness_changed_at, agent.image_changed_at) = (None, None);
     }
     if let Some(model) = model {
         let id = match model {
@@ -275,11 +302,14 @@ async fn save(
     if let Some(detail) = harness {
         audit::record(writer, me, "agent.harness", &agent.name, &detail).await?;
     }
+    if let Some(detail) = image {
+        audit::record(writer, me, "agent.image", &agent.name, &detail).await?;
+    }
     Ok(agent)
 }
 
 impl AgentSettings {
-    /// Applies all but the model and the harness, and returns the names of the settings that changed.
+    /// Applies all but the model, the harness and the image, and returns the names of the settings that changed.
     fn apply(self, agent: &mut AgentRow) -> Result<Vec<&'static str>> {
         let mut changed = Vec::new();
         macro_rules! set {

@@ -1,20 +1,15 @@
 //! Which agent loop an agent's boxes run: ours, a preset, or any program that speaks ACP.
 
-use std::time::Duration;
-
 use rowhouse_contract::proto::{Api, Fault, HarnessPreset, Model, OutsideHarness};
 use rowhouse_store::AgentRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::time::{millis, now};
+use crate::time::now;
 use crate::{Error, Page, PageRequest, Result, fields};
 
 /// A custom harness's program and arguments, as stored. An audit record holds that much whole.
 const COMMAND_BYTES: usize = 800;
-
-/// How long after a change of harness a new conversation still tells of it.
-const NEWS_TIME: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -152,16 +147,15 @@ pub(crate) fn change(
     Ok(Some(detail))
 }
 
-/// What to tell a member who has not yet been told of a change, given when they last wrote in a conversation.
-pub(crate) fn news(agent: &AgentRow, last_written: Option<i64>) -> Option<String> {
-    let since = last_written.unwrap_or_else(|| now() - millis(NEWS_TIME));
-    agent.harness_changed_at.filter(|changed| *changed >= since)?;
+/// When the harness last changed, and what to tell the agent's members.
+pub(crate) fn news(agent: &AgentRow) -> Option<(i64, String)> {
+    let changed_at = agent.harness_changed_at?;
     let harness = match HarnessName::of(agent) {
         HarnessName::Rowhouse => "Rowhouse's own".to_owned(),
         HarnessName::Custom => format!("the program `{}`", command(agent).join(" ")),
         preset => preset.harness().title.to_owned(),
     };
-    Some(format!("An admin has changed this agent's harness to {harness}."))
+    Some((changed_at, format!("An admin has changed this agent's harness to {harness}.")))
 }
 
 /// What a turn's start says of the harness. A member's model may not be the team's, so only here is it checked.

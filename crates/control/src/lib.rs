@@ -31,6 +31,7 @@ mod fields;
 pub mod generations;
 mod grants;
 pub mod harnesses;
+pub mod images;
 pub mod in_force;
 pub mod inbox;
 pub mod instructions;
@@ -116,6 +117,8 @@ pub struct Config {
     pub model_titles: bool,
     /// What boxes must leave free of the disk that `folder` is on.
     pub disk_reserve_mib: u32,
+    /// The name or the source of the image for boxes whose agent names none, if the backend unpacks images.
+    pub default_image: Option<String>,
     /// For tests: a file in `folder` says how far ahead the clock is by which things fall due.
     pub movable_clock: bool,
 }
@@ -142,6 +145,7 @@ pub struct Control {
     peers: peers::Peers,
     brokers: Arc<brokers::Brokers>,
     guests: boxes::Guests,
+    images: images::Images,
     lives: conversations::Lives,
     box_settings: grants::SettingsCache,
     bells: channels::Bells,
@@ -202,6 +206,7 @@ impl Control {
             peers: peers::Peers::new(&config.orchestrator, brokers.any()),
             brokers,
             guests: boxes::Guests::open(&keys, config.run).map_err(OpenError::SigningKey)?,
+            images: images::Images::new(config.default_image),
             lives: conversations::Lives::new(store.clone(), edges.clone()),
             box_settings: Default::default(),
             bells: Default::default(),
@@ -227,6 +232,7 @@ impl Control {
         let told = control.clone();
         control.spawn_until_shutdown(async move { told.grants_changed().await });
         control.spawn_until_shutdown(control.clone().tend_boxes());
+        control.spawn_until_shutdown(control.clone().tend_images());
         control.spawn_until_shutdown(control.clone().tend_schedules());
         control.spawn_until_shutdown(control.clone().tend_runs());
         control.spawn_until_shutdown(control.clone().tend_chats());

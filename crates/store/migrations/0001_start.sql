@@ -145,6 +145,10 @@ CREATE TABLE agents (
     -- A JSON list of words.
     harness_command   TEXT NOT NULL,
     harness_changed_at BIGINT,
+    -- The name of an image. NULL for the default.
+    image             TEXT,
+    root              BIGINT NOT NULL,
+    image_changed_at  BIGINT,
     created_at        BIGINT NOT NULL,
     updated_at        BIGINT NOT NULL,
     UNIQUE (team_id, name)

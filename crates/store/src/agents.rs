@@ -27,6 +27,10 @@ record! {
         /// A JSON list of words.
         harness_command: String,
         harness_changed_at: Option<i64>,
+        /// An image's name. `None` for the default.
+        image: Option<String>,
+        root: bool,
+        image_changed_at: Option<i64>,
         created_at: i64,
         updated_at: i64,
     }
@@ -53,13 +57,15 @@ impl Writer {
     pub async fn put_agent(&mut self, agent: &AgentRow) -> Result<()> {
         let sql = "INSERT INTO agents (id, team_id, created_at, name, description, persona, model_id, tools,
                        step_limit, max_output_tokens, memory_mib, cpu_millis, max_processes, idle_seconds, updated_at,
-                       harness, harness_command, harness_changed_at, idle_mode, hibernate_seconds)
+                       harness, harness_command, harness_changed_at, idle_mode, hibernate_seconds, image, root,
+                       image_changed_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
-                       $19, $20)
+                       $19, $20, $21, $22, $23)
                    ON CONFLICT (id) DO UPDATE SET name = $4, description = $5, persona = $6, model_id = $7,
                        tools = $8, step_limit = $9, max_output_tokens = $10, memory_mib = $11, cpu_millis = $12,
                        max_processes = $13, idle_seconds = $14, updated_at = $15, harness = $16,
-                       harness_command = $17, harness_changed_at = $18, idle_mode = $19, hibernate_seconds = $20";
+                       harness_command = $17, harness_changed_at = $18, idle_mode = $19, hibernate_seconds = $20,
+                       image = $21, root = $22, image_changed_at = $23";
         self.run(
             sql,
             &[
@@ -83,6 +89,9 @@ impl Writer {
                 &agent.harness_changed_at,
                 &agent.idle_mode,
                 &agent.hibernate_seconds,
+                &agent.image,
+                &agent.root,
+                &agent.image_changed_at,
             ],
         )
         .await

@@ -62,21 +62,39 @@ impl Reader {
     }
 
     pub async fn spare_image_files(&mut self) -> Result<Vec<BoxId>> {
-        Ok(self.all("SELECT id FROM spare_image_files", &[]).await?.into_iter().map(|Spare { id }| id).collect())
+        Ok(self
+            .all("SELECT id FROM spare_image_files", &[])
+            .await?
+            .into_iter()
+            .map(|Spare { id }| id)
+            .collect())
     }
 }
 
 impl Writer {
     /// Its files are no longer spare.
     pub async fn add_image(&mut self, image: &ImageRow) -> Result<()> {
-        let ImageRow { id, name, source, reference, digest, content, files, size_bytes, environment, .. } = image;
+        let ImageRow { id, name, source, reference, digest, content, files, size_bytes, environment, .. } =
+            image;
         let sql = "INSERT INTO images (id, name, source, reference, digest, content, files, size_bytes, environment,
                        created_at, replaced_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
         let (created_at, replaced_at) = (&image.created_at, &image.replaced_at);
         self.run(
             sql,
-            &[id, name, source, reference, digest, content, files, size_bytes, environment, created_at, replaced_at],
+            &[
+                id,
+                name,
+                source,
+                reference,
+                digest,
+                content,
+                files,
+                size_bytes,
+                environment,
+                created_at,
+                replaced_at,
+            ],
         )
         .await?;
         self.run("DELETE FROM spare_image_files WHERE id = $1", &[files]).await
@@ -84,7 +102,8 @@ impl Writer {
 
     /// Its files become spare, unless another image has them.
     pub async fn remove_image(&mut self, id: &ImageId) -> Result<()> {
-        let sql = "INSERT INTO spare_image_files (id) SELECT files FROM images WHERE id = $1 AND files IS NOT NULL
+        let sql =
+            "INSERT INTO spare_image_files (id) SELECT files FROM images WHERE id = $1 AND files IS NOT NULL
                    AND files NOT IN (SELECT files FROM images WHERE id <> $1 AND files IS NOT NULL)";
         self.run(sql, &[id]).await?;
         self.run("DELETE FROM images WHERE id = $1", &[id]).await

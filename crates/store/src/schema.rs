@@ -32,6 +32,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("chats", include_str!("../migrations/0025_chats.sql")),
     ("ssh", include_str!("../migrations/0026_ssh.sql")),
     ("previews", include_str!("../migrations/0027_previews.sql")),
+    ("images", include_str!("../migrations/0028_images.sql")),
     ("operations", include_str!("../migrations/0029_operations.sql")),
 ];
 

@@ -1,9 +1,10 @@
 //! How Rust values become parameters and rows become structs, over the two column types in use.
 
 use rowhouse_contract::ids::{
-    AgentId, ApprovalId, AttachmentId, BoxId, BudgetId, BundleId, ConnectorId, ConversationId, ItemId,
-    MemberId, MembershipId, MemoryId, ModelCallId, ModelId, OrgId, ParcelId, PolicyId, PreviewId, ProjectId,
-    ProviderId, RuleId, ScheduleId, SecretId, SshKeyId, TeamId, TokenId, TriggerId, TurnId, UnattendedRunId,
+    AgentId, ApprovalId, AttachmentId, BoxId, BudgetId, BundleId, ConnectorId, ConversationId, ImageId,
+    ItemId, MemberId, MembershipId, MemoryId, ModelCallId, ModelId, OrgId, ParcelId, PolicyId, PreviewId,
+    ProjectId, ProviderId, RuleId, ScheduleId, SecretId, SshKeyId, TeamId, TokenId, TriggerId, TurnId,
+    UnattendedRunId,
 };
 use rowhouse_contract::ids::{ChatId, RoomId, ThreadId};
 use sqlx::any::AnyRow;
@@ -134,7 +135,7 @@ stored_as! {
     Text(String), |text| text.as_str().value(),
     ScheduleId, UnattendedRunId,
     rowhouse_contract::ids::OperationId,
-    SshKeyId, TriggerId,
+    SshKeyId, TriggerId, ImageId,
     PreviewId,
     ChatId, RoomId, ThreadId,
     String, AgentId, BoxId, ConnectorId, ConversationId, MemberId, ModelCallId, ModelId, OrgId, ProviderId, TeamId, TokenId, TurnId,

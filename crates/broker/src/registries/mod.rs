@@ -33,7 +33,10 @@ pub(crate) struct RegistryService(pub(crate) Arc<Outbound>);
 impl Registries for RegistryService {
     type FetchLayerStream = BoxStream<'static, Result<LayerPiece, Status>>;
 
-    async fn resolve_image(&self, request: Request<RegistryImage>) -> Result<Response<ResolvedImage>, Status> {
+    async fn resolve_image(
+        &self,
+        request: Request<RegistryImage>,
+    ) -> Result<Response<ResolvedImage>, Status> {
         in_time(async { resolve(Session::new(&self.0, request.into_inner())?).await }).await
     }
 
@@ -54,7 +57,10 @@ impl Registries for RegistryService {
 
 async fn in_time<T>(answer: impl Future<Output = Result<T, Fault>>) -> Result<Response<T>, Status> {
     let answer = timeout(ANSWER_WAIT, answer).await;
-    answer.unwrap_or_else(|_| Err(fault("did not answer in time", "Try again."))).map(Response::new).map_err(refusal)
+    answer
+        .unwrap_or_else(|_| Err(fault("did not answer in time", "Try again.")))
+        .map(Response::new)
+        .map_err(refusal)
 }
 
 fn refusal(fault: Fault) -> Status {
@@ -68,7 +74,8 @@ async fn resolve(mut session: Session<'_>) -> Result<ResolvedImage, Fault> {
         match manifest.contents()? {
             Contents::Index(next) => manifest = document(&mut session, "manifests", &next.digest).await?.0,
             Contents::Image { config, layers } => {
-                let (configuration, _) = document::<Configuration>(&mut session, "blobs", &config.digest).await?;
+                let (configuration, _) =
+                    document::<Configuration>(&mut session, "blobs", &config.digest).await?;
                 let layers = layers.into_iter().map(|it| ImageLayer { digest: it.digest, size: it.size });
                 let environment = configuration.into_environment()?;
                 return Ok(ResolvedImage { digest, layers: layers.collect(), environment });
@@ -111,5 +118,8 @@ fn checked(body: hyper::body::Incoming, layer: ImageLayer) -> BoxStream<'static,
 }
 
 fn not_as_asked() -> Fault {
-    fault("sent something that does not match its digest", "Try again. If it stays so, do not trust that registry.")
+    fault(
+        "sent something that does not match its digest",
+        "Try again. If it stays so, do not trust that registry.",
+    )
 }

@@ -45,7 +45,8 @@ impl<'a> Session<'a> {
         let reference: Reference = image.reference.parse().map_err(|_| unusable())?;
         let (host, repository) = reference.place();
         let registry = Url::parse(&format!("https://{host}/")).map_err(|_| unusable())?;
-        let login = image.login.map(|login| BASE64_STANDARD.encode(format!("{}:{}", login.user, login.password)));
+        let login =
+            image.login.map(|login| BASE64_STANDARD.encode(format!("{}:{}", login.user, login.password)));
         Ok(Self {
             outbound,
             is_loopback: Target::of_url(&registry)?.host.is_loopback(),
@@ -99,7 +100,8 @@ impl<'a> Session<'a> {
         if !challenge.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("bearer")) {
             return self.login.clone().ok_or_else(|| self.refusal(StatusCode::UNAUTHORIZED));
         }
-        let mut realm = self.onward(challenge::parameter(challenge, "realm").and_then(|it| it.parse().ok()))?;
+        let mut realm =
+            self.onward(challenge::parameter(challenge, "realm").and_then(|it| it.parse().ok()))?;
         let service = challenge::parameter(challenge, "service").map(|service| ("service", service));
         let scope = format!("repository:{}:pull", self.repository);
         realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &scope);
@@ -107,7 +109,9 @@ impl<'a> Session<'a> {
         let body = self.body_of(response.map_err(|error| unreachable(&realm, &error))?)?;
         let answer: Value = serde_json::from_slice(&whole_body(body).await?).unwrap_or_default();
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
-        token.and_then(|token| credential("Bearer", token)).ok_or_else(|| fault("gave no token", "Try again."))
+        token
+            .and_then(|token| credential("Bearer", token))
+            .ok_or_else(|| fault("gave no token", "Try again."))
     }
 
     /// An address that the registry gave.
@@ -128,7 +132,8 @@ impl<'a> Session<'a> {
         authorization: Option<HeaderValue>,
     ) -> Result<Result<Response<Incoming>, SendError>, Fault> {
         let request = Request::get(url.as_str()).header(ACCEPT, KINDS).body(Bytes::new());
-        let mut request = request.map_err(|_| fault("has an address that cannot be used", "Check its name."))?;
+        let mut request =
+            request.map_err(|_| fault("has an address that cannot be used", "Check its name."))?;
         request.headers_mut().extend(authorization.map(|value| (AUTHORIZATION, value)));
         let reach = Reach::new(self.leads_to_private || url.host() == self.registry.host());
         Ok(self.outbound.send(reach, request).await)

@@ -29,7 +29,10 @@ pub struct Manifest {
 pub enum Contents {
     /// The manifest for this machine.
     Index(Descriptor),
-    Image { config: Descriptor, layers: Vec<Descriptor> },
+    Image {
+        config: Descriptor,
+        layers: Vec<Descriptor>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -162,7 +165,9 @@ pub fn check_count(layers: usize) -> Result<(), Fault> {
 
 pub fn malformed(document: &str) -> Fault {
     Fault::new(
-        format!("The image's {document} is missing, too large, or not in the format of the OCI or of Docker."),
+        format!(
+            "The image's {document} is missing, too large, or not in the format of the OCI or of Docker."
+        ),
         "Check that it is a container image. If so, save or push it again with a current tool.",
     )
 }

@@ -26,6 +26,9 @@ pub(crate) struct AgentSpec {
     harness: Option<HarnessName>,
     #[serde(skip_serializing_if = "is_default")]
     harness_command: Vec<String>,
+    image: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    root: bool,
     tools: Vec<String>,
     step_limit: u32,
     max_output_tokens: Option<u32>,
@@ -57,6 +60,8 @@ impl AgentSpec {
             model,
             harness: Some(HarnessName::of(row)),
             harness_command: harnesses::command(row),
+            image: row.image.clone(),
+            root: row.root,
             tools: tools(row),
             step_limit: row.step_limit,
             max_output_tokens: row.max_output_tokens,
@@ -100,6 +105,8 @@ impl AgentSpec {
             hibernate_seconds: Some(spec.hibernate_seconds),
             harness: spec.harness.or(spec.harness_command.is_empty().then_some(HarnessName::Rowhouse)),
             harness_command: Some(spec.harness_command),
+            image: Some(spec.image),
+            root: Some(spec.root),
         };
         let action = if agent.is_some() { CHANGE } else { ADD };
         save(writer, me, action, agent.unwrap_or(new), settings).await

@@ -78,10 +78,11 @@ impl Control {
         idle: Idle,
         progress: Progress,
     ) -> Result<HeldBox> {
-        self.hold_with_homes(id, None, spec_of(agent, idle), progress).await
+        let spec = self.with_image(spec_of(agent, idle), Some(agent)).await?;
+        self.hold_with_homes(id, None, spec, progress).await
     }
 
-    /// Of `spec`, only the name, the limits and the idle time count.
+    /// Of `spec`, only the name, the limits, the idle time, the image and root count.
     pub(super) async fn hold_with_homes(
         self: &Arc<Self>,
         id: &BoxId,

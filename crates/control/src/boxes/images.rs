@@ -27,12 +27,15 @@ impl HeldBox {
             has_ended.store(true, Ordering::Relaxed);
             std::task::Poll::Ready(None)
         });
-        let pieces = stream::iter([Ok(Kind::Part(part))]).chain(bytes.map_ok(in_pieces).try_flatten()).chain(end);
+        let pieces =
+            stream::iter([Ok(Kind::Part(part))]).chain(bytes.map_ok(in_pieces).try_flatten()).chain(end);
         let (feeding, queue) = feed(pieces.map_ok(|kind| ImagePiece { kind: Some(kind) }).boxed());
         let call = async {
-            self.explained(client.unpack_image(self.guest.request(queue)).await).await.map_err(|error| match error {
-                Error::BoxUnavailable(fault) => ImageError::Refused(fault).into(),
-                other => other,
+            self.explained(client.unpack_image(self.guest.request(queue)).await).await.map_err(|error| {
+                match error {
+                    Error::BoxUnavailable(fault) => ImageError::Refused(fault).into(),
+                    other => other,
+                }
             })
         };
         let ((), unpacked) = tokio::try_join!(feeding, call)?;

@@ -119,7 +119,7 @@ impl Control {
     }
 
     /// It stops as soon as it is let go of. No member holds it, so no broker would give it a grant.
-    pub(super) async fn hold_maintenance_box(
+    pub(crate) async fn hold_maintenance_box(
         self: &Arc<Self>,
         home: &BoxId,
         needs_home: bool,

@@ -9,6 +9,7 @@ mod folders;
 mod guests;
 mod hibernation;
 mod hold;
+mod images;
 mod links;
 mod maintenance;
 mod mcp;
@@ -80,6 +81,7 @@ impl Control {
     pub async fn ready(&self) -> Result<()> {
         self.store.read().operator().await?;
         self.objects.check().await.map_err(Error::Objects)?;
+        self.with_image(Default::default(), None).await?;
         self.peers
             .ask_orchestrator(|mut client| async move { client.ready(ReadyRequest {}).await })
             .await

@@ -67,7 +67,7 @@ impl Control {
                 ..BoxSpec::default()
             },
         };
-        self.hold_with_homes(&id, Some(&tree), spec, progress).await
+        self.hold_with_homes(&id, Some(&tree), self.with_image(spec, agent).await?, progress).await
     }
 
     /// A tree needs its row before any box may have it.

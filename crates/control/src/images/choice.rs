@@ -87,7 +87,8 @@ impl Control {
 
     /// When what the agent's boxes run on last changed, and what to tell its members.
     pub(crate) async fn image_news(&self, agent: &AgentRow) -> Result<Option<(i64, String)>> {
-        let image = self.image_of(&mut self.store.read(), Some(agent)).await?;
+        // The start of the box says why, if there is none.
+        let image = self.image_of(&mut self.store.read(), Some(agent)).await.unwrap_or_default();
         let replaced_at = image.and_then(|image| image.replaced_at).filter(|&at| at > agent.created_at);
         let what = match replaced_at > agent.image_changed_at {
             true => "The operator has replaced the image that this agent runs on".to_owned(),

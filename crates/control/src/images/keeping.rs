@@ -89,7 +89,8 @@ impl Control {
         let spare = self.new_spare_files().await?;
         let held = self.hold_maintenance_box(spare.id(), false).await?;
         // No maintenance box is stopped for the disk that it fills.
-        let free = self.disk.as_ref().and_then(|disk| Some(disk.bytes()?.0.saturating_sub(disk.reserve_bytes())));
+        let free =
+            self.disk.as_ref().and_then(|disk| Some(disk.bytes()?.0.saturating_sub(disk.reserve_bytes())));
         let max_bytes = IMAGE_BYTES.min(free.unwrap_or(u64::MAX));
         let room = ImagePart { max_bytes, max_entries: IMAGE_ENTRIES, ..ImagePart::default() };
         Ok(Unpacking { held, spare, room, deadline: Instant::now() + IMAGE_TIME })

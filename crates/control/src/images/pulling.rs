@@ -66,7 +66,8 @@ impl Control {
     ) -> Result<ImageRow> {
         let (source, mut reference) = (source.trim().to_owned(), reference_of(&source)?);
         let named = Some(reference.to_string());
-        let mut draft = Draft { name, source, reference: named, digest: None, content: None, environment: None };
+        let mut draft =
+            Draft { name, source, reference: named, digest: None, content: None, environment: None };
         if !self.backend().await?.unpacks_images {
             return kept(self.keep_image(operator, &draft, Files::Elsewhere, progress).await?);
         }
@@ -76,10 +77,12 @@ impl Control {
         let lost = lost.filter(|old| old.files.is_none() && old.reference == draft.reference);
         reference.version = lost.and_then(|old| old.digest).unwrap_or(reference.version);
         progress.step(format!("Looking up {reference}"));
-        let login = login.map(|it| RegistryLogin { user: it.user, password: it.password.expose_secret().into() });
+        let login =
+            login.map(|it| RegistryLogin { user: it.user, password: it.password.expose_secret().into() });
         let image = &RegistryImage { reference: reference.to_string(), login, leads_to_private: private };
         let registries = RegistriesClient::new(self.brokers.any());
-        let resolved = ask_broker_through(&registries, |mut it| async move { it.resolve_image(image.clone()).await });
+        let resolved =
+            ask_broker_through(&registries, |mut it| async move { it.resolve_image(image.clone()).await });
         let ResolvedImage { digest, layers, environment } = resolved.await.map_err(of_the_registry)?;
         if layers.iter().fold(0_u64, |sum, layer| sum.saturating_add(layer.size)) > IMAGE_BYTES {
             return Err(ImageError::TooLarge(IMAGE_BYTES).into());
@@ -97,7 +100,11 @@ impl Control {
             progress.step(format!("Downloading and unpacking layer {number} of {count}"));
             let (size, mut done) = (layer.size, 0);
             let request = &LayerRequest { image: Some(image.clone()), layer: Some(layer) };
-            let opened = ask_broker_through(&registries, |mut it| async move { it.fetch_layer(request.clone()).await });
+            let opened =
+                ask_broker_through(
+                    &registries,
+                    |mut it| async move { it.fetch_layer(request.clone()).await },
+                );
             let pieces = opened.await.map_err(of_the_registry)?.map_err(of_a_layer).map_ok(move |next| {
                 done += next.piece.len() as u64;
                 progress.bytes(done, Some(size));

@@ -43,7 +43,8 @@ impl Drop for SpareFiles {
 impl Control {
     pub(super) async fn new_spare_files(self: &Arc<Self>) -> Result<SpareFiles> {
         let id = BoxId::random();
-        let spare = SpareFiles { control: self.clone(), lease: self.edges.lease(&lease_name(&id)).await?, id };
+        let spare =
+            SpareFiles { control: self.clone(), lease: self.edges.lease(&lease_name(&id)).await?, id };
         let mut writer = spare.write().await?;
         writer.add_spare_image_files(&spare.id).await?;
         writer.commit().await?;

@@ -96,7 +96,11 @@ impl Control {
 
     pub(crate) async fn require_unpacking(&self) -> Result<()> {
         let backend = self.backend().await?;
-        if backend.unpacks_images { Ok(()) } else { Err(ImageError::OnlyReferences(backend.name.clone()).into()) }
+        if backend.unpacks_images {
+            Ok(())
+        } else {
+            Err(ImageError::OnlyReferences(backend.name.clone()).into())
+        }
     }
 
     async fn unpack_archive(
@@ -107,7 +111,8 @@ impl Control {
         progress: &Reporter,
     ) -> Result<ImageRow> {
         progress.step("Unpacking the archive");
-        let (mut unpacking, mut digester, mut bytes) = (self.begin_unpacking().await?, Digester::default(), 0);
+        let (mut unpacking, mut digester, mut bytes) =
+            (self.begin_unpacking().await?, Digester::default(), 0);
         let counted = archive.map(|piece: Result<Bytes>| {
             let piece = piece?;
             digester.add(&piece);

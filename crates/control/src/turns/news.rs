@@ -1,30 +1,39 @@
 //! Whoever edits an agent or its models can steer its boxes and read what is said, so its members are told.
 
+use std::time::Duration;
+
 use rowhouse_store::ProviderRow;
 use url::Url;
 
 use super::Turn;
 use crate::conversations::EventBody;
 use crate::scopes::Scope;
+use crate::time::{millis, now};
 use crate::{Result, harnesses};
+
+/// How long after a change of harness or image a new conversation still tells of it.
+const NEWS_TIME: Duration = Duration::from_hours(7 * 24);
 
 impl Turn {
     pub(super) async fn tell_of_changes(&self) -> Result<()> {
-        self.tell_of_new_harness().await?;
+        self.tell_of_new_programs().await?;
         // What a member has been told goes by their own providers, of which a shared box has none.
         if self.open.holder().is_shared() { Ok(()) } else { self.tell_of_new_providers().await }
     }
 
-    async fn tell_of_new_harness(&self) -> Result<()> {
+    /// Of those since the member last wrote in this conversation.
+    async fn tell_of_new_programs(&self) -> Result<()> {
         let agent = self.open.agent();
-        if agent.harness_changed_at.is_none() {
+        let news = [harnesses::news(agent), self.control.image_news(agent).await?];
+        if news.iter().all(Option::is_none) {
             return Ok(());
         }
         let last_written = self.control.store.read().last_written_before(&self.live.id, &self.id).await?;
-        match harnesses::news(agent, last_written) {
-            Some(text) => self.tell(text).await,
-            None => Ok(()),
+        let since = last_written.unwrap_or_else(|| now() - millis(NEWS_TIME));
+        for (_, text) in news.into_iter().flatten().filter(|(changed_at, _)| *changed_at >= since) {
+            self.tell(text).await?;
         }
+        Ok(())
     }
 
     /// Compares addresses, as a name, a default, a namesake or a fallback can each lead to another server.

@@ -64,7 +64,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
          harnesses instructions library library/{bundle} library/{bundle}/zip mcp-clients me/git-identity
          me/sign-in members members.csv memories memories/graph memories/{memory} model-queues model-rules org
          org/logo orgs overview policies provider-presets providers push/devices quotas quotas/in-force secrets
-         rooms/{room}/members settings-in-force ssh ssh/keys sso teams telegram tokens
+         image-support images rooms/{room}/members settings-in-force ssh ssh/keys sso teams telegram tokens
          triggers triggers/{trigger} triggers/{trigger}/runs usage web-search",
     ),
 ];

@@ -33,7 +33,11 @@ page!(ImagePage of Image);
     params(PageRequest),
     responses((status = OK, description = "One page, by name.", body = ImagePage))
 )]
-async fn list_images(State(edge): Edge, caller: Who, Query(page): Query<PageRequest>) -> Result<Json<ImagePage>> {
+async fn list_images(
+    State(edge): Edge,
+    caller: Who,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<ImagePage>> {
     Ok(Json(edge.control.images(&caller.admin()?, &page).await?.into()))
 }
 

@@ -18,6 +18,7 @@ mod egress;
 mod files;
 mod generations;
 mod history;
+mod images;
 mod in_force;
 mod inbox;
 mod isolation;
@@ -73,6 +74,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     models::routes(routes);
     budgets::routes(routes);
     agents::routes(routes);
+    images::routes(routes);
     boxes::routes(routes);
     operations::routes(routes);
     console::routes(routes);

@@ -20,8 +20,8 @@ use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::maintenance_server::{Maintenance, MaintenanceServer};
 use rowhouse_contract::proto::packed_home::Kind;
 use rowhouse_contract::proto::{
-    Fault, FolderChanged, FolderPiece, GuestSetup, HomeFilled, HomePiece, ImagePiece, ImageUnpacked, PackHomeRequest, PackedHome,
-    RemoveFolderRequest, SwapHomeRequest, folder_piece,
+    Fault, FolderChanged, FolderPiece, GuestSetup, HomeFilled, HomePiece, ImagePiece, ImageUnpacked,
+    PackHomeRequest, PackedHome, RemoveFolderRequest, SwapHomeRequest, folder_piece,
 };
 use rowhouse_contract::wire::Callers;
 use tokio::sync::{mpsc, oneshot};

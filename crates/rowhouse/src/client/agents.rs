@@ -11,12 +11,15 @@ use super::input::Confirmation;
 use super::models;
 use super::output::{Printer, remark};
 
-const FIELDS: [&str; 16] = [
+const FIELDS: [&str; 19] = [
     "name",
     "description",
     "harness",
     "harness_command",
     "harness_changed_at",
+    "image",
+    "root",
+    "image_changed_at",
     "model",
     "tools",
     "step_limit",
@@ -44,7 +47,7 @@ pub(crate) enum Command {
     Harnesses,
     /// Show an agent's settings
     Show { name: Option<String> },
-    /// Change an agent's settings. New limits apply at a box's next start
+    /// Change an agent's settings. New limits and images apply at a box's next start
     Set {
         name: Option<String>,
         #[command(flatten)]
@@ -102,6 +105,15 @@ pub(crate) struct Settings {
     /// Keep a box running however long it is idle
     #[arg(long, conflicts_with = "idle_seconds")]
     stay_on: bool,
+    /// What its boxes run on: an image's name, or `default`. The operator may also give a source, as to `image add`
+    #[arg(long)]
+    image: Option<String>,
+    /// Make each member root in their box, so that packages can be installed and last. It needs an image
+    #[arg(long)]
+    root: bool,
+    /// Take root away, and with it all that root has changed outside the homes
+    #[arg(long, conflicts_with = "root")]
+    no_root: bool,
     /// The agent loop: rowhouse, claude-code, codex, pi or opencode
     #[arg(long, value_name = "NAME")]
     harness: Option<String>,
@@ -131,6 +143,7 @@ impl Command {
             Self::Show { name } => {
                 let mut agent = [api.get(&["agents", &named_or_default(name, api).await?]).json().await?];
                 name_models(&mut agent, api, out).await?;
+                out.spell_out(&mut agent, "image", "default");
                 out.record(&agent[0], &FIELDS)
             }
             Self::Set { name, settings } => {
@@ -179,6 +192,11 @@ impl Settings {
             Some("default") => Some(Value::Null),
             Some(name) => Some(models::model_id(api, name).await?),
         };
+        let image = match self.image.as_deref() {
+            None => None,
+            Some("default") => Some(Value::Null),
+            Some(source) => Some(super::images::ensure(api, source).await?.into()),
+        };
         let tools = self
             .tools
             .map(|tools| tools.iter().map(|tool| tool.trim()).filter(|tool| !tool.is_empty()).collect());
@@ -187,6 +205,8 @@ impl Settings {
             ("persona", persona.map(Value::from)),
             ("harness", self.harness.map(Value::from)),
             ("harness_command", (!self.harness_command.is_empty()).then(|| self.harness_command.into())),
+            ("image", image),
+            ("root", (self.root || self.no_root).then_some(self.root.into())),
             ("model", model),
             ("tools", tools),
             ("step_limit", self.step_limit.map(Value::from)),

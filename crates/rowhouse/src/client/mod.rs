@@ -19,6 +19,7 @@ mod conversations;
 mod copy;
 mod egress;
 mod generations;
+mod images;
 mod inbox;
 mod input;
 mod instructions;
@@ -62,6 +63,7 @@ use clap::{Args, Subcommand};
 
 use self::api::Api;
 pub(crate) use self::connection::is_loopback;
+pub(crate) use self::images::{Source as ImageSource, ensure_default as ensure_default_image};
 pub(crate) use self::input::secret as read_secret;
 pub(crate) use self::output::harmless;
 use self::output::{OutputClosed, Printer};
@@ -179,6 +181,9 @@ pub(crate) enum SignedIn {
     /// Define the team's agents
     #[command(subcommand)]
     Agent(agents::Command),
+    /// Add the images that agents run on
+    #[command(subcommand)]
+    Image(images::Command),
     /// Connect model providers
     #[command(subcommand)]
     Provider(providers::Command),
@@ -220,7 +225,7 @@ pub(crate) enum SignedIn {
     Password,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Options {
     /// Print results as JSON
     #[arg(long, global = true)]
@@ -298,6 +303,7 @@ impl SignedIn {
             Self::Trigger(command) => command.run(api, out).await?,
             Self::Push(command) => command.run(api, out).await?,
             Self::Agent(command) => command.run(api, out).await?,
+            Self::Image(command) => command.run(api, out).await?,
             Self::Provider(command) => command.run(api, out).await?,
             Self::Model(command) => command.run(api, out).await?,
             Self::Member(command) => command.run(api, out).await?,

@@ -72,6 +72,7 @@ pub(super) enum Job {
         movable_clock: bool,
         exposure: Exposure,
         disk_reserve_mib: u32,
+        default_image: Option<String>,
         ssh_address: Option<SshAddress>,
         preview_domain: Option<String>,
     },
@@ -104,6 +105,7 @@ impl Job {
             movable_clock: settings.movable_clock,
             exposure,
             disk_reserve_mib: settings.disk_reserve_mib,
+            default_image: settings.image.clone(),
             ssh_address: settings.ssh.address.clone(),
             preview_domain: settings.previews.domain.clone(),
         }
@@ -198,6 +200,7 @@ pub(super) async fn work(job: Job, mut site: Site, shutdown: CancellationToken) 
             movable_clock,
             exposure,
             disk_reserve_mib,
+            default_image,
             ssh_address,
             preview_domain,
         } => {
@@ -223,6 +226,7 @@ pub(super) async fn work(job: Job, mut site: Site, shutdown: CancellationToken) 
                 model_titles,
                 movable_clock,
                 disk_reserve_mib,
+                default_image,
             };
             // Making the OpenAPI document takes many times the memory of its text.
             let once_started = rowhouse_sandbox::release_free_memory;

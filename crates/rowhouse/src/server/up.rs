@@ -16,14 +16,18 @@ use super::process::NO_ISOLATION;
 use super::settings::{Backend, Flags, Settings};
 use super::supervisor::{Failure, Service, Supervisor};
 use super::{address, diagnosis, docker, exposure, logging, service, storage, welcome};
+use crate::client::{ImageSource, ensure_default_image};
 use crate::data_folder::{DataFolder, OperatorAccess};
 
 pub(crate) fn up(flags: Flags, data: Option<PathBuf>) -> anyhow::Result<ExitCode> {
     rowhouse_sandbox::close_inherited_on_exec()?;
-    let settings = Settings::load(flags, data)?;
+    let mut settings = Settings::load(flags, data)?;
     let template = template(&settings)?;
     let is_native = matches!(settings.backend, Backend::Native);
     if is_native {
+        // The edge finds the image by its source, which for one on this machine is the whole path.
+        settings.image =
+            settings.image.map(|image| ImageSource::of(&image).map(|it| it.to_string())).transpose()?;
         installation::move_to_own_scope_if_needed();
     }
     let installation = Installation::open(&settings.data)?;
@@ -80,6 +84,7 @@ async fn serve(supervisor: &Supervisor<'_>, ports: &Ports, bound: SocketAddr) ->
     let lifetime = async {
         let _stops_all = stop.drop_guard_ref();
         let greet_and_stay = async {
+            provide_default_image(supervisor.settings, &access).await?;
             welcome::wait_until_ready(&access).await?;
             ready.cancel();
             welcome::print(&access, &public_url).await?;
@@ -101,6 +106,15 @@ async fn serve(supervisor: &Supervisor<'_>, ports: &Ports, bound: SocketAddr) ->
         lifetime
     );
     orchestrator.and(broker).and(watcher).and(edge).and(lifetime)
+}
+
+/// An engine gets its own. Native boxes have theirs from the catalog, and none starts until it is there.
+async fn provide_default_image(settings: &Settings, access: &OperatorAccess) -> anyhow::Result<()> {
+    let (Backend::Native, Some(image)) = (&settings.backend, &settings.image) else { return Ok(()) };
+    welcome::wait_for_services(access).await?;
+    // A pull can take longer than systemd waits for a start.
+    _ = service::tell_of_readiness();
+    ensure_default_image(access, image).await
 }
 
 /// Makes the operator's token for this run and leaves it in the data folder. With it comes the public address.

@@ -20,11 +20,20 @@ const RECOVERY_REMINDER: &str = "You have not confirmed the recovery key, which 
                                  backup. Take it under Backups in the settings, or with `rowhouse recovery-key show`.";
 
 pub(super) async fn wait_until_ready(access: &OperatorAccess) -> anyhow::Result<()> {
+    wait_for(access, "/readyz").await
+}
+
+/// Until all of them answer, though the default image may still be missing.
+pub(super) async fn wait_for_services(access: &OperatorAccess) -> anyhow::Result<()> {
+    wait_for(access, "/api/v1/image-support").await
+}
+
+async fn wait_for(access: &OperatorAccess, path: &str) -> anyhow::Result<()> {
     let deadline = Instant::now() + READY_WAIT;
     loop {
         // A box can start without the broker, so a second question is one that only the broker can answer.
         let both = async {
-            call(access, Method::GET, "/readyz").await?;
+            call(access, Method::GET, path).await?;
             call(access, Method::GET, "/api/v1/found-keys").await
         };
         match both.await {

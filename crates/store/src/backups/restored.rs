@@ -124,6 +124,9 @@ impl Writer {
         self.run("UPDATE telegram_updates SET content = NULL", &[]).await?;
         // Each counts again once it is filled. One that the backup lacks begins empty.
         self.run("UPDATE boxes SET has_home = 0", &[]).await?;
+        // No backup has the files of images.
+        self.run("UPDATE images SET files = NULL", &[]).await?;
+        self.run("DELETE FROM spare_image_files", &[]).await?;
         // After an earlier restore. These would have the new archives of homes deleted.
         self.run("DELETE FROM discarded_owners WHERE id LIKE 'box%'", &[]).await?;
         self.run("DELETE FROM unfilled_homes", &[]).await

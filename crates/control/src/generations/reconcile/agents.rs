@@ -25,7 +25,8 @@ impl Run<'_> {
         };
         let before = self.agent(&item.place).await?;
         let idle_before = before.as_ref().map(idle_of);
-        let agent = spec.put(&mut self.writer, target.holder(), before, model).await?;
+        let agent = spec.put(&mut self.writer, target.holder(), before.clone(), model).await?;
+        self.control.check_image_change(&mut self.writer, before.as_ref(), &agent).await?;
         self.reserve(item, target, &agent, spec.least_role, idle_before.is_none()).await?;
         match (idle_before, &item.place.agent) {
             (None, Some(wanted)) => _ = self.new_agents.insert(wanted.id.clone(), agent.id),

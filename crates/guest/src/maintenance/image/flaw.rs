@@ -25,7 +25,8 @@ pub(super) enum Flaw {
 impl Flaw {
     pub(super) fn about(self, entry: &[u8]) -> Self {
         let Self::Entry(how) = self else { return self };
-        let cause = format!("The image's entry `{}` {how}.", head(&String::from_utf8_lossy(entry), NAME_BYTES));
+        let cause =
+            format!("The image's entry `{}` {how}.", head(&String::from_utf8_lossy(entry), NAME_BYTES));
         Self::Described(Fault::new(cause, "No sound image has that. Choose another, or build it again."))
     }
 
@@ -65,7 +66,9 @@ impl Flaw {
 impl From<io::Error> for Flaw {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            ErrorKind::InvalidFilename | ErrorKind::InvalidInput => Self::Entry("has a name that no file can have"),
+            ErrorKind::InvalidFilename | ErrorKind::InvalidInput => {
+                Self::Entry("has a name that no file can have")
+            }
             ErrorKind::NotADirectory => Self::Entry("lies beneath a file"),
             kind => Self::Disk(kind),
         }

@@ -88,7 +88,12 @@ struct Layer<'a> {
 }
 
 /// `digest` is what the archive must have once it is decompressed.
-pub(super) fn apply(tree: &Tree, room: &mut Room, bytes: impl Read, digest: Option<&str>) -> Result<(), Flaw> {
+pub(super) fn apply(
+    tree: &Tree,
+    room: &mut Room,
+    bytes: impl Read,
+    digest: Option<&str>,
+) -> Result<(), Flaw> {
     let mut plain = Plain::of(bytes, room.bytes)?;
     let (own, buffer) = (Own::default(), vec![0; CHUNK_BYTES]);
     let mut layer = Layer { tree, room, own, folder_times: Vec::new(), remembered_bytes: 0, buffer };
@@ -198,7 +203,9 @@ impl Layer<'_> {
         if metadata.is_dir() {
             return Err(astray());
         }
-        if child(folder, name)?.is_some_and(|there| there.metadata().is_ok_and(|it| it.ino() == metadata.ino())) {
+        if child(folder, name)?
+            .is_some_and(|there| there.metadata().is_ok_and(|it| it.ino() == metadata.ino()))
+        {
             return Ok(());
         }
         delete(folder, name)?;

@@ -27,7 +27,10 @@ use super::{Incoming, QUEUE, node, on_a_thread};
 /// An archive that has none of these is no root file system.
 const USUAL_FOLDERS: [&str; 5] = ["bin", "etc", "nix", "sbin", "usr"];
 
-pub(super) async fn receive(home: PathBuf, mut pieces: Streaming<ImagePiece>) -> Result<ImageUnpacked, Status> {
+pub(super) async fn receive(
+    home: PathBuf,
+    mut pieces: Streaming<ImagePiece>,
+) -> Result<ImageUnpacked, Status> {
     let Some(Kind::Part(part)) = pieces.message().await?.and_then(|first| first.kind) else {
         return Err(Status::invalid_argument("the first piece does not say what follows"));
     };

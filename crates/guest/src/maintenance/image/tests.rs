@@ -81,7 +81,10 @@ fn a_layer_deletes_and_replaces_only_what_lower_ones_made() {
                     usr/lib/b=b usr/lib/c=a was-a-file was-a-folder=file";
     assert_eq!(listing(home.path()).join(" "), expected);
     let metadata = |path| fs::metadata(home.path().join(path)).unwrap();
-    assert_eq!((metadata("usr").mtime(), metadata("first").mtime(), metadata("usr/lib/c").nlink()), (1000, 1000, 2));
+    assert_eq!(
+        (metadata("usr").mtime(), metadata("first").mtime(), metadata("usr/lib/c").nlink()),
+        (1000, 1000, 2)
+    );
 }
 
 #[test]

@@ -27,7 +27,8 @@ pub(super) struct Tree(Node);
 
 /// The steps of an entry's name. `/a`, `./a` and `a/` are all `a`, and the top has none.
 pub(super) fn steps(path: &[u8]) -> Result<Vec<&[u8]>, Flaw> {
-    let steps: Vec<_> = path.split(|&byte| byte == b'/').filter(|&step| !matches!(step, b"" | b".")).collect();
+    let steps: Vec<_> =
+        path.split(|&byte| byte == b'/').filter(|&step| !matches!(step, b"" | b".")).collect();
     if steps.contains(&&b".."[..]) { Err(Flaw::Entry("leads out of it")) } else { Ok(steps) }
 }
 

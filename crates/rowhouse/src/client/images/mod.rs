@@ -81,18 +81,23 @@ async fn add(api: &Api, name: &str, source: &Source, registry: Value) -> Result<
 /// The name of the image that `text` stands for: its name or its source. One that is not there yet, has lost its
 /// files, or has changed on this machine is added first. A registry is not asked whether a tag has moved.
 pub(super) async fn ensure(api: &Api, text: &str) -> Result<String> {
-    let (source, mut images) = (Source::of(text)?, api.get(&["images"]).list::<Value>().await?);
-    images.sort_by_key(|image| image["created_at"].as_str().and_then(|at| at.parse::<jiff::Timestamp>().ok()));
+    let mut images: Vec<Value> = api.get(&["images"]).list().await?;
+    images
+        .sort_by_key(|image| image["created_at"].as_str().and_then(|at| at.parse::<jiff::Timestamp>().ok()));
     let is_named = |name: &str| images.iter().find(|image| image["name"] == name);
-    let known = match (is_named(&source.to_string()), &source) {
-        (Some(image), _) if image["problem"].is_null() || image["from_registry"] != true => {
-            return Ok(source.to_string());
+    let (source, known) = match is_named(text) {
+        Some(image) if image["problem"].is_null() || image["from_registry"] != true => {
+            return Ok(text.to_owned());
         }
-        (_, Source::Stdin) => anyhow::bail!("Add an archive on stdin with `rowhouse image add NAME -`."),
-        (named, _) => named.or_else(|| images.iter().find(|image| image["source"] == source.to_string())),
+        Some(image) => (Source::Named(image["source"].as_str().unwrap_or_default().to_owned()), Some(image)),
+        None => {
+            let source = Source::of(text)?;
+            let listed_as = source.to_string();
+            (source, images.iter().find(|image| image["source"] == listed_as))
+        }
     };
     // The server says what is wrong with a name that it lacks, and that only the operator adds images.
-    if api.get(&["me"]).json::<Value>().await?["is_operator"] != true {
+    if api.get(&["me"]).json::<Value>().await?["operator"] != true {
         return Ok(text.to_owned());
     }
     let name = match known.and_then(|image| image["name"].as_str()) {
@@ -108,9 +113,9 @@ pub(super) async fn ensure(api: &Api, text: &str) -> Result<String> {
             }
             upload::begin(api, &name, path, &digest).await?
         }
-        _ if usable.is_some() => return Ok(name),
-        _ => {
-            let reference = known.map_or_else(|| json!(text), |image| image["source"].clone());
+        Source::Stdin => anyhow::bail!("Add an archive on stdin with `rowhouse image add NAME -`."),
+        Source::Named(_) if usable.is_some() => return Ok(name),
+        Source::Named(reference) => {
             api.post(&["images"]).body(json!({"name": name, "source": reference})).json().await?
         }
     };
@@ -122,6 +127,8 @@ pub(crate) async fn ensure_default(access: &OperatorAccess, image: &str) -> Resu
     let connection = Connection { url: access.url.clone(), token: access.token.clone() };
     let api = Api::new(connection, &Options::default())?;
     ensure(&api, image).await.map(drop).map_err(|error| {
-        anyhow::anyhow!(super::harmless(&format!("The default image, {image}, could not be added. {error:#}")))
+        anyhow::anyhow!(super::harmless(&format!(
+            "The default image, {image}, could not be added. {error:#}"
+        )))
     })
 }

@@ -27,7 +27,8 @@ impl Source {
             Ok(Self::Stdin)
         } else if looks_like_path || Path::new(text).exists() {
             let path = Path::new(text).canonicalize();
-            path.map(Self::Local).with_context(|| format!("Check the path of the image. {text} cannot be read"))
+            path.map(Self::Local)
+                .with_context(|| format!("Check the path of the image. {text} cannot be read"))
         } else {
             Ok(Self::Named(text.to_owned()))
         }

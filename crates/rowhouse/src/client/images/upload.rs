@@ -47,7 +47,7 @@ pub(super) async fn begin_from_stdin(api: &Api, name: &str) -> Result<Value> {
 async fn call<'a>(api: &'a Api, name: &str) -> Result<Call<'a>> {
     // A refusal that comes in the middle of a long body may never be read.
     let me: Value = api.get(&["me"]).json().await?;
-    ensure!(me["is_operator"] == true, "Only the operator may add an image. Ask them to do it.");
+    ensure!(me["operator"] == true, "Only the operator may add an image. Ask them to do it.");
     Ok(api.put(&["images", name]))
 }
 

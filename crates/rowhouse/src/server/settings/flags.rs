@@ -62,7 +62,8 @@ pub(crate) struct Flags {
     #[arg(long, env = "ROWHOUSE_BACKEND")]
     pub(super) backend: Option<Backend>,
 
-    /// The image that containers are made from [default: rowhouse-box]
+    /// The default image of boxes. For native ones also an archive or a folder [default: the host's programs, or
+    /// for containers rowhouse-box]
     #[arg(long, env = "ROWHOUSE_IMAGE", value_name = "REF")]
     pub(super) image: Option<String>,
 

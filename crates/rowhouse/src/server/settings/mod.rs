@@ -138,10 +138,8 @@ impl Settings {
     /// A setting that went unheeded would leave the operator believing in a guard or a tool that is not there.
     fn suited_to_backend(self) -> anyhow::Result<Self> {
         let is_native = matches!(self.backend, Backend::Native);
-        if is_native && (self.image.is_some() || self.runtime.is_some()) {
-            bail!(
-                "`image` and `runtime` do nothing for native boxes. Add `--backend docker`, or take them out."
-            );
+        if is_native && self.runtime.is_some() {
+            bail!("`runtime` does nothing for native boxes. Add `--backend docker`, or take it out.");
         }
         if !is_native && (!self.show.is_empty() || !self.path.is_empty()) {
             bail!(

@@ -31,7 +31,7 @@ fn a_bad_setting_is_named() {
         ("otlp_headers = ['a=SECRET']", "does nothing without"),
         ("otlp_headers = 'a=SECRET'", "Line 1"),
         ("backend = 'xen'", "`native`"),
-        ("runtime = 'runsc'", "do nothing for native boxes"),
+        ("runtime = 'runsc'", "does nothing for native boxes"),
         ("backend = 'docker'\nshow = ['rustup']", "only for native boxes"),
         ("public_url = 'https://example.org/rowhouse'", "with no path"),
         ("public_url = 'example.org:80'", "with no path"),
