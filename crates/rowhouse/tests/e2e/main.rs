@@ -39,6 +39,7 @@ mod model_streams;
 mod models;
 mod openai_api;
 mod orgs;
+mod overlays;
 mod previews;
 mod programs;
 mod proxy;

@@ -6,6 +6,7 @@
 mod backups;
 mod egress;
 mod hibernation;
+mod images;
 mod isolation;
 mod library;
 mod lifecycle;
@@ -53,6 +54,7 @@ cases! {
         lifecycle::a_new_orchestrator_adopts_a_box_with_its_idle_time,
         hibernation::a_background_process_survives_hibernation,
         limits::a_box_is_held_to_its_memory_and_its_share_of_the_processor,
+        images::a_box_runs_on_its_agents_image_and_keeps_its_home_across_a_change,
         isolation::a_box_has_no_privilege_and_sees_nothing_of_another,
         isolation::a_box_reaches_neither_the_host_nor_another_box,
         library::a_running_box_gets_its_skills_and_cannot_change_anothers,

@@ -4,19 +4,23 @@ use std::fs;
 
 use rowhouse_testkit::{Client, Stack};
 
+use super::Pair;
+
 /// Prints every path that the box can list, but for the host's programs and its own `/proc`.
 const WALK: &str = r"find / \( -path /usr -o -path /proc -o -path '/lib*' -o -path /bin -o -path /sbin \) -prune -o -print; true";
 
-async fn words(member: &Client, script: &str) -> Vec<String> {
+pub(super) async fn words(member: &Client, script: &str) -> Vec<String> {
     member.sh(script).await.split_whitespace().map(str::to_owned).collect()
 }
 
 #[tokio::test]
 async fn a_box_finds_no_other_home_and_nothing_of_the_installation() {
-    let stack = Stack::start().await;
-    let (alice, bob) = (stack.add_member("alice").await, stack.add_member("bob").await);
+    finds_no_other_home(&Pair::at(Stack::start().await).await).await;
+}
+
+pub(super) async fn finds_no_other_home(Pair { stack, alice, bob }: &Pair) {
     alice.sh("for place in ~ /tmp /var/tmp /dev/shm; do echo private > $place/alices-diary; done").await;
-    assert_eq!(alice.sh(WALK).await.matches("alices-diary").count(), 3);
+    assert!(alice.sh(WALK).await.matches("alices-diary").count() >= 3);
 
     let seen = bob.sh(WALK).await;
     for name in
@@ -25,7 +29,7 @@ async fn a_box_finds_no_other_home_and_nothing_of_the_installation() {
         assert!(!seen.contains(name), "bob's box sees {name}");
     }
     assert_eq!(
-        words(&bob, "ls -A /home /home/agent/..").await,
+        words(bob, "ls -A /home /home/agent/..").await,
         ["/home:", "agent", "/home/agent/..:", "agent"]
     );
 
@@ -113,15 +117,18 @@ async fn a_shown_folder_is_read_only_and_comes_without_credentials_or_the_data_f
 
 #[tokio::test]
 async fn removing_a_member_deletes_a_home_that_resists_and_nothing_that_it_links_to() {
-    let stack = Stack::start().await;
-    let (alice, bob) = (stack.add_member("alice").await, stack.add_member("bob").await);
+    goes_with_its_member(&Pair::at(Stack::start().await).await).await;
+}
+
+pub(super) async fn goes_with_its_member(Pair { stack, alice, bob }: &Pair) {
     alice.sh("echo kept > diary").await;
     bob.sh("mkdir -p locked/in; ln -s /data/homes locked/in/homes; ln -s .. up; chmod 0 locked/in locked .")
         .await;
     let count = |folder: &str| fs::read_dir(stack.data().join("boxes").join(folder)).unwrap().count();
-    assert_eq!(count("homes"), 2);
+    let his = crate::ledger::items(bob, "boxes").await.remove(0);
+    let (before, his_own) = (count("homes"), 1 + usize::from(his["has_overlay"] == true));
 
     stack.operator().delete("/api/v1/members/bob").await.ok();
-    assert_eq!((count("homes"), count("trash")), (1, 0));
+    assert_eq!((count("homes"), count("trash")), (before - his_own, 0));
     assert_eq!(alice.sh("cat diary").await, "kept");
 }

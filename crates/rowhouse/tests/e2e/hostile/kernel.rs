@@ -4,14 +4,16 @@ use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 
-use rowhouse_testkit::{Stack, needs, needs_program};
+use rowhouse_testkit::{Client, Stack, needs, needs_program};
 
-use super::python;
+use super::{Pair, python};
 
 #[tokio::test]
 async fn a_box_has_namespaces_of_its_own_and_sees_no_other_process() {
-    let stack = Stack::start().await;
-    let (alice, bob) = (stack.add_member("alice").await, stack.add_member("bob").await);
+    has_its_own_namespaces(&Pair::at(Stack::start().await).await).await;
+}
+
+pub(super) async fn has_its_own_namespaces(Pair { alice, bob, .. }: &Pair) {
     alice.sh("sleep 31337 >/dev/null 2>&1 &").await;
     let list = "for process in /proc/[0-9]*; do read name < $process/comm; echo $name; done";
     assert!(alice.sh(list).await.lines().count() > 2);
@@ -33,15 +35,17 @@ async fn a_box_reaches_no_listener_of_the_host_or_of_another_box() {
     if !needs_program("python3") {
         return;
     }
-    let stack = Stack::start().await;
-    let (alice, bob) = (stack.add_member("alice").await, stack.add_member("bob").await);
+    reaches_no_listener(&Pair::at(Stack::start().await).await).await;
+}
+
+pub(super) async fn reaches_no_listener(Pair { stack, alice, bob }: &Pair) {
     let on_host = TcpListener::bind("127.0.0.1:0").unwrap();
     let name = format!("rowhouse-test-{}", stack.pid());
     let _abstract_on_host = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
     let listen = "import os, socket, time
 server = socket.create_server(('127.0.0.1', 8000))
 if os.fork() == 0: time.sleep(600)";
-    python(&alice, listen, &[]).await;
+    python(alice, listen, &[]).await;
 
     let dial = r"import socket, sys
 print(*[name for _, name in socket.if_nameindex()])
@@ -51,8 +55,8 @@ for target in sys.argv[1:]:
     let (host_port, edge_port) =
         (on_host.local_addr().unwrap().port().to_string(), stack.url().rsplit(':').next().unwrap());
     let targets = ["8000", &host_port, edge_port, &name];
-    assert_eq!(python(&alice, dial, &targets).await, ["lo", "open", "closed", "closed", "closed"]);
-    assert_eq!(python(&bob, dial, &targets).await, ["lo", "closed", "closed", "closed", "closed"]);
+    assert_eq!(python(alice, dial, &targets).await, ["lo", "open", "closed", "closed", "closed"]);
+    assert_eq!(python(bob, dial, &targets).await, ["lo", "closed", "closed", "closed", "closed"]);
     assert_eq!(bob.sh("tail -n +2 /proc/net/route").await, "");
 }
 
@@ -86,7 +90,10 @@ async fn a_box_has_no_privilege_and_inherits_nothing() {
     names.sort();
     assert_eq!(names, ["HOME", "LANG", "LOGNAME", "PATH", "SHELL", "USER"]);
     assert!(bob.exec(&["sh", "-c", ": </dev/tty"]).await.stderr.contains("No such device"));
+    cannot_touch_its_guest(&bob).await;
+}
 
+pub(super) async fn cannot_touch_its_guest(bob: &Client) {
     // PID 1 is closed to the box's other processes, and so is the file that it runs from.
     for path in ["/proc/1/environ", "/proc/1/mem", "/proc/1/exe", "/proc/1/fd/0"] {
         assert!(bob.exec(&["head", "-c1", path]).await.stderr.contains("Permission denied"), "{path}");
@@ -101,7 +108,10 @@ async fn seccomp_refuses_what_leads_out_and_leaves_the_rest() {
     {
         return;
     }
-    let stack = Stack::start().await;
+    meets_seccomp(&Stack::start().await.operator()).await;
+}
+
+pub(super) async fn meets_seccomp(member: &Client) {
     // Without the filter each refused call would succeed, or fail in another way.
     let program = r"import ctypes, errno, os
 libc = ctypes.CDLL(None, use_errno=True)
@@ -125,7 +135,7 @@ call('memfd', 319, b'jit', 0)
 call('unshare-user', 272, NEWUSER)";
     let expected = "clone-user EPERM, clone3 ENOSYS, setns EPERM, mount EPERM, keyctl EPERM, bpf EPERM, io_uring EPERM, \
         tiocsti EPERM, vsock EPERM, netfilter EPERM, x32 ENOSYS, route-netlink ok, memfd ok, unshare-user EPERM";
-    assert_eq!(python(&stack.operator(), program, &[]).await.join(", "), expected);
+    assert_eq!(python(member, program, &[]).await.join(", "), expected);
 }
 
 #[tokio::test]
@@ -133,9 +143,12 @@ async fn landlock_keeps_a_box_from_the_file_that_its_guest_runs_from() {
     if !needs("Landlock", rowhouse_sandbox::landlock::version().is_some()) {
         return;
     }
+    meets_landlock(&Stack::start().await.operator()).await;
+}
+
+pub(super) async fn meets_landlock(member: &Client) {
     // For the guest this path is its own program, which lies outside the box's root, where no mount guards it.
-    let stack = Stack::start().await;
-    let exec = stack.operator().exec(&["/proc/self/exe", "--version"]).await;
+    let exec = member.exec(&["/proc/self/exe", "--version"]).await;
     assert_eq!((exec.exit_code, exec.stdout.as_str()), (126, ""), "{exec:?}");
 }
 

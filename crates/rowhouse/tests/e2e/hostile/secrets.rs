@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
-use rowhouse_testkit::{ScriptedModel, Stack, Wire, needs, needs_program, processes};
+use rowhouse_testkit::{Client, Plan, ScriptedModel, Stack, Wire, needs, needs_program, processes};
 use serde_json::json;
 
 use super::python;
@@ -38,12 +38,12 @@ for process in set(glob.glob('/proc/[0-9]*')) - {f'/proc/{os.getpid()}'}:
     found |= {'memory' for start, end in regions if holds(f'{process}/mem', start, end - start)}
 print(*sorted(found))";
 
-/// A stack whose key was both found in the environment and typed in, after a turn over each wire.
-async fn stack_after_use(model: &ScriptedModel) -> Stack {
-    let plan = Stack::plan()
-        .env("OPENAI_API_KEY", ScriptedModel::KEY)
-        .env("OPENAI_BASE_URL", model.url(Wire::OpenAi));
-    let stack = plan.start().await;
+pub(super) fn plan_with_a_key(model: &ScriptedModel) -> Plan {
+    Stack::plan().env("OPENAI_API_KEY", ScriptedModel::KEY).env("OPENAI_BASE_URL", model.url(Wire::OpenAi))
+}
+
+/// The key is both found in the environment and typed in, and the operator has a turn over each wire.
+pub(super) async fn use_the_key(stack: &Stack, model: &ScriptedModel) {
     let me = stack.operator();
     let url = model.url(Wire::OpenAi);
     let found = json!({ "name": "found", "api": "openai", "url": url, "found_key": "OPENAI_API_KEY", "models": [ScriptedModel::NAME] });
@@ -55,7 +55,6 @@ async fn stack_after_use(model: &ScriptedModel) -> Stack {
         assert!(me.chat("run: sleep 600 >/dev/null 2>&1 & echo started").await.answer().contains("started"));
     }
     assert_eq!(model.requests().len(), 4);
-    stack
 }
 
 #[tokio::test]
@@ -64,7 +63,12 @@ async fn a_box_finds_no_key_on_disk_in_an_environment_or_in_memory() {
         return;
     }
     let model = ScriptedModel::start().await;
-    let stack = stack_after_use(&model).await;
+    let stack = plan_with_a_key(&model).start().await;
+    use_the_key(&stack, &model).await;
+    finds_no_key(&stack).await;
+}
+
+pub(super) async fn finds_no_key(stack: &Stack) {
     let me = stack.operator();
     assert_eq!(python(&me, SEARCH, &[&hex::encode("a decoy"), "plant"]).await, ["environ file memory"]);
     assert_eq!(python(&me, SEARCH, &[&hex::encode(ScriptedModel::KEY)]).await, [""]);
@@ -78,18 +82,23 @@ async fn the_guest_itself_holds_no_secret_and_nothing_of_another_box() {
         return;
     }
     let model = ScriptedModel::start().await;
-    let stack = stack_after_use(&model).await;
+    let stack = plan_with_a_key(&model).start().await;
+    use_the_key(&stack, &model).await;
+    has_a_guest_without_secrets(&stack, &stack.add_member("bob").await).await;
+}
+
+/// Only the operator's box may be running.
+pub(super) async fn has_a_guest_without_secrets(stack: &Stack, bob: &Client) {
     let spawner = processes::children(stack.service("orchestrator").unwrap())[0];
-    let box_id = async |member: &rowhouse_testkit::Client| {
+    let box_id = async |member: &Client| {
         member.get("/api/v1/boxes").await.ok()["items"][0]["id"].as_str().unwrap().to_owned()
     };
     let first = processes::children(spawner)[0];
-    let bob = stack.add_member("bob").await;
     bob.chat("say: hello").await.answer();
     let second = processes::children(spawner).into_iter().find(|&pid| pid != first).unwrap();
 
     let broker = memory(stack.service("broker").unwrap());
-    let (first_id, second_id) = (box_id(&stack.operator()).await, box_id(&bob).await);
+    let (first_id, second_id) = (box_id(&stack.operator()).await, box_id(bob).await);
     let master_key = fs::read_to_string(stack.data().join("broker/master.key")).unwrap();
     let master_key = hex::decode(master_key.split(' ').nth(1).unwrap()).unwrap();
     assert!(contains(&broker, &master_key));

@@ -5,7 +5,7 @@
 
 mod clients;
 pub(crate) mod git;
-mod packages;
+pub(crate) mod packages;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -37,7 +37,7 @@ pub(crate) fn showing(world: &World, folder: &Path) -> Plan {
 }
 
 /// A member who may reach any public host, and has [`secret`] for `host` under `name`.
-async fn member_with_a_secret(stack: &Stack, name: &str, host: &str) -> Client {
+pub(crate) async fn member_with_a_secret(stack: &Stack, name: &str, host: &str) -> Client {
     let bob = stack.add_member("bob").await;
     let settings = json!({"scope": "member", "mode": "open", "approver": null, "locked": false});
     bob.put("/api/v1/egress/settings", settings).await.ok();

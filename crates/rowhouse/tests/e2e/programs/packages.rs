@@ -14,16 +14,16 @@ use super::{
 };
 
 /// A folder for each host, as `script` fills them.
-struct Registries(TempDir);
+pub(crate) struct Registries(TempDir);
 
 impl Registries {
-    fn made_by(script: &str) -> Self {
+    pub(crate) fn made_by(script: &str) -> Self {
         let root = tempfile::tempdir().unwrap();
         on_the_host(root.path(), script);
         Self(root)
     }
 
-    fn files_of(&self, host: &str) -> Router {
+    pub(crate) fn files_of(&self, host: &str) -> Router {
         Router::new().fallback(file).with_state(self.0.path().join(host))
     }
 }
