@@ -6,6 +6,8 @@ use super::{Brief, Turn};
 use crate::Result;
 use crate::secrets::{GitIdentity, GitRole};
 
+const AS_ROOT: &str = "You are root in your box, and packages that you install last. It has no init system.";
+
 impl Turn {
     /// Providers cache a request's prefix, so it is the same from turn to turn unless someone changes a part, and the
     /// parts that change most come last. `place` is that of the project or the room.
@@ -16,6 +18,7 @@ impl Turn {
         };
         let parts = [
             self.open.agent().persona.clone(),
+            if self.open.agent().root { AS_ROOT.to_owned() } else { String::new() },
             self.control.instructions_prompt(&self.open).await?,
             self.control.library_prompt(&self.open).await?,
             place,

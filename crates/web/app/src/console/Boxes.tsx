@@ -1,5 +1,5 @@
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
-import { Box, Eraser, Moon, RotateCw } from "lucide-react";
+import { Box, Eraser, Moon, RotateCw, Undo2 } from "lucide-react";
 import { useState } from "react";
 
 import { atLeast } from "../account/roles";
@@ -36,8 +36,11 @@ const consequences: Record<BoxAction, string> = {
     "All that runs there is frozen, and goes on when the box is next used. Where the server cannot freeze a box, it stops instead.",
   stop: "All that runs there ends, a turn or a terminal too. Files stay.",
   restart: "All that runs there ends, and it starts with its agent’s present limits. Files stay.",
+  reset_system: "All that was installed or changed outside the home is deleted for good. The home stays.",
   reset: "Every file there is deleted for good. Conversations, memory and rooms stay.",
 };
+
+const verbOf = (action: BoxAction) => (action === "reset_system" ? "Reset" : capitalise(action));
 
 type Ask = (action: BoxAction, boxes: BoxInfo[]) => void;
 
@@ -110,9 +113,9 @@ export function Boxes() {
       </PagedRows>
       {asked && (
         <Confirm
-          title={`${capitalise(asked.action)} ${nameOf(asked.boxes)}?`}
+          title={`${verbOf(asked.action)} ${asked.action === "reset_system" ? "the system in " : ""}${nameOf(asked.boxes)}?`}
           description={consequences[asked.action]}
-          action={capitalise(asked.action)}
+          action={verbOf(asked.action)}
           onConfirm={() => act(asked.action, asked.boxes).then(() => tick([]))}
           onClose={() => setAsked(undefined)}
         />
@@ -176,6 +179,12 @@ function BoxRow({ box, ask, isTicked, onTick }: BoxRowProps) {
         actions={[
           running && { label: "Hibernate", icon: Moon, run: () => ask("hibernate", [box]) },
           !stopped && { label: "Restart", icon: RotateCw, run: () => ask("restart", [box]) },
+          box.has_overlay && {
+            label: "Reset system",
+            icon: Undo2,
+            destroys: true,
+            run: () => ask("reset_system", [box]),
+          },
           { label: "Reset", icon: Eraser, destroys: true, run: () => ask("reset", [box]) },
         ]}
       />
