@@ -3,7 +3,8 @@
 use crate::{Error, ErrorKind, Explanation};
 
 const CLEAN_UP: &str = "Delete files in the files panel, or with `rowhouse exec -- rm -r PATH`";
-const EMPTY: &str = "Delete files in the files panel, or empty the box with `rowhouse box reset`.";
+const EMPTY: &str = "Delete files in the files panel, or empty the box with `rowhouse box reset`. With `--system`, that \
+                     takes only what root has installed.";
 
 #[derive(Debug)]
 pub enum QuotaError {

@@ -1,7 +1,10 @@
+import { copyFile, mkdir } from "node:fs/promises";
+import { join } from "node:path";
+
 import { expect } from "@playwright/test";
 
 import { joinAs, test } from "./support/fixtures";
-import { answers, button, confirm, field, row, send, turnEnded } from "./support/steps";
+import { answers, button, chooseFromMenu, confirm, field, row, send, turnEnded } from "./support/steps";
 
 test("an owner sees the team's boxes, limits them, and resets some in bulk", async ({
   chat: { page, api },
@@ -38,4 +41,25 @@ test("an owner sees the team's boxes, limits them, and resets some in bulk", asy
   expect((await shell("ls large")).stdout).toBe("");
   await field(page, "Search by member or agent").fill("");
   await expect(row(page, "sam with assistant")).toContainText("Running");
+});
+
+test("a box with root is taken back to its image, and keeps its home", async ({
+  operator: { page, api },
+  stack,
+}) => {
+  const image = join(stack.data, "../image");
+  await mkdir(join(image, "bin"), { recursive: true });
+  await copyFile("/bin/busybox", join(image, "bin/sh"));
+  const shell = async (script: string) =>
+    (await api<{ stdout: string }>("POST", "/agents/assistant/exec", { command: ["sh", "-c", script] }))
+      .stdout;
+  await stack.command(["agent", "set", "assistant", "--image", image, "--root", "--json"], /"root"/);
+  const survey = "for file in /installed diary; do [ ! -e $file ] || echo $file; done";
+  expect(await shell(`echo >/installed; echo >diary; ${survey}`)).toBe("/installed\ndiary\n");
+
+  await page.goto("/settings/boxes");
+  await chooseFromMenu(page, "ada with assistant", "Reset system");
+  await expect(page.getByRole("dialog")).toContainText("Reset the system in the box of ada with assistant?");
+  await confirm(page, "Reset");
+  expect(await shell(survey)).toBe("diary\n");
 });
