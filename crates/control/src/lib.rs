@@ -59,6 +59,7 @@ pub mod schedules;
 pub mod scopes;
 pub mod screens;
 pub mod secrets;
+pub mod shares;
 pub mod sign_in;
 mod slots;
 pub mod ssh;

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use futures::StreamExt;
+use futures::stream::BoxStream;
 use rowhouse_store::Holder;
 
 use crate::{Error, Result, lock};
@@ -33,6 +35,10 @@ pub(crate) const INBOX_STREAMS: Allowance = Allowance { what: "open inbox stream
 pub(crate) const OPERATION_STREAMS: Allowance = Allowance { what: "open streams of operations", limit: 64 };
 pub(crate) const PREVIEW_CONNECTIONS: Allowance = Allowance { what: "connections to previews", limit: 256 };
 pub(crate) const SCREEN_VIEWS: Allowance = Allowance { what: "open views of your screens", limit: 8 };
+pub(crate) const SHARE_STREAMS: Allowance = Allowance { what: "followers of one member's shares", limit: 64 };
+pub(crate) const SHARE_SCREENS: Allowance = Allowance { what: "viewers of one member's screens", limit: 16 };
+pub(crate) const SHARE_DOWNLOADS: Allowance =
+    Allowance { what: "downloads from one member's shares", limit: 32 };
 pub(crate) const SEARCHES: Allowance = Allowance { what: "running searches", limit: 8 };
 pub(crate) const TITLES: Allowance = Allowance { what: "titles being written", limit: 16 };
 pub(crate) const APPROVAL_STREAMS: Allowance = Allowance { what: "open approval streams", limit: 64 };
@@ -56,6 +62,17 @@ impl Slots {
         }
         *count += 1;
         Ok(Slot { all: self.clone(), key })
+    }
+}
+
+impl Slot {
+    /// It then counts until the stream is dropped.
+    pub(crate) fn kept_by<T: 'static>(self, items: BoxStream<'static, T>) -> BoxStream<'static, T> {
+        items
+            .inspect(move |_| {
+                let _kept = &self;
+            })
+            .boxed()
     }
 }
 

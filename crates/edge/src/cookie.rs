@@ -1,4 +1,4 @@
-//! The cookies: a browser's session, and its trip to an identity provider.
+//! The cookies: a browser's session, its trip to an identity provider, and the shares that it has opened.
 
 use std::time::Duration;
 
@@ -13,6 +13,8 @@ pub(crate) const NAME: &str = "rowhouse_session";
 const ATTEMPT: &str = "rowhouse_sign_in";
 const ATTEMPT_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
+const SHARE: &str = "rowhouse_share";
+
 pub(crate) type SetCookie = [(HeaderName, String); 1];
 
 pub(crate) fn read<'a>(headers: &'a HeaderMap, public_url: &Url) -> Option<&'a str> {
@@ -21,6 +23,16 @@ pub(crate) fn read<'a>(headers: &'a HeaderMap, public_url: &Url) -> Option<&'a s
 
 pub(crate) fn read_attempt<'a>(headers: &'a HeaderMap, public_url: &Url) -> Option<&'a str> {
     only(headers, ATTEMPT, public_url)
+}
+
+/// Of several, a browser sends the one with the longest path first. Another could only open less.
+pub(crate) fn read_share(headers: &HeaderMap) -> Option<&str> {
+    pairs(headers).find_map(|pair| str::from_utf8(pair).ok()?.strip_prefix(SHARE)?.strip_prefix('='))
+}
+
+/// Each share's has a path of its own, so it cannot have [`prefix`]. It lasts until the browser is closed.
+pub(crate) fn for_share(path: &str, secret: &str, url: &Url) -> String {
+    format!("{SHARE}={secret}; Path={path}; HttpOnly; SameSite=Strict{}", secure(url))
 }
 
 /// We set one. Of two, one is from a preview's script, which wants its visitor in an account of its choosing.
@@ -57,10 +69,13 @@ pub(crate) fn clear_attempt(public_url: &Url) -> SetCookie {
 }
 
 pub(crate) fn line(name: &str, value: &str, lifetime: Duration, url: &Url) -> String {
-    // Over plain HTTP, as from a phone on the LAN, a browser would drop a `Secure` cookie.
-    let secure = if url.scheme() == "https" { "; Secure" } else { "" };
-    let (prefix, seconds) = (prefix(url), lifetime.as_secs());
+    let (prefix, seconds, secure) = (prefix(url), lifetime.as_secs(), secure(url));
     format!("{prefix}{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+}
+
+/// Over plain HTTP, as from a phone on the LAN, a browser would drop a `Secure` cookie.
+fn secure(url: &Url) -> &'static str {
+    if url.scheme() == "https" { "; Secure" } else { "" }
 }
 
 /// A browser lets no other host set a cookie that has it. It needs HTTPS.

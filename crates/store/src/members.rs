@@ -163,6 +163,7 @@ impl Writer {
     /// Their credentials are deleted, as are the links that they made, so none of those returns with them.
     pub async fn suspend(&mut self, member: &MemberId) -> Result<()> {
         self.remove_telegram_link(member).await?;
+        self.remove_shares_of(member).await?;
         for sql in [
             "UPDATE members SET suspended = 1 WHERE id = $1",
             "DELETE FROM tokens WHERE member_id = $1",

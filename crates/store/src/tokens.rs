@@ -138,10 +138,12 @@ impl Writer {
         self.run(sql, &[member, &TokenKind::Session, &except.map_or("", TokenId::as_str)]).await
     }
 
-    /// Every session, token, MCP client, SSH key, link and trigger's URL, and whatever could still be traded for one. Sessions
-    /// and tokens stay as expired until the member's next, so that whoever sends one can be told why it ended.
+    /// Every session, token, MCP client, SSH key, link, share and trigger's URL, and whatever could still be traded for
+    /// one. Sessions and tokens stay as expired until the member's next, so that whoever sends one can be told why it
+    /// ended.
     pub async fn end_every_credential(&mut self, member: &MemberId) -> Result<()> {
         self.remove_telegram_link(member).await?;
+        self.remove_shares_of(member).await?;
         for sql in [
             "UPDATE tokens SET expires_at = 0 WHERE member_id = $1",
             "DELETE FROM device_requests WHERE member_id = $1",

@@ -98,6 +98,7 @@ impl Export<'_> {
         self.inbox().await?;
         self.conversations().await?;
         self.triggers().await?;
+        self.shares().await?;
         self.attachments().await?;
         self.bundles().await?;
         self.homes().await?;
@@ -139,6 +140,17 @@ impl Export<'_> {
             let mut schedule = serde_json::to_value(crate::schedules::view(&mut reader, it).await?)?;
             schedule["team"] = team.into();
             self.line(schedule).await?;
+        }
+        Ok(())
+    }
+
+    /// Without their links, of which only hashes are kept.
+    async fn shares(&mut self) -> Result<()> {
+        self.begin("shares.jsonl")?;
+        let mut reader = self.control.store.read();
+        for row in reader.shares_of_member(self.member, self.control.clock.now()).await? {
+            let share = crate::shares::Share::read(&mut reader, row, self.member).await?;
+            self.line(serde_json::to_value(share)?).await?;
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ impl Control {
         Ok(self.follow_in(slot, seen, after))
     }
 
-    pub(super) fn follow_in(self: &Arc<Self>, slot: Slot, seen: &SeenConversation, after: u64) -> Frames {
+    pub(crate) fn follow_in(self: &Arc<Self>, slot: Slot, seen: &SeenConversation, after: u64) -> Frames {
         let live = self.lives.get(seen.row());
         let closed = live.closed.clone().cancelled_owned();
         let (control, caller, chat) = (self.clone(), seen.caller().clone(), seen.row().chat_id.clone());

@@ -94,7 +94,7 @@ impl<'a> Append<'a> {
 }
 
 /// The first events among `seqs`.
-pub(super) async fn page(
+pub(crate) async fn page(
     reader: &mut Reader,
     id: &ConversationId,
     seqs: RangeInclusive<u64>,

@@ -15,6 +15,7 @@ use crate::library::{Archive, BundleKind, BundleSpec};
 use crate::models::{DefaultModelSpec, ModelRulesSpec, ModelSpec};
 use crate::policies::PolicySpec;
 use crate::providers::ProviderSpec;
+use crate::shares::ShareRules;
 
 /// By [`Item::key`].
 pub(super) type Items = BTreeMap<String, Item>;
@@ -54,6 +55,7 @@ pub(super) enum Spec {
     Connector(ConnectorSpec),
     Instructions(InstructionsSpec),
     Bundle(BundleSpec),
+    ShareRules(ShareRules),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -113,6 +115,7 @@ impl Spec {
             Self::Instructions(_) => (9, "instructions".into()),
             Self::Bundle(it) if it.kind == BundleKind::Skill => (10, format!("skill {}", it.name)),
             Self::Bundle(it) => (11, format!("shared folder {}", it.name)),
+            Self::ShareRules(_) => (12, "share rules".into()),
         }
     }
 
@@ -133,6 +136,7 @@ impl Spec {
             Self::Policy(it) => table("policy", slice::from_ref(it)),
             Self::Connector(it) => table("connector", slice::from_ref(it)),
             Self::Instructions(it) => table("instructions", it),
+            Self::ShareRules(it) => table("share_rules", it),
             Self::Bundle(_) => String::new(),
         }
     }

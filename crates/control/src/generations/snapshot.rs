@@ -18,6 +18,7 @@ use crate::library::BundleSpec;
 use crate::models::{DefaultModelSpec, ModelRulesSpec, ModelSpec, reference};
 use crate::policies::PolicySpec;
 use crate::providers::ProviderSpec;
+use crate::shares::ShareRules;
 
 struct Snapshot<'a> {
     /// By the id of the org, the team or the agent.
@@ -34,6 +35,10 @@ pub(super) async fn snapshot(reader: &mut Reader, org: &OrgId) -> rowhouse_store
     snapshot.add_agents(&all);
     snapshot.add_grants(&all);
     snapshot.add_library(&all);
+    let share_rules = ShareRules::stored(all.share_rules.as_ref());
+    if !is_default(&share_rules) {
+        snapshot.add(org.as_str(), Spec::ShareRules(share_rules), Facts::default());
+    }
     Ok(snapshot.items)
 }
 

@@ -16,7 +16,7 @@ enum Use {
 const NEEDS: [(Use, Need, &str); 8] = [
     (Use::Reads, Need::Nothing, "me agents agents/{agent} models /v1/models /v1/models/{agent}"),
     (Use::Changes, Need::Nothing, "session"),
-    (Use::Changes, Need::Lasting, "members/{member}/invite mcp-clients consents device-decisions ssh/keys triggers triggers/{trigger}/url"),
+    (Use::Changes, Need::Lasting, "members/{member}/invite mcp-clients consents device-decisions shares ssh/keys triggers triggers/{trigger}/url"),
     (
         Use::Reads,
         Need::AnyOf(&[Chat, Read]),
@@ -64,7 +64,8 @@ const NEEDS: [(Use, Need, &str); 8] = [
          harnesses instructions library library/{bundle} library/{bundle}/zip mcp-clients me/git-identity
          me/sign-in members members.csv memories memories/graph memories/{memory} model-queues model-rules org
          org/logo orgs overview policies provider-presets providers push/devices quotas quotas/in-force secrets
-         image-support images rooms/{room}/members settings-in-force ssh ssh/keys sso teams telegram tokens
+         image-support images rooms/{room}/members settings-in-force share-rules shares
+         ssh ssh/keys sso teams telegram tokens
          triggers triggers/{trigger} triggers/{trigger}/runs usage web-search",
     ),
 ];

@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, TryStreamExt};
 use rowhouse_control::PageRequest;
 use rowhouse_control::attachments::{Attachment, AttachmentError, Preview};
+use rowhouse_control::boxes::Upload;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -115,13 +116,16 @@ async fn remove_attachment(State(edge): Edge, caller: Who, Path(id): Path) -> Re
 )]
 async fn download_attachment(State(edge): Edge, caller: Who, Path(id): Path) -> Result<Response> {
     let own = edge.control.own_attachment(&caller, &id).await?;
-    let Attachment { name, size, .. } = Attachment::from(&own);
+    Ok(download(Attachment::from(&own), edge.control.download_attachment(&own).await?))
+}
+
+pub(super) fn download(Attachment { name, size, .. }: Attachment, bytes: Upload) -> Response {
     let headers = [
         (CONTENT_TYPE, "application/octet-stream".to_owned()),
         (CONTENT_DISPOSITION, files::attachment(&name)),
         (CONTENT_LENGTH, size.to_string()),
     ];
-    Ok((headers, Body::from_stream(edge.control.download_attachment(&own).await?)).into_response())
+    (headers, Body::from_stream(bytes)).into_response()
 }
 
 /// Show a picture, PDF, page or text of yours in a browser
@@ -134,7 +138,10 @@ async fn download_attachment(State(edge): Edge, caller: Who, Path(id): Path) -> 
 )]
 async fn preview_attachment(State(edge): Edge, caller: Who, Path(id): Path) -> Result<Response> {
     let own = edge.control.own_attachment(&caller, &id).await?;
-    let Preview { content_type, is_pdf, bytes } = edge.control.preview_attachment(&own).await?;
+    Ok(show(edge.control.preview_attachment(&own).await?))
+}
+
+pub(super) fn show(Preview { content_type, is_pdf, bytes }: Preview) -> Response {
     let headers = [
         (CONTENT_TYPE, content_type.as_str()),
         (CONTENT_SECURITY_POLICY, if is_pdf { PDF_POLICY } else { PAGE_POLICY }),
@@ -142,5 +149,5 @@ async fn preview_attachment(State(edge): Edge, caller: Who, Path(id): Path) -> R
         (X_DNS_PREFETCH_CONTROL, "off"),
         (REFERRER_POLICY, "no-referrer"),
     ];
-    Ok((headers, Body::from_stream(bytes)).into_response())
+    (headers, Body::from_stream(bytes)).into_response()
 }

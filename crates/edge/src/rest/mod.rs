@@ -43,6 +43,8 @@ mod schedules;
 mod screens;
 mod secrets;
 mod sessions;
+mod shared;
+mod shares;
 mod sign_in;
 mod ssh;
 mod streams;
@@ -93,6 +95,8 @@ pub(crate) fn routes(routes: &mut Routes) {
     history::routes(routes);
     compaction::routes(routes);
     streams::routes(routes);
+    shares::routes(routes);
+    shared::routes(routes);
     projects::routes(routes);
     previews::routes(routes);
     chats::routes(routes);

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response, Sse};
 use futures::stream::BoxStream;
 use futures::{SinkExt, Stream, StreamExt, stream};
 use rowhouse_control::Error;
-use rowhouse_control::conversations::Frame;
+use rowhouse_control::conversations::{Frame, Frames};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -55,13 +55,16 @@ async fn stream_conversation(
 ) -> Result<Response> {
     let seen = edge.control.seen_conversation(&caller, &conversation).await?;
     let after = resumed_after(&headers)?;
-    let events = edge.control.follow(&seen, after.unwrap_or(start.after))?.map(|frame| match &*frame {
+    Ok(frames_by_sse(edge.control.follow(&seen, after.unwrap_or(start.after))?))
+}
+
+pub(super) fn frames_by_sse(frames: Frames) -> Response {
+    sse(frames.map(|frame| match &*frame {
         Frame::Event(event) => {
             Event::default().id(event.seq.to_string()).event(event.body.kind()).json_data(event)
         }
         Frame::Delta(delta) => Event::default().event("delta").json_data(delta),
-    });
-    Ok(sse(events))
+    }))
 }
 
 /// Follow a conversation over a WebSocket

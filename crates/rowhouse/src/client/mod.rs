@@ -44,6 +44,7 @@ mod schedules;
 mod scope;
 mod screen;
 mod secrets;
+mod shares;
 mod sign_in;
 mod sse;
 mod ssh;
@@ -172,6 +173,9 @@ pub(crate) enum SignedIn {
     /// Decide what boxes have asked for
     #[command(subcommand)]
     Approval(approvals::Command),
+    /// Let others read a conversation or watch your screen, by a link
+    #[command(subcommand)]
+    Share(shares::Command),
     /// Start runs from other programs, by a secret URL
     #[command(subcommand)]
     Trigger(triggers::Command),
@@ -300,6 +304,7 @@ impl SignedIn {
             Self::Connector(command) => command.run(api, out).await?,
             Self::Policy(command) => command.run(api, out).await?,
             Self::Approval(command) => command.run(api, out).await?,
+            Self::Share(command) => command.run(api, out).await?,
             Self::Trigger(command) => command.run(api, out).await?,
             Self::Push(command) => command.run(api, out).await?,
             Self::Agent(command) => command.run(api, out).await?,

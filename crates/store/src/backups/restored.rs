@@ -118,6 +118,8 @@ impl Writer {
         self.run("DELETE FROM edges", &[]).await?;
         self.run("DELETE FROM brokers", &[]).await?;
         self.run("DELETE FROM backups", &[]).await?;
+        // Any of them may have been revoked since.
+        self.run("DELETE FROM shares", &[]).await?;
         // The original has long since sent and answered these.
         self.run("DELETE FROM outbox", &[]).await?;
         self.run("DELETE FROM telegram_replies", &[]).await?;

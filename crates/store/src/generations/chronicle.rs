@@ -11,7 +11,7 @@ use crate::values::record;
 use crate::{Result, Store, Writer};
 
 /// Those that [`Configured`](super::Configured) is read from.
-const TABLES: [&str; 13] = [
+const TABLES: [&str; 14] = [
     "agent_access",
     "agents",
     "bundles",
@@ -24,6 +24,7 @@ const TABLES: [&str; 13] = [
     "providers",
     "scope_instructions",
     "scopes",
+    "share_rules",
     "teams",
 ];
 

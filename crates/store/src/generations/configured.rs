@@ -5,7 +5,7 @@ use rowhouse_contract::ids::{OrgId, TeamId};
 use crate::values::record;
 use crate::{
     AgentRow, BundleRow, ConnectorRow, ModelRow, ModelRulesRow, PolicyRow, ProviderRow, Reader, Result,
-    RuleRow, ScopeRow,
+    RuleRow, ScopeRow, ShareRulesRow,
 };
 
 pub struct Configured {
@@ -14,6 +14,7 @@ pub struct Configured {
     /// Each text is the least role that may use the agent whose scope it is.
     pub least_roles: Vec<ScopedText>,
     pub model_rules: ModelRulesRow,
+    pub share_rules: Option<ShareRulesRow>,
     pub providers: Vec<ProviderRow>,
     /// Oldest first.
     pub models: Vec<ModelRow>,
@@ -77,6 +78,7 @@ impl Reader {
             agents: self.all(agents, &[org]).await?,
             least_roles: self.all(least_roles, &[org]).await?,
             model_rules: self.model_rules(org).await?,
+            share_rules: self.share_rules(org).await?,
             providers: self.all(providers, &[org]).await?,
             models: self.all(models, &[org]).await?,
             default_models: self.all(select_shared!("default_models", "x.model_id AS text"), &[org]).await?,

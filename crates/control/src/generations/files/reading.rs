@@ -15,8 +15,9 @@ use crate::generations::item::{Place, Spec};
 use crate::{Error, Result, fields, models};
 
 /// Each table's name, and whether the org's, a team's and an agent's file may have it.
-const TABLES: [(&str, [bool; 3]); 10] = [
+const TABLES: [(&str, [bool; 3]); 11] = [
     ("model_rules", [true, false, false]),
+    ("share_rules", [true, false, false]),
     ("provider", [true, true, false]),
     ("model", [true, true, false]),
     ("agent", [false, false, true]),
@@ -29,11 +30,12 @@ const TABLES: [(&str, [bool; 3]); 10] = [
 ];
 
 /// Keys whose values are words or names of ours, which are all in lower case.
-const WORDS: [&str; 12] = [
+const WORDS: [&str; 14] = [
     "agents",
     "api",
     "approver",
     "auth",
+    "conversations",
     "effect",
     "harness",
     "kind",
@@ -41,6 +43,7 @@ const WORDS: [&str; 12] = [
     "mode",
     "provider",
     "reasoning_effort",
+    "screens",
     "tools",
 ];
 
@@ -172,6 +175,7 @@ impl Text<'_> {
         let table = Spanned::new(span, DeValue::Table(table));
         let spec = match name {
             "model_rules" => Spec::ModelRules(self.typed(table)?),
+            "share_rules" => Spec::ShareRules(self.typed(table)?),
             "provider" => Spec::Provider(self.typed(table)?),
             "model" => Spec::Model(self.typed(table)?),
             "agent" => Spec::Agent(self.typed(table)?),

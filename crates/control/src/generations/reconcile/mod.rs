@@ -90,6 +90,7 @@ struct Aftermath {
     with_new_idle_time: Vec<AgentRow>,
     /// Those whose holders may have lost their agent.
     reserved_boxes: Vec<BoxRow>,
+    has_ended_shares: bool,
 }
 
 impl Control {
@@ -148,6 +149,9 @@ impl Control {
     }
 
     async fn follow_up(&self, aftermath: Aftermath) {
+        if aftermath.has_ended_shares {
+            self.announce(Change::AccessOfMany);
+        }
         for agent in aftermath.removed_agents {
             self.announce(Change::Removed(agent.to_string()));
         }

@@ -14,6 +14,7 @@ use crate::generations::item::{Item, Items, Place, Spec};
 use crate::generations::{GenerationError, Leeway};
 use crate::models::{self, DefaultModelSpec, ModelRulesSpec, Registry};
 use crate::scopes::{Lifetime, Scope};
+use crate::shares::ShareRules;
 use crate::{Error, ErrorKind, Result, agents, instructions};
 
 impl Run<'_> {
@@ -101,6 +102,7 @@ impl Run<'_> {
         let leeway = Leeway { may_be_private, may_drop_credential: is_rollback };
         match &item.spec {
             Spec::ModelRules(spec) => spec.put(&mut self.writer, &target).await,
+            Spec::ShareRules(rules) => self.put_share_rules(rules, &target).await,
             Spec::Provider(spec) => spec.put(self.control, &mut self.writer, &target, leeway).await,
             Spec::Model(spec) => {
                 let fallbacks = self.models(item, &target, "fallbacks", &spec.fallbacks).await?;
@@ -133,6 +135,7 @@ impl Run<'_> {
         let target = self.scope(&item.place).await?;
         match &item.spec {
             Spec::ModelRules(_) => ModelRulesSpec::default().put(&mut self.writer, &target).await,
+            Spec::ShareRules(_) => self.put_share_rules(&ShareRules::default(), &target).await,
             Spec::Provider(spec) => spec.remove(&mut self.writer, &target).await,
             Spec::Model(spec) => spec.remove(&mut self.writer, &target).await,
             Spec::Agent(_) => {
@@ -152,6 +155,16 @@ impl Run<'_> {
             Spec::Instructions(_) => instructions::store(&mut self.writer, &target, "").await.map(drop),
             Spec::Bundle(spec) => spec.remove(&mut self.writer, &target).await,
         }
+    }
+
+    async fn put_share_rules(&mut self, rules: &ShareRules, target: &EditableScope) -> Result<()> {
+        let affected = rules.put(&mut self.writer, target.actor(), self.control.clock.now()).await?;
+        if affected > 0 {
+            self.aftermath.has_ended_shares = true;
+            self.notices
+                .add(NoticeKind::Lost, format!("Shares that these rules end or shorten: {affected}."));
+        }
+        Ok(())
     }
 
     /// For an agent that is yet to be made, its team's.
