@@ -13,6 +13,7 @@ mod harness_host;
 mod lines;
 mod outside;
 mod parking;
+mod parts;
 mod permit;
 mod platform;
 mod preview;
@@ -63,6 +64,7 @@ pub(crate) struct Dispatcher {
     /// have many names.
     changing: Arc<Mutex<()>>,
     processes: Arc<background::Processes>,
+    browser: Arc<browser::Browser>,
     pub(crate) desktop: Arc<Desktop>,
 }
 
@@ -84,6 +86,7 @@ impl Dispatcher {
             settings,
             changing: Arc::default(),
             processes: Arc::default(),
+            browser: Arc::default(),
         }
     }
 

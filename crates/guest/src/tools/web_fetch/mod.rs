@@ -12,11 +12,9 @@ use rowhouse_contract::{media, text};
 use rowhouse_harness::ToolOutput;
 
 use self::request::Fetched;
+use super::parts::part;
 use super::{Call, add_note, failure, success, view};
 use crate::{blocking, files, process};
-
-/// One part of a page: about 5,000 tokens.
-const PART_BYTES: usize = 20_000;
 
 /// What is shown of the page that comes with an error status.
 const ERROR_BYTES: usize = 2000;
@@ -41,9 +39,7 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
         let page = page.unwrap_or_default();
         return Ok(failure(format!("{heading}The answer was {status}.\n{}", text::head(&page, ERROR_BYTES))));
     }
-    let offset =
-        call.arguments.count("offset").map_or(0, |offset| usize::try_from(offset).unwrap_or(usize::MAX));
-    Ok(success(heading + &part(&page?, offset)?))
+    Ok(success(heading + &part(&page?, call.arguments.count("offset"), "Go on with")?))
 }
 
 fn as_text(fetched: &Fetched) -> Result<String, Fault> {
@@ -75,26 +71,6 @@ fn as_text(fetched: &Fetched) -> Result<String, Fault> {
     Ok(page)
 }
 
-/// The part of `page` that starts at the byte `offset`. It ends with a line, unless that would halve it.
-fn part(page: &str, offset: usize) -> Result<String, Fault> {
-    if offset >= page.len() {
-        return Err(Fault::new(
-            format!("The page ends at {}.", page.len()),
-            "Give a smaller offset, or none.",
-        ));
-    }
-    let start = page.floor_char_boundary(offset);
-    let mut part = text::head(&page[start..], PART_BYTES);
-    if start + part.len() == page.len() {
-        return Ok(part.to_owned());
-    }
-    if let Some(end) = part.rfind('\n').filter(|end| *end > PART_BYTES / 2) {
-        part = &part[..=end];
-    }
-    let next = start + part.len();
-    Ok(format!("{part}\n[Bytes {start} to {next} of {}. Go on with offset={next}.]", page.len()))
-}
-
 /// It is saved too, so that it can be worked on, and by a model that is shown no files.
 async fn save_and_view(fetched: Fetched, media_type: &'static str) -> Result<ToolOutput, Fault> {
     let save = files::work_on(std::path::Path::new("/tmp"), move |folder| {
@@ -105,29 +81,4 @@ async fn save_and_view(fetched: Fetched, media_type: &'static str) -> Result<Too
         Ok(view::show(&path, media_type, fetched.body))
     });
     save.await?
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-        #[test]
-        fn the_parts_of_a_page_add_up_to_it(line in "[a取\n]{1,9}", length in 1..30_000_usize) {
-            let (page, mut joined) = (line.repeat(length), String::new());
-            while joined.len() < page.len() {
-                let part = part(&page, joined.len()).unwrap();
-                let (content, note) = part.split_once("\n[Bytes").unwrap_or((&part, ""));
-                joined.push_str(content);
-                let next = format!("offset={}.]", joined.len());
-                prop_assert!(content.len() <= PART_BYTES && (note.ends_with(&next) || joined == page));
-            }
-            prop_assert!(joined == page);
-        }
-    }
 }
