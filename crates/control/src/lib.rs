@@ -20,6 +20,7 @@ mod brokers;
 pub mod budgets;
 pub mod channels;
 pub mod chats;
+pub mod checkpoints;
 mod clock;
 pub mod connectors;
 pub mod console;
@@ -154,6 +155,7 @@ pub struct Control {
     desk: approvals::Desk,
     inboxes: inbox::Inboxes,
     chats: chats::Chats,
+    checkpoint_turns: tokio::sync::Semaphore,
     operations: operations::Operations,
     refusals: approvals::Refusals,
     notary: Arc<audit::BrokerNotary>,
@@ -215,6 +217,7 @@ impl Control {
             desk: approvals::Desk::new(edges.clone()),
             inboxes: inbox::Inboxes::new(edges.clone()),
             chats: chats::Chats::new(edges.clone()),
+            checkpoint_turns: tokio::sync::Semaphore::new(checkpoints::TURNS),
             operations: Default::default(),
             refusals: Default::default(),
             store,
@@ -245,6 +248,7 @@ impl Control {
         control.spawn_until_shutdown(control.clone().tend_inboxes());
         control.spawn_until_shutdown(control.clone().tend_objects());
         control.spawn_until_shutdown(control.clone().tend_backups());
+        control.spawn_until_shutdown(control.clone().tend_checkpoints());
         control.spawn_until_shutdown(control.clone().tend_search_index());
         control.spawn_until_shutdown(control.clone().tend_outbox());
         control.spawn_until_shutdown(control.clone().tend_telegram());

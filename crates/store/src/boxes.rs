@@ -163,6 +163,7 @@ impl Writer {
     pub async fn discard_boxes(&mut self, boxes: &[BoxRow], now: i64) -> Result<()> {
         for BoxRow { id, .. } in boxes {
             self.run("DELETE FROM boxes WHERE id = $1", &[id]).await?;
+            self.ask_for_tidying(id, now).await?;
             self.run("INSERT INTO discarded_boxes (id, discarded_at) VALUES ($1, $2)", &[id, &now]).await?;
         }
         Ok(())

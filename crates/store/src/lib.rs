@@ -16,6 +16,7 @@ mod briefings;
 mod brokers;
 mod budgets;
 pub mod chats;
+pub mod checkpoints;
 mod connectors;
 mod console;
 mod conversations;

@@ -34,6 +34,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("previews", include_str!("../migrations/0027_previews.sql")),
     ("images", include_str!("../migrations/0028_images.sql")),
     ("operations", include_str!("../migrations/0029_operations.sql")),
+    ("checkpoints", include_str!("../migrations/0030_checkpoints.sql")),
     ("shares", include_str!("../migrations/0031_shares.sql")),
 ];
 

@@ -42,6 +42,7 @@ pub const SEALED_COLUMNS: &[SealedColumn] = &[
     column!("telegram_bots", "sealed_token"),
     column!("push_devices", "sealed_key"),
     column!("push_devices", "sealed_subscription"),
+    column!("depots", "sealed_key"),
     column!("second_factors", "sealed_seed"),
     column!("identity_providers", "sealed_secret"),
     column!("identities", "sealed_refresh_token"),

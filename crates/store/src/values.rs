@@ -6,7 +6,7 @@ use rowhouse_contract::ids::{
     ProjectId, ProviderId, RuleId, ScheduleId, SecretId, SshKeyId, TeamId, TokenId, TriggerId, TurnId,
     UnattendedRunId,
 };
-use rowhouse_contract::ids::{ChatId, RoomId, ThreadId};
+use rowhouse_contract::ids::{ChatId, CheckpointId, DepotId, RoomId, ThreadId};
 use sqlx::any::AnyRow;
 use sqlx::query::Query;
 use sqlx::{Database, Encode, Row, Type};
@@ -138,6 +138,7 @@ stored_as! {
     SshKeyId, TriggerId, ImageId,
     PreviewId,
     ChatId, RoomId, ThreadId,
+    CheckpointId, DepotId,
     String, AgentId, BoxId, ConnectorId, ConversationId, MemberId, ModelCallId, ModelId, OrgId, ProviderId, TeamId, TokenId, TurnId,
     ApprovalId, AttachmentId, BudgetId, BundleId, ItemId, PolicyId, RuleId, SecretId,
     MembershipId, MemoryId, ParcelId, ProjectId

@@ -22,6 +22,7 @@ use super::format::{FORMAT, Head, Item, Manifest, Part, Stretch, Summary};
 use super::outlet::Outlet;
 use super::sealed::Sealed;
 use super::{BackupError, TREES_APART};
+use crate::checkpoints::NO_SWEEPING;
 use crate::key_rotation::ROTATING;
 use crate::peers::ask_broker_through;
 use crate::time::now;
@@ -66,11 +67,13 @@ impl Control {
 
     async fn put_everything(self: &Arc<Self>, sealed: &mut Sealed<'_>, row: &mut BackupRow) -> Result<()> {
         let _no_crossing = self.edges.lease(TREES_APART).await?;
+        let no_sweeping = self.edges.lease(NO_SWEEPING).await?;
         let homes = self.put_database(sealed).await?;
         row.homes = homes.len() as u64;
         self.note_progress(row).await;
         self.put_objects(sealed).await?;
         self.note_lost_objects(sealed).await?;
+        drop(no_sweeping);
 
         let mut noted = Instant::now();
         for id in homes {

@@ -1,17 +1,19 @@
-//! How one folder crosses from a tree into another.
+//! How one folder crosses from a tree into another, and how a home is replaced by a folder in it.
 //!
-//! No box has two trees, so it goes as an archive from one maintenance box to another. The copy thus shares no hard
+//! No box has two trees, so a folder goes as an archive between two maintenance boxes. The copy thus shares no hard
 //! link with what stays behind, and a link in it leads only to what is in its new tree.
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::folder_piece::Kind;
-use rowhouse_contract::proto::{Fault, FolderPiece, RemoveFolderRequest};
+use rowhouse_contract::proto::{Fault, FolderPiece, HomePiece, RemoveFolderRequest, SwapHomeRequest};
 use tokio::time::timeout;
 
-use super::maintenance::{HOME_TIME, feed};
+use super::maintenance::{HOME_TIME, feed, in_pieces};
 use super::{HeldBox, Progress};
 use crate::backups::BackupError;
 use crate::{Control, Error, Result};
@@ -32,12 +34,39 @@ impl Control {
         from: TreeFolder<'_>,
         to: TreeFolder<'_>,
     ) -> Result<()> {
+        self.fill_folder(to, self.pack(from.tree, Some(from.path.to_owned()))).await.map_err(of_a_folder)
+    }
+
+    /// Unpacks an archive into a new folder at the top of a home, for [`Self::swap_home`]. It changes nothing else.
+    pub(crate) async fn stage_home(
+        self: &Arc<Self>,
+        home: &BoxId,
+        stage: &str,
+        archive: BoxStream<'_, Result<Bytes>>,
+    ) -> Result<()> {
+        self.fill_folder(TreeFolder { tree: home, path: &format!("{stage}/filled/files") }, archive).await
+    }
+
+    /// Replaces all that the home holds with what was staged. If it fails, it must be called again before any other use
+    /// of the home.
+    pub(crate) async fn swap_home(self: &Arc<Self>, home: &BoxId, stage: &str) -> Result<()> {
+        let held = self.open_tree(home).await?;
+        let (mut client, _hang_up) = held.maintenance().await?;
+        let request = held.guest.request(SwapHomeRequest { stage: stage.to_owned() });
+        let answer = timeout(HOME_TIME, client.swap_home(request)).await;
+        held.explained(answer.map_err(|_| BackupError::HomeTooSlow)?).await.map(drop)
+    }
+
+    async fn fill_folder(
+        self: &Arc<Self>,
+        to: TreeFolder<'_>,
+        archive: BoxStream<'_, Result<Bytes>>,
+    ) -> Result<()> {
         let held = self.open_tree(to.tree).await?;
         let (mut client, _hang_up) = held.maintenance().await?;
-        let archive = self.pack(from.tree, Some(from.path.to_owned()));
         // No maintenance box is stopped for the disk that it fills.
-        let archive =
-            archive.map(|piece| self.check_reserve(0).and(piece).map(|piece| Kind::Piece(piece.into())));
+        let archive = archive.map(|piece| self.check_reserve(0).and(piece)).map_ok(in_pieces).try_flatten();
+        let archive = archive.map_ok(|HomePiece { piece }| Kind::Piece(piece));
         // An archive that is not whole ends with an error, so the last of these is then never sent.
         let [first, last] =
             [Kind::Folder(to.path.to_owned()), Kind::IsWhole(true)].map(|kind| stream::iter([Ok(kind)]));
@@ -45,7 +74,7 @@ impl Control {
         let (feeding, queue) = feed(pieces.boxed());
         let call = async { held.explained(client.fill_folder(held.guest.request(queue)).await).await };
         let both = timeout(HOME_TIME, async { tokio::try_join!(feeding, call) }).await;
-        both.unwrap_or(Err(BackupError::HomeTooSlow.into())).map(drop).map_err(of_a_folder)
+        both.unwrap_or(Err(BackupError::HomeTooSlow.into())).map(drop)
     }
 
     /// It goes in one step, with all that a copy which was cut off has left. It need not be there.

@@ -90,6 +90,7 @@ impl Control {
         spec: BoxSpec,
         progress: Progress,
     ) -> Result<HeldBox> {
+        Box::pin(self.await_restored(id, &progress)).await?;
         let mut unmade = Vec::new();
         for home in std::iter::once(id).chain(tree) {
             Box::pin(self.await_filled(home, &progress)).await?;
@@ -107,6 +108,7 @@ impl Control {
             ..spec
         };
         let held = self.hold_as_specified(id, spec, progress).await?;
+        Box::pin(self.note_start_for_checkpoints(id)).await?;
         for home in unmade {
             // The next hold tries again. A member must get at their files even when the disk is full.
             Box::pin(self.note_home(home, true)).await.unwrap_or_else(|error| error.log());

@@ -44,11 +44,18 @@ impl Control {
     /// The home as a tar archive. Its own box may run meanwhile. If the archive is not all of the home, the stream ends
     /// with an error; after [`BackupError::LeftOut`] it is well formed all the same.
     pub(crate) fn pack_home(self: &Arc<Self>, id: &BoxId) -> BoxStream<'static, Result<Bytes>> {
-        self.pack(id, None)
+        let (control, id) = (self.clone(), id.clone());
+        Box::pin(async_stream::try_stream! {
+            let _no_restore = control.keep_from_restores(&id).await?;
+            let mut archive = control.pack(&id, None);
+            while let Some(piece) = archive.try_next().await? {
+                yield piece;
+            }
+        })
     }
 
-    /// The same, or only what is in one folder.
-    pub(super) fn pack(
+    /// The same, or only what is in one folder. The caller must know that no checkpoint is being restored there.
+    pub(crate) fn pack(
         self: &Arc<Self>,
         id: &BoxId,
         folder: Option<String>,
@@ -153,7 +160,7 @@ impl Control {
     }
 }
 
-fn in_pieces(bytes: Bytes) -> BoxStream<'static, Result<HomePiece>> {
+pub(super) fn in_pieces(bytes: Bytes) -> BoxStream<'static, Result<HomePiece>> {
     let pieces = bytes.chunks(CHUNK_BYTES).map(|piece| Ok(HomePiece { piece: piece.to_vec() }));
     stream::iter(pieces.collect::<Vec<_>>()).boxed()
 }

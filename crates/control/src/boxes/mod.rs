@@ -97,6 +97,8 @@ impl Control {
 
     /// Deletes boxes that have been discarded in the database. `tend_boxes` makes up for a failure.
     pub(crate) async fn delete_homes(&self, boxes: &[BoxRow]) {
+        // Their checkpoints' depots are due for tidying.
+        self.clock.wake_here();
         for row in boxes {
             if let Err(error) = self.delete_home(&row.id).await {
                 return tracing::warn!(%error, "a box is not deleted yet");

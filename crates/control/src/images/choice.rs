@@ -99,7 +99,11 @@ impl Control {
     }
 
     /// `None` for the backend's own default.
-    async fn image_of(&self, reader: &mut Reader, agent: Option<&AgentRow>) -> Result<Option<ImageRow>> {
+    pub(crate) async fn image_of(
+        &self,
+        reader: &mut Reader,
+        agent: Option<&AgentRow>,
+    ) -> Result<Option<ImageRow>> {
         let (image, if_missing) = match agent.and_then(|agent| agent.image.as_ref()) {
             Some(name) => (reader.image(name).await?, ImageError::Unknown(name.clone())),
             None if self.wanted_default().await?.is_none() => return Ok(None),

@@ -25,9 +25,11 @@ use crate::words::words;
 use crate::{Control, Error, Page, PageRequest, Result, audit, fields};
 
 words! {
-    /// `disk_mib` is for each box. `conversation_days` counts from a conversation's last event.
+    /// `disk_mib` and `checkpoint_mib` are for each box, and without the second it is four times the first.
+    /// `conversation_days` counts from a conversation's last event.
     pub enum QuotaName {
         DiskMib = "disk_mib",
+        CheckpointMib = "checkpoint_mib",
         TurnsPerHour = "turns_per_hour",
         RequestsPerMinute = "requests_per_minute",
         ConversationDays = "conversation_days",
@@ -36,12 +38,18 @@ words! {
 }
 
 impl QuotaName {
-    const ALL: [Self; 5] =
-        [Self::DiskMib, Self::TurnsPerHour, Self::RequestsPerMinute, Self::ConversationDays, Self::AuditDays];
+    const ALL: [Self; 6] = [
+        Self::DiskMib,
+        Self::CheckpointMib,
+        Self::TurnsPerHour,
+        Self::RequestsPerMinute,
+        Self::ConversationDays,
+        Self::AuditDays,
+    ];
 
     fn amounts(self) -> RangeInclusive<u32> {
         match self {
-            Self::DiskMib => 1..=1 << 30,
+            Self::DiskMib | Self::CheckpointMib => 1..=1 << 30,
             Self::TurnsPerHour => 1..=1_000_000,
             // With fewer, the web app would not load.
             Self::RequestsPerMinute => 60..=1_000_000,

@@ -44,7 +44,8 @@ const NEEDS: [(Use, Need, &str); 8] = [
     (Use::Reads, Need::AnyOf(&[Box, Read]), "previews previews/{preview} previews/{preview}/log
          agents/{agent}/hibernate agents/{agent}/screen agents/{agent}/screen/picture
          operations operations/{operation} operations/{operation}/events
-         agents/{agent}/file agents/{agent}/files rooms/{room}/file rooms/{room}/files rooms/{room}/repositories
+         agents/{agent}/file agents/{agent}/files checkpoints checkpoints/status
+         rooms/{room}/file rooms/{room}/files rooms/{room}/repositories
          rooms/{room}/threads/{thread}/diff workbench/terminals"),
     (
         Use::Changes,
@@ -52,6 +53,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
         "editor preview-tickets previews previews/{preview} previews/{preview}/restart previews/{preview}/stop
          agents/{agent}/attach agents/{agent}/exec agents/{agent}/file agents/{agent}/stop
          agents/{agent}/hibernate agents/{agent}/screen agents/{agent}/screen/socket
+         checkpoints checkpoints/timer checkpoints/{checkpoint} checkpoints/{checkpoint}/restore
          rooms/{room}/attach rooms/{room}/exec rooms/{room}/file
          operations/{operation}/cancel operations/{operation}/socket
          workbench/attach workbench/stop workbench/terminals/{terminal}",

@@ -10,6 +10,7 @@ mod boxes;
 mod briefing;
 mod budgets;
 mod chats;
+mod checkpoints;
 mod compaction;
 mod connectors;
 mod console;
@@ -78,6 +79,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     agents::routes(routes);
     images::routes(routes);
     boxes::routes(routes);
+    checkpoints::routes(routes);
     operations::routes(routes);
     console::routes(routes);
     quotas::routes(routes);

@@ -5,6 +5,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::api::Api;
+use super::checkpoints;
 use super::input::Confirmation;
 use super::output::{Printer, cell, remark};
 
@@ -28,7 +29,7 @@ pub(crate) enum Command {
     Stop(Chosen),
     /// Stop your box and start it again, with its agent's present limits
     Restart(Chosen),
-    /// Delete all files in your box. Conversations, memory and rooms stay
+    /// Delete all files in your box. Conversations, memory, rooms and checkpoints stay
     Reset {
         #[command(flatten)]
         chosen: Chosen,
@@ -38,6 +39,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         confirmation: Confirmation,
     },
+    #[command(flatten)]
+    Checkpoints(checkpoints::Command),
 }
 
 #[derive(Args)]
@@ -100,6 +103,7 @@ impl Command {
             Self::Restart(chosen) => {
                 act(api, out, "restart", "Restarted", chosen.ids(api, true).await?).await
             }
+            Self::Checkpoints(command) => command.run(api, out).await,
             Self::Reset { chosen, system, confirmation } => {
                 let (action, files) = if system {
                     ("reset_system", "all changes outside the home")

@@ -13,6 +13,7 @@ mod boxes;
 mod briefing;
 mod budgets;
 mod chat;
+mod checkpoints;
 mod connection;
 mod connectors;
 mod conversations;
@@ -133,7 +134,7 @@ pub(crate) enum SignedIn {
     /// Read, change and share what your agents remember
     #[command(subcommand)]
     Memory(memory::Command),
-    /// List, stop, restart and reset boxes
+    /// List, stop, restart and reset boxes, and save and restore their files
     #[command(subcommand)]
     Box(boxes::Command),
     /// Follow and cancel slow work, such as a checkpoint or the build of an image

@@ -55,6 +55,8 @@ pub(crate) struct Key {
 enum Name {
     /// The size of each box's home
     DiskMib,
+    /// What each box's checkpoints take together. Without it, four times disk_mib
+    CheckpointMib,
     /// For each member
     TurnsPerHour,
     /// For each member

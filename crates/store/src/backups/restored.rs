@@ -42,6 +42,7 @@ pub async fn unreadable_values(folder: &Path, key_prefixes: &[String]) -> Result
             None if has("connector_id") => {
                 "(SELECT name FROM connectors WHERE id = t.connector_id)".to_owned()
             }
+            None if has("box_id") => "(SELECT member FROM boxes WHERE id = t.box_id)".to_owned(),
             None => "NULL".to_owned(),
         };
         let of_row = |field: &str| match (has(field), has("scope_id"), has("member_id")) {

@@ -11,6 +11,7 @@ mod tests;
 mod transfer;
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -131,13 +132,15 @@ impl Objects {
 
     pub async fn get(&self, owner: &Owner, hash: &Hash) -> Result<Content> {
         let key = owner.key(hash);
-        let found = self.store.get(&key).await.map_err(|error| match error {
-            object_store::Error::NotFound { .. } => Error::NotFound,
-            other => unavailable(other),
-        })?;
+        let found = self.store.get(&key).await.map_err(unreadable)?;
         let size = found.meta.size;
         let pieces = transfer::checked(found.into_stream().map_err(unavailable).boxed(), key, *hash, size)?;
         Ok(Content { size, pieces })
+    }
+
+    /// No hash covers a part, so the caller must check it. It is shorter than `range` if the object ends within that.
+    pub async fn get_part(&self, owner: &Owner, hash: &Hash, range: Range<u64>) -> Result<Bytes> {
+        self.store.get_range(&owner.key(hash), range).await.map_err(unreadable)
     }
 
     pub async fn has(&self, owner: &Owner, hash: &Hash) -> Result<bool> {
@@ -216,6 +219,13 @@ fn or_gone(outcome: object_store::Result<()>) -> Result<()> {
     match outcome {
         Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
         Err(error) => Err(unavailable(error)),
+    }
+}
+
+fn unreadable(error: object_store::Error) -> Error {
+    match error {
+        object_store::Error::NotFound { .. } => Error::NotFound,
+        other => unavailable(other),
     }
 }
 

@@ -4,14 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use object_store::path::Path as Key;
-use rowhouse_contract::ids::{BoxId, MemberId, OrgId, TeamId};
+use rowhouse_contract::ids::{BoxId, DepotId, MemberId, OrgId, TeamId};
 use sha2::{Digest, Sha256};
 
 #[derive(Debug, thiserror::Error)]
 #[error("not {0}")]
 pub struct InvalidName(&'static str);
 
-/// A member, a team or an org; or a box, whose home waits to be filled after a restore.
+/// A member, a team, an org or a depot of checkpoints; or a box, whose home waits to be filled after a restore.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner(String);
 
@@ -51,7 +51,7 @@ macro_rules! owners {
         }
     };
 }
-owners!(MemberId, TeamId, OrgId, BoxId);
+owners!(MemberId, TeamId, OrgId, DepotId, BoxId);
 
 impl Hash {
     pub fn of(bytes: &[u8]) -> Self {

@@ -35,6 +35,9 @@ fn remedy(table: &str) -> Option<&str> {
         "identities" => "Sign-ins at the identity provider (each member signs in again)",
         "telegram_bots" => "The Telegram bot's token (`rowhouse telegram set`)",
         "push_devices" => "Push notifications (each member turns them off and on again)",
+        "depots" => {
+            "Checkpoints (to make new ones, delete all of a box's with `rowhouse box checkpoints remove`)"
+        }
         "connector_attempts" => return None,
         other => other,
     })

@@ -27,6 +27,12 @@ const kinds: Record<Name, { label: string; unit: string; least: number; say: (am
     least: 1,
     say: (mib) => `${formatBytes(mib * 2 ** 20)} for each box`,
   },
+  checkpoint_mib: {
+    label: "Checkpoints",
+    unit: "MiB",
+    least: 1,
+    say: (mib) => `${formatBytes(mib * 2 ** 20)} for each box`,
+  },
   turns_per_hour: {
     label: "Turns",
     unit: "Turns an hour",
