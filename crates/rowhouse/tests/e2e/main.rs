@@ -27,6 +27,7 @@ mod harnesses;
 mod hibernation;
 mod history;
 mod hostile;
+mod images;
 mod inbox;
 mod kubernetes;
 mod ledger;

@@ -36,6 +36,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
     let (none, password) = (|| Value::Null, "a long password");
     let provider = json!({ "name": "spare", "api": "openai", "url": model_url, "models": ["spare"] });
     let chat = json!({ "model": "assistant", "messages": [{ "role": "user", "content": "hello" }] });
+    let model_host = model_url.split('/').nth(2).unwrap();
     let secret = format!("{PLANTED}-sweep");
     let servers = r#"{"mcpServers": {"imported": {"command": "true"}}}"#;
     vec![
@@ -115,6 +116,11 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("list_models", Team, "", none()),
         ("set_default_model", Owner, "", json!({ "model": model_id })),
         ("list_agents", Team, "", none()),
+        ("get_image_support", Admin, "", none()),
+        ("list_images", Admin, "", none()),
+        ("add_image", Operator, "", json!({ "name": "pulled", "source": format!("{model_host}/box") })),
+        ("upload_image", Operator, "", json!("no archive")),
+        ("remove_image", Operator, "", none()),
         ("list_harnesses", Team, "", none()),
         ("get_agent", Team, "", none()),
         ("change_agent", Admin, "", json!({ "description": "changed" })),

@@ -1,5 +1,6 @@
 //! What only the Docker backend does. The conformance suite has what it shares with the others.
 
+mod catalog;
 mod compose;
 mod confinement;
 mod engines;

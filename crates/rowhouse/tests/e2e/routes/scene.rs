@@ -109,6 +109,9 @@ impl Scene {
         let sso_rule = json!({ "kind": "group", "value": "staff" });
         let sso_rule = person("owner").post("/api/v1/sso/rules", sso_rule).await.ok();
 
+        let image = crate::images::Layer::new().file("bin/sh", "").bytes();
+        crate::images::upload(person("operator"), "spare", image).await;
+
         let recovery = person("operator").post("/api/v1/recovery-key/handover", json!({})).await.ok();
         let recovery_key = recovery["key"].as_str().unwrap();
 
@@ -198,6 +201,8 @@ impl Scene {
     pub(super) fn path_by_ids(&self, template: &str, operation: &str, access: Access) -> String {
         // The third changed Ada's team alone.
         let template = template.replace("{generation}", "3");
+        let template =
+            template.replace("{image}", if operation == "upload_image" { "sent" } else { "spare" });
         let mut path = template.replace("{name}", "SPARE").replace("{secret}", &self.trigger_secret);
         if access == Access::Holder {
             path = path.replace("{room}", "{own_room}").replace("{thread}", "{own_thread}");

@@ -10,6 +10,7 @@ import { Failure } from "../api/failure";
 import type { Agent } from "../api/types";
 import { BudgetNote } from "../budgets/BudgetNote";
 import { HarnessLine } from "../harnesses/HarnessLine";
+import { ImageLine } from "../images/ImageLine";
 import type { Project } from "../projects/queries";
 import { Empty } from "../ui/Empty";
 import { Select } from "../ui/Field";
@@ -82,6 +83,7 @@ export function NewConversation({ agents, agent, project, onChoose, approvals }:
             : agent.description || "Your agent runs commands and edits files in a box that is yours alone."}
         </p>
         <HarnessLine agent={agent} className="mt-2 text-xs wrap-anywhere text-muted" />
+<ImageLine agent={agent} className="mt-2 text-xs wrap-anywhere text-muted" />
       </div>
       <div className="mx-auto flex w-full max-w-2xl flex-col gap-3">
         {!project && agents.length > 1 && (

@@ -6,6 +6,7 @@ import { api } from "../api/client";
 import { modelsQuery } from "../api/queries";
 import type { Agent } from "../api/types";
 import { HarnessFields, harnessOf } from "../harnesses/HarnessFields";
+import { ImageFields, imageOf } from "../images/ImageFields";
 import { FormDialog } from "../ui/Dialog";
 import { Checkbox, FieldGroup, SelectField, TextAreaField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
@@ -20,6 +21,7 @@ function fieldsOf(entries: Entries, isNew: boolean) {
     persona: isNew ? entries.text("persona") || undefined : entries.text("persona"),
     model: entries.text("model") || null,
     ...harnessOf(entries),
+    ...imageOf(entries),
     tools: entries.list("tools"),
     step_limit: number("step_limit"),
     max_output_tokens: entries.number("max_output_tokens"),
@@ -96,6 +98,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
           ))}
       </SelectField>
       <HarnessFields agent={agent} />
+      <ImageFields agent={agent} />
       <FieldGroup label="Tools">
         <div className="flex flex-wrap gap-x-6">
           {CORE_TOOLS.map((tool) => (
@@ -116,7 +119,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
         <TextField label="CPUs" step="any" {...numeric("cpus")} />
         <TextField label="Processes" {...numeric("max_processes")} />
       </div>
-      <p className="text-xs text-muted">New limits apply the next time that a box starts.</p>
+      <p className="text-xs text-muted">New limits and a new image apply the next time that a box starts.</p>
       <IdleFields agent={agent} />
     </FormDialog>
   );

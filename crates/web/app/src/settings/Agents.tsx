@@ -9,6 +9,7 @@ import { api } from "../api/client";
 import { agentsQuery, modelsQuery } from "../api/queries";
 import type { Agent, Model } from "../api/types";
 import { HarnessLine } from "../harnesses/HarnessLine";
+import { ImageLine } from "../images/ImageLine";
 import { accessBadge, AgentAccessDialog, agentAccessQuery } from "../orgs/agentAccess";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
@@ -84,6 +85,7 @@ function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
       <p>{agent.description}</p>
       <p>{facts.join(" · ")}</p>
       <HarnessLine agent={agent} />
+<ImageLine agent={agent} />
     </>
   );
   return (
