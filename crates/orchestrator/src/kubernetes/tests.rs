@@ -28,6 +28,8 @@ fn pod(id: &BoxId, maintains: Option<&BoxId>, tree: &BoxId, is_anchored: bool) -
         maintains: maintains.cloned(),
         needs_home: false,
         rooms: Some(Tree { id: tree.clone(), is_needed: false }),
+        image: None,
+        root: false,
     };
     let manifest = if maintains.is_some() { Manifests::maintenance_pod } else { Manifests::box_pod };
     json!(manifest(&manifests(!is_anchored), &spec, is_anchored.then_some(tree), &RunId::random(), [].into()))
