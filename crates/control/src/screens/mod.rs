@@ -124,12 +124,18 @@ impl Control {
         Ok(Screen { state: phase, taken_over: state.taken_over, viewers: state.viewers, remedy })
     }
 
-    async fn how_to_get_a_desktop(&self, _own: &OwnBox) -> Result<String> {
-        let install = format!("`apt-get install {PACKAGES}`");
-        Ok(if self.backend_traits().await?.unpacks_images {
-            format!("Have the operator install TigerVNC and Openbox on the host: {install}.")
+    async fn how_to_get_a_desktop(&self, own: &OwnBox) -> Result<String> {
+        let (agent, install) = (own.agent(), format!("apt-get install {PACKAGES}"));
+        let has_image = self.image_of(&mut self.store.read(), Some(agent)).await?.is_some();
+        Ok(if agent.root {
+            format!("You are root in it, so run this in its terminal: `apt-get update && {install}`.")
+        } else if !self.backend_traits().await?.unpacks_images {
+            format!("Have the operator add TigerVNC and Openbox to its image: `{install}`.")
+        } else if has_image {
+            "Have the operator make an image with one, by `rowhouse image build`, and an admin give that to the agent."
+                .to_owned()
         } else {
-            format!("Have the operator add TigerVNC and Openbox to the box's image: {install}.")
+            format!("Have the operator install TigerVNC and Openbox on the host: `{install}`.")
         })
     }
 }

@@ -121,7 +121,10 @@ pub(super) async fn scroll(page: &Page<'_>, point: Option<Point>, direction: &st
         "bottom" => (0.0, ALL_THE_WAY),
         "top" => (0.0, -ALL_THE_WAY),
         _ => {
-            return Err(Trouble::new("`text` is no direction.", "Give down, up, right, left, bottom or top."));
+            return Err(Trouble::new(
+                "`text` is no direction.",
+                "Give down, up, right, left, bottom or top.",
+            ));
         }
     };
     let metrics = page.ask("Page.getLayoutMetrics", json!({})).await?;
