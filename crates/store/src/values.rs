@@ -139,6 +139,7 @@ stored_as! {
     PreviewId,
     ChatId, RoomId, ThreadId,
     CheckpointId, DepotId,
+    rowhouse_contract::ids::ShareId,
     String, AgentId, BoxId, ConnectorId, ConversationId, MemberId, ModelCallId, ModelId, OrgId, ProviderId, TeamId, TokenId, TurnId,
     ApprovalId, AttachmentId, BudgetId, BundleId, ItemId, PolicyId, RuleId, SecretId,
     MembershipId, MemoryId, ParcelId, ProjectId

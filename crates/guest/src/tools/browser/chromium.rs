@@ -88,7 +88,7 @@ pub(super) struct Chromium {
 }
 
 pub(super) fn program(launcher: &Launcher) -> Result<&'static str, Fault> {
-    PROGRAMS.into_iter().find(|program| launcher.has(program)).ok_or_else(|| {
+    PROGRAMS.into_iter().find(|program| launcher.command(program).is_ok()).ok_or_else(|| {
         Fault::new(
             "This box has no Chromium.",
             "Use `web_fetch`. An admin can give the agent an image with a browser: `rowhouse image build` makes one.",
