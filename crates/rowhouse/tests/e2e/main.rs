@@ -6,6 +6,7 @@ mod accounts;
 mod attachments;
 mod backups;
 mod brokers;
+mod browser;
 mod chats;
 mod cli;
 mod clients;

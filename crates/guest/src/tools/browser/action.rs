@@ -4,7 +4,11 @@ use reqwest::Url;
 use rowhouse_contract::proto::Fault;
 use rustix::fs::OFlags;
 
-use super::keys::Key;
+use super::element;
+use super::keys::{self, Key};
+use super::page::Page;
+use super::trouble::Outcome;
+use super::views::Views;
 use crate::files::{self, Home};
 use crate::tools::Call;
 
@@ -85,6 +89,28 @@ impl<'a> Action<'a> {
                 ));
             }
         })
+    }
+}
+
+impl Act<'_> {
+    pub(super) async fn apply(&self, page: &Page<'_>, views: &Views) -> Outcome {
+        match *self {
+            Self::Click { on, times, .. } => views.find(page, on)?.click(times).await,
+            Self::Scroll { over: "", direction } => element::scroll(page, None, direction).await,
+            Self::Hover(on) | Self::Scroll { over: on, direction: "" } => {
+                views.find(page, on)?.hover().await.map(drop)
+            }
+            Self::Scroll { over, direction } => {
+                let point = views.find(page, over)?.hover().await?;
+                element::scroll(page, Some(point), direction).await
+            }
+            Self::Type { into: "", text } => keys::write(page, text).await,
+            Self::Type { into, text } => views.find(page, into)?.fill(text).await,
+            Self::Press(ref key) => key.press(page).await,
+            Self::Upload { to, ref files } => views.find(page, to)?.attach(files).await,
+            Self::Back => page.go_back().await,
+            Self::Answer { accept, text } => page.answer_dialog(accept, text).await,
+        }
     }
 }
 

@@ -11,10 +11,10 @@ use tokio::time::{Instant, sleep};
 use super::action::{Act, Action};
 use super::chromium::Chromium;
 use super::page::Page;
+use super::report;
 use super::tabs::{self, Tabs};
 use super::trouble::{Outcome, Trouble};
 use super::views::{Sight, Views};
-use super::{element, keys, report};
 use crate::files::{self, Replacement};
 use crate::tools::{Call, add_note, failure, success, view};
 
@@ -48,21 +48,7 @@ impl<'a> Errand<'a> {
         let (chromium, user) = (self.chromium, self.user());
         match action {
             Action::Go { url, saves, in_new_tab } => self.go(&url, saves, in_new_tab).await,
-            Action::Act(act) => {
-                let (page, before) = (self.page()?, self.before());
-                if !matches!(act, Act::Answer { .. }) {
-                    page.check()?;
-                }
-                page.begin();
-                let done = self.act(&page, &act).await;
-                let mut output = self
-                    .follow(&page, before, done, matches!(act, Act::Click { downloads: true, .. }))
-                    .await?;
-                if !matches!(act, Act::Upload { .. }) && page.state(|tab| tab.file_field.is_some()) {
-                    add_note(&mut output.text, "That asks for a file. Use `upload` with the same `ref`.");
-                }
-                Ok(output)
-            }
+            Action::Act(act) => self.act(&act).await,
             Action::Snapshot { only } => {
                 let page = self.any_page().await?;
                 let sight = self.look(&page).await?;
@@ -111,24 +97,21 @@ impl<'a> Errand<'a> {
         Ok(output)
     }
 
-    async fn act(&self, page: &Page<'_>, act: &Act<'_>) -> Outcome {
-        match *act {
-            Act::Click { on, times, .. } => self.views.find(page, on)?.click(times).await,
-            Act::Scroll { over: "", direction } => element::scroll(page, None, direction).await,
-            Act::Hover(on) | Act::Scroll { over: on, direction: "" } => {
-                self.views.find(page, on)?.hover().await.map(drop)
-            }
-            Act::Scroll { over, direction } => {
-                let point = self.views.find(page, over)?.hover().await?;
-                element::scroll(page, Some(point), direction).await
-            }
-            Act::Type { into: "", text } => keys::write(page, text).await,
-            Act::Type { into, text } => self.views.find(page, into)?.fill(text).await,
-            Act::Press(ref key) => key.press(page).await,
-            Act::Upload { to, ref files } => self.views.find(page, to)?.attach(files).await,
-            Act::Back => page.go_back().await,
-            Act::Answer { accept, text } => page.answer_dialog(accept, text).await,
+    async fn act(&mut self, act: &Act<'_>) -> Outcome<ToolOutput> {
+        let (page, before) = (self.page()?, self.before());
+        if !matches!(act, Act::Answer { .. }) {
+            page.check()?;
         }
+        let subject = self.views.explain(&page, self.call.arguments.text("ref").trim());
+        page.begin();
+        let done = act.apply(&page, self.views).await;
+        let downloads = matches!(act, Act::Click { downloads: true, .. });
+        let mut output = self.follow(&page, before, done, downloads).await?;
+        output.text.insert_str(0, &subject.unwrap_or_default());
+        if !matches!(act, Act::Upload { .. }) && page.state(|tab| tab.file_field.is_some()) {
+            add_note(&mut output.text, "That asks for a file. Use `upload` with the same `ref`.");
+        }
+        Ok(output)
     }
 
     /// Waits for what an action set off, which may be in another tab, and says what came of it.

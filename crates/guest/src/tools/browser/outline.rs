@@ -224,7 +224,8 @@ fn options(menu: &Node, place: Place<'_>) -> String {
     format!(" options:{}", names.concat())
 }
 
-fn named(name: &str) -> String {
+/// In quotes after a space, unless it is empty.
+pub(super) fn named(name: &str) -> String {
     match name.trim() {
         "" => String::new(),
         name => format!(" {}", quote(text::head(name, NAME_BYTES))),

@@ -54,6 +54,14 @@ impl Views {
         Ok(Sight { heading, lines, before })
     }
 
+    /// A line that says what a reference stands for, for whoever reads the conversation.
+    pub(super) fn explain(&self, page: &Page<'_>, reference: &str) -> Option<String> {
+        let (node, view) = (self.find(page, reference).ok()?.node, self.by_tab.get(&page.number)?);
+        let (name, _) = view.outline.controls.iter().find(|(_, control)| *control == node)?;
+        let says_more = !name.is_empty() && name != reference;
+        says_more.then(|| format!("[{reference} is {}.]\n", outline::named(name).trim_start()))
+    }
+
     /// `name` is a reference, or else the whole name of one control, or else one whole piece of text.
     pub(super) fn find<'a>(&self, page: &'a Page<'a>, name: &'a str) -> Outcome<Element<'a>> {
         let unknown = || {

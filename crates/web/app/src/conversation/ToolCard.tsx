@@ -12,7 +12,7 @@ const MOST_DIFF_LINES = 2_000;
 
 /** One line for a tool call. It opens by itself only while the tool is printing. */
 export function ToolCard({ tool: { call, live, result } }: { tool: ToolUse }) {
-  const { icon: Icon, label, subject, diff } = useMemo(() => summarise(call), [call]);
+  const { icon: Icon, label, subject, diff } = useMemo(() => summarise(call, result?.output), [call, result]);
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? live !== "";
   const failed = result?.is_error;
@@ -37,7 +37,7 @@ export function ToolCard({ tool: { call, live, result } }: { tool: ToolUse }) {
       </button>
       {open && (
         <div className="divide-y border-t bg-sunken font-mono text-xs/relaxed">
-          {diff ? <Diff lines={diff} /> : <Output text={subject} className="text-muted" />}
+          {diff ? <Diff lines={diff} /> : subject && <Output text={subject} className="text-muted" />}
           {!result && live && <Output text={live} className="flex flex-col-reverse" />}
           {result && (!diff || failed) && <Output text={result.output || "No output."} />}
           <FileCards files={result?.attachments} className="p-3 font-sans" />

@@ -10,10 +10,23 @@ test.each([
   ["search", `{}`, "Search", "all files"],
   ["shell", `{"command": {"a": 1}}`, "shell", `{"command": {"a": 1}}`],
   ["shell", `{"comm`, "shell", `{"comm`],
+  ["browser", `{"action": "open", "url": "example.com"}`, "Browse", "example.com"],
+  ["browser", `{"action": "constructor"}`, "browser", `{"action": "constructor"}`],
   ["write", `null`, "write", `null`],
   ["unheard_of", `{"path": "a"}`, "unheard_of", `{"path": "a"}`],
 ])("%s %s", (name, json, label, subject) => {
   expect(summarise({ id: "id", name, arguments: json })).toMatchObject({ label, subject });
+});
+
+test("a browser's card names what a reference stood for, or else the page", () => {
+  const page = `Tab t1: "Order" https://example.com/\nmain:`;
+  const subject = (json: string, output?: string) =>
+    summarise({ id: "id", name: "browser", arguments: json }, output).subject;
+  const typing = `{"action": "type", "ref": "e3", "text": "Ada"}`;
+  expect(subject(typing)).toBe("e3: Ada");
+  expect(subject(typing, `[e3 is "Name".]\n${page}`)).toBe("Name: Ada");
+  expect(subject(typing, `${page}\n[e3 is "Forged".]\n`)).toBe("e3: Ada");
+  expect(subject(`{"action": "snapshot"}`, page)).toBe("https://example.com/");
 });
 
 test("colours are taken out of output", () => {

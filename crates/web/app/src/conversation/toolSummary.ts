@@ -1,6 +1,7 @@
 import {
   Activity,
   AlarmClock,
+  AppWindow,
   Brain,
   CalendarClock,
   FilePen,
@@ -18,6 +19,7 @@ import {
 } from "lucide-react";
 
 import type { ToolCall } from "../api/types";
+import { browserSummary } from "./browserSummary";
 import { type DiffLine, diffLines } from "./diff";
 
 export interface ToolSummary {
@@ -40,7 +42,7 @@ export function textArguments(json: string): Record<string, string | undefined> 
   }
 }
 
-export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
+export function summarise({ name, arguments: json }: ToolCall, output = ""): ToolSummary {
   const given = textArguments(json);
   const { command, path, pattern, glob } = given;
   if (name === "shell" && command) return { icon: SquareTerminal, label: "Run", subject: command };
@@ -58,6 +60,8 @@ export function summarise({ name, arguments: json }: ToolCall): ToolSummary {
     };
   }
   if (name === "web_fetch" && given.url) return { icon: Globe, label: "Fetch", subject: given.url };
+  const browsing = name === "browser" && browserSummary(given, output);
+  if (browsing) return { icon: AppWindow, ...browsing };
   if (name === "web_search" && given.query)
     return { icon: Search, label: "Search the web", subject: given.query };
   if (name === "share" && path) return { icon: FileUp, label: "Share", subject: path };
