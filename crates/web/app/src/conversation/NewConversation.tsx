@@ -83,7 +83,7 @@ export function NewConversation({ agents, agent, project, onChoose, approvals }:
             : agent.description || "Your agent runs commands and edits files in a box that is yours alone."}
         </p>
         <HarnessLine agent={agent} className="mt-2 text-xs wrap-anywhere text-muted" />
-<ImageLine agent={agent} className="mt-2 text-xs wrap-anywhere text-muted" />
+        <ImageLine agent={agent} className="mt-2 text-xs wrap-anywhere text-muted" />
       </div>
       <div className="mx-auto flex w-full max-w-2xl flex-col gap-3">
         {!project && agents.length > 1 && (

@@ -52,7 +52,9 @@ export function ImageDialog({ replaces, support, onBegun, onClose }: ImageDialog
     if (!file) return;
     sending.current = new AbortController();
     const url = `/api/v1/images/${encodeURIComponent(folded)}?source=${encodeURIComponent(file.name)}`;
-    const reply = await upload("PUT", url, file, sending.current.signal, setSent).finally(() => setSent(undefined));
+    const reply = await upload("PUT", url, file, sending.current.signal, setSent).finally(() =>
+      setSent(undefined),
+    );
     if (reply) onBegun((JSON.parse(reply) as Operation).id);
   }
 
@@ -63,7 +65,9 @@ export function ImageDialog({ replaces, support, onBegun, onClose }: ImageDialog
       onSubmit={from === "registry" ? pull : send}
       onClose={onClose}
     >
-      {support.unpacks_images && <Segments label="Source" options={SOURCES} value={from} onChange={setFrom} />}
+      {support.unpacks_images && (
+        <Segments label="Source" options={SOURCES} value={from} onChange={setFrom} />
+      )}
       <TextField
         label="Name"
         placeholder="debian"
@@ -91,8 +95,8 @@ export function ImageDialog({ replaces, support, onBegun, onClose }: ImageDialog
       )}
       {images.some((image) => image.name === folded) && (
         <Note tone="warning">
-          Boxes get the new image at their next start. They keep their homes, and if it differs they lose what was
-          installed as root.
+          Boxes get the new image at their next start. They keep their homes, and if it differs they lose what
+          was installed as root.
         </Note>
       )}
     </FormDialog>
@@ -119,9 +123,9 @@ function RegistryFields({ support, source }: { support: ImageSupport; source: st
       />
       {support.unpacks_images && (
         <Disclosure label="A private registry">
-            <TextField label="User" name="user" autoComplete="off" {...verbatim} />
-            <SecretField label="Password or token" name="password" hint="It is used once, and not stored." />
-            <Checkbox label="It may lead on to other hosts that are not public" name="private" />
+          <TextField label="User" name="user" autoComplete="off" {...verbatim} />
+          <SecretField label="Password or token" name="password" hint="It is used once, and not stored." />
+          <Checkbox label="It may lead on to other hosts that are not public" name="private" />
         </Disclosure>
       )}
     </>

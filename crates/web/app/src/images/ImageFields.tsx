@@ -24,7 +24,8 @@ export function ImageFields({ agent }: { agent?: Agent }) {
   const names = new Set([...images.map(({ name }) => name), ...(agent?.image ? [agent.image] : [])]);
   const mayHaveRoot = agent?.root === true || (support?.gives_root === true && Boolean(image || byDefault));
   const root = wantsRoot && mayHaveRoot;
-  const whyNot = support?.gives_root === false ? "Only the native backend gives root." : "Root needs an image.";
+  const whyNot =
+    support?.gives_root === false ? "Only the native backend gives root." : "Root needs an image.";
   return (
     <>
       <SelectField label="Image" name="image" value={image} onChange={({ target }) => setImage(target.value)}>
@@ -42,11 +43,15 @@ export function ImageFields({ agent }: { agent?: Agent }) {
           onChange={({ target }) => setWantsRoot(target.checked)}
         />
         <p className="text-xs/normal text-muted">
-          {mayHaveRoot ? "Packages can then be installed, and last. A box stays as closed as without." : whyNot}
+          {mayHaveRoot
+            ? "Packages can then be installed, and last. A box stays as closed as without."
+            : whyNot}
         </p>
       </div>
       {agent?.root && (!root || image !== (agent.image ?? "")) && (
-        <Note tone="warning">At its next start, each box loses what was installed as root. Its home stays.</Note>
+        <Note tone="warning">
+          At its next start, each box loses what was installed as root. Its home stays.
+        </Note>
       )}
     </>
   );

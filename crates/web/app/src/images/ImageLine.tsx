@@ -7,7 +7,11 @@ export function ImageLine({ agent, className }: { agent: Agent; className?: stri
   if (!image && !root && !changed) return null;
   return (
     <p className={className}>
-      {facts(`Image: ${image ?? "the default"}`, root && "with root", changed && `changed ${formatDate(changed)}`)}
+      {facts(
+        `Image: ${image ?? "the default"}`,
+        root && "with root",
+        changed && `changed ${formatDate(changed)}`,
+      )}
     </p>
   );
 }

@@ -28,7 +28,9 @@ export function Images() {
 
   const empty = (
     <Empty icon={Layers} title="No images yet">
-      {support?.unpacks_images ? "Boxes have this server’s own programs. " : "Boxes run on the default image. "}
+      {support?.unpacks_images
+        ? "Boxes have this server’s own programs. "
+        : "Boxes run on the default image. "}
       {operator ? "Add one, such as debian:13, and choose it for an agent." : "The operator can add one."}
     </Empty>
   );

@@ -85,7 +85,7 @@ function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
       <p>{agent.description}</p>
       <p>{facts.join(" · ")}</p>
       <HarnessLine agent={agent} />
-<ImageLine agent={agent} />
+      <ImageLine agent={agent} />
     </>
   );
   return (
