@@ -12,10 +12,12 @@ use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::folder_piece::Kind;
 use rowhouse_contract::proto::{Fault, FolderPiece, HomePiece, RemoveFolderRequest, SwapHomeRequest};
 use tokio::time::timeout;
+use tonic::Code;
 
 use super::maintenance::{HOME_TIME, feed, in_pieces};
 use super::{HeldBox, Progress};
 use crate::backups::BackupError;
+use crate::fields::guest_fault;
 use crate::{Control, Error, Result};
 
 #[derive(Clone, Copy)]
@@ -72,7 +74,17 @@ impl Control {
             [Kind::Folder(to.path.to_owned()), Kind::IsWhole(true)].map(|kind| stream::iter([Ok(kind)]));
         let pieces = first.chain(archive).chain(last).map_ok(|kind| FolderPiece { kind: Some(kind) });
         let (feeding, queue) = feed(pieces.boxed());
-        let call = async { held.explained(client.fill_folder(held.guest.request(queue)).await).await };
+        let call = async {
+            match client.fill_folder(held.guest.request(queue)).await {
+                Err(status)
+                    if status.code() == Code::ResourceExhausted
+                        && let Some(fault) = Fault::from_status(&status) =>
+                {
+                    Err(Error::DiskFull(guest_fault(fault)))
+                }
+                answer => held.explained(answer).await,
+            }
+        };
         let both = timeout(HOME_TIME, async { tokio::try_join!(feeding, call) }).await;
         both.unwrap_or(Err(BackupError::HomeTooSlow.into())).map(drop)
     }

@@ -10,6 +10,7 @@ pub enum CheckpointError {
     TooManyChunks,
     Damaged,
     KeyLost,
+    NoRoom,
     /// Holds the cause.
     PresentNotSaved(String),
     PresentLeftOut(u64),
@@ -38,6 +39,9 @@ impl CheckpointError {
             Self::KeyLost => of(Kind::Conflict, "checkpoint_key_lost",
                 "The box's checkpoints were made under a master key that this server does not have.",
                 "Ask the operator to restore the backup with its recovery key, or delete all of the box's checkpoints to start anew."),
+            Self::NoRoom => of(Kind::NoSpace, "no_room_to_restore",
+                "The disk has no room for the checkpoint beside the box's present files, which were left as they are.",
+                "Delete files, or make a checkpoint and empty the box with `rowhouse box reset`, and restore it again."),
             Self::PresentNotSaved(cause) => of(Kind::Conflict, "present_not_saved",
                 &format!("Nothing was restored, as the box's present files could not be saved first. {cause}"),
                 "Put that right, or restore without saving them, which loses them."),

@@ -194,7 +194,10 @@ impl Restore<'_> {
                 done += piece.len() as u64;
                 self.progress.bytes(done.min(total), Some(total));
             });
-            self.depot.control.stage_home(&home, &self.row.stage, counted.boxed()).await?;
+            match self.depot.control.stage_home(&home, &self.row.stage, counted.boxed()).await {
+                Err(Error::DiskFull(_)) => return Err(CheckpointError::NoRoom.into()),
+                staged => staged?,
+            }
         }
         Ok(())
     }

@@ -189,6 +189,10 @@ fn about_a_folder(what: &'static str) -> impl Fn(io::Error) -> Status {
             io::ErrorKind::AlreadyExists => {
                 ("Something is already where the folder is to go.", "Move it away in the workbench.")
             }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                let fault = Fault::new("The disk has no room for the files.", "Delete some, and try again.");
+                return fault.into_status(Code::ResourceExhausted);
+            }
             _ => return could_not(what)(error),
         };
         Fault::new(cause, remedy).into_status(Code::FailedPrecondition)

@@ -8,6 +8,7 @@ mod backups;
 mod brokers;
 mod browser;
 mod chats;
+mod checkpoints;
 mod cli;
 mod clients;
 mod conformance;

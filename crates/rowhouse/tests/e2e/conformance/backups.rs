@@ -6,14 +6,14 @@ use super::rig::{Backend, Rig};
 use crate::backups::{restore, with_passphrase};
 use crate::cli::run;
 
-const PLANT: &str = r#"set -e; b=busybox; $b mkdir -p odd/locked odd/empty; cd odd
+pub(crate) const PLANT: &str = r#"set -e; b=busybox; $b mkdir -p odd/locked odd/empty; cd odd
 echo plain >plain; $b ln plain hard; $b ln -s /etc/passwd link; $b mkfifo pipe; echo run >run; $b chmod 751 run
 echo name >"$(printf 'not utf-8 \377')"; $b head -c 4500000 /dev/urandom >large
 $b dd if=plain of=sparse bs=1 seek=3000000 2>/dev/null; $b touch -d '2001-02-03 04:05:06' plain
 echo closed >closed; echo inner >locked/inner; $b chmod 000 closed locked/inner locked"#;
 
 /// It leaves the modes as it finds them.
-const SURVEY: &str = r#"set -e; b=busybox; cd odd; $b stat -c '%N %a %F %h %Y' *; $b chmod 700 locked
+pub(crate) const SURVEY: &str = r#"set -e; b=busybox; cd odd; $b stat -c '%N %a %F %h %Y' *; $b chmod 700 locked
 $b stat -c '%n %a' locked/inner; $b chmod 400 closed locked/inner; $b cat closed locked/inner
 $b sha256sum plain large sparse not*; $b chmod 000 closed locked/inner locked"#;
 

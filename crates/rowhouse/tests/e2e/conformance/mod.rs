@@ -4,6 +4,7 @@
 //! cases of a group have turns at one installation.
 
 mod backups;
+mod checkpoints;
 mod egress;
 mod hibernation;
 mod images;
@@ -16,6 +17,7 @@ mod rig;
 mod rooms;
 mod terminals;
 
+pub(crate) use self::backups::{PLANT, SURVEY};
 use self::rig::{Backend, Rig};
 
 macro_rules! cases {
@@ -59,6 +61,7 @@ cases! {
         isolation::a_box_reaches_neither_the_host_nor_another_box,
         library::a_running_box_gets_its_skills_and_cannot_change_anothers,
         backups::a_home_comes_back_from_a_backup_as_it_was,
+        checkpoints::a_home_comes_back_from_a_checkpoint_as_it_was,
         egress::a_box_goes_out_only_where_it_may_and_never_holds_the_secret,
     }
     a_teams_boxes {

@@ -18,7 +18,7 @@ pub(crate) fn debian() -> Option<PathBuf> {
 }
 
 /// Busybox, with `text` in `/origin` and a few files to delete.
-fn small_image(text: &str) -> Option<Image> {
+pub(crate) fn small_image(text: &str) -> Option<Image> {
     needs_program("busybox").then(|| {
         let recipe =
             Recipe::busybox().file("/origin", text).file("/opt/old/inner", "").file("/opt/doomed", "");

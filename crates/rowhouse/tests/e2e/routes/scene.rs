@@ -115,6 +115,8 @@ impl Scene {
         let recovery = person("operator").post("/api/v1/recovery-key/handover", json!({})).await.ok();
         let recovery_key = recovery["key"].as_str().unwrap();
 
+        let checkpoint = crate::checkpoints::save(ada, PRIVATE).await;
+
         let id = |thing: &Value| thing["id"].as_str().unwrap().to_owned();
         let ids = vec![
             ("agent", id(&first("agents").await)),
@@ -123,6 +125,7 @@ impl Scene {
             ("box", id(&boxes["items"][0])),
             ("budget", id(&budget)),
             ("bundle", id(&draft)),
+            ("checkpoint", id(&checkpoint)),
             ("client", id(&mcp_client)),
             ("connector", id(&connector)),
             ("conversation", conversation),

@@ -108,6 +108,10 @@ impl Sweep {
             200 if operation.id.starts_with("stream_") => String::new(),
             _ => readable(&response.bytes().await.unwrap()),
         };
+        // Or the next row would find the box busy.
+        if status == 202 && operation.id.ends_with("_checkpoint") {
+            self.scene.person(name).await_operation(&serde_json::from_str(&text).unwrap()).await;
+        }
         self.inspect(name, call, &text);
         (status, text)
     }
@@ -229,6 +233,7 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
     for kind in [
         "export_own_data",
         "list_chat_messages",
+        "list_checkpoints",
         "list_events",
         "list_files",
         "download_attachment",

@@ -1,5 +1,5 @@
 import { clsx } from "clsx";
-import { FolderOpen, Monitor, MonitorPlay, SquareTerminal, X } from "lucide-react";
+import { FolderOpen, History, Monitor, MonitorPlay, SquareTerminal, X } from "lucide-react";
 import { lazy, Suspense, useEffect, useRef, useState } from "react";
 
 import { CurrentApprovals } from "../approvals/CurrentApprovals";
@@ -11,12 +11,16 @@ const Files = lazy(async () => ({ default: (await import("./Files")).OwnFiles })
 const Terminal = lazy(async () => ({ default: (await import("./Terminal")).Terminal }));
 const Screen = lazy(async () => ({ default: (await import("../screen/Screen")).Screen }));
 const Previews = lazy(async () => ({ default: (await import("../previews/Previews")).BoxPreviews }));
+const Checkpoints = lazy(async () => ({
+  default: (await import("../checkpoints/Checkpoints")).BoxCheckpoints,
+}));
 
 const views = [
   { value: "files", label: "Files", icon: FolderOpen, Content: Files },
   { value: "terminal", label: "Terminal", icon: SquareTerminal, Content: Terminal },
   { value: "screen", label: "Screen", icon: Monitor, Content: Screen },
   { value: "previews", label: "Previews", icon: MonitorPlay, Content: Previews },
+  { value: "checkpoints", label: "Checkpoints", icon: History, Content: Checkpoints },
 ] as const;
 
 export type BoxView = (typeof views)[number]["value"];
@@ -29,11 +33,14 @@ interface ViewChoice {
 
 export function BoxViewButtons({ view, onChange }: ViewChoice) {
   if (view) return null;
-  return views.map(({ value, label, icon }) => (
-    <Button key={value} tone="quiet" icon={icon} onClick={() => onChange(value)}>
-      <span className="max-sm:sr-only">{label}</span>
-    </Button>
-  ));
+  // Checkpoints are seldom needed, and a phone's bar has no room for them.
+  return views
+    .filter(({ value }) => value !== "checkpoints")
+    .map(({ value, label, icon }) => (
+      <Button key={value} tone="quiet" icon={icon} onClick={() => onChange(value)}>
+        <span className="max-sm:sr-only">{label}</span>
+      </Button>
+    ));
 }
 
 export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string }) {
@@ -59,8 +66,10 @@ export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string
       )}
     >
       <header className="flex h-14 shrink-0 items-center gap-3 px-3">
-        <Segments label="View" options={views} value={view} onChange={onChange} />
-        <p className="grow truncate text-right text-xs text-muted">Your box with {agent}</p>
+        <div className="flex min-w-0 overflow-x-auto [scrollbar-width:none]">
+          <Segments label="View" options={views} value={view} onChange={onChange} />
+        </div>
+        <p className="grow basis-0 truncate text-right text-xs text-muted">Your box with {agent}</p>
         <IconButton icon={X} label="Close panel" onClick={() => onChange(undefined)} />
       </header>
       {/* On a narrow screen the panel hides the conversation, and its cards with it. */}

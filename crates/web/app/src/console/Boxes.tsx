@@ -1,5 +1,5 @@
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
-import { Box, Eraser, Moon, RotateCw, Undo2 } from "lucide-react";
+import { Box, Eraser, History, Moon, RotateCw, Undo2 } from "lucide-react";
 import { useState } from "react";
 
 import { atLeast } from "../account/roles";
@@ -8,10 +8,11 @@ import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import { Failure } from "../api/failure";
 import type { BoxAction, BoxInfo } from "../api/types";
+import { Checkpoints } from "../checkpoints/Checkpoints";
 import { byCursor, PagedRows } from "../records/PagedRows";
 import { Row, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Dialog";
+import { Confirm, Dialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { Checkbox } from "../ui/Field";
 import { capitalise, plural } from "../ui/format";
@@ -37,7 +38,7 @@ const consequences: Record<BoxAction, string> = {
   stop: "All that runs there ends, a turn or a terminal too. Files stay.",
   restart: "All that runs there ends, and it starts with its agent’s present limits. Files stay.",
   reset_system: "All that was installed or changed outside the home is deleted for good. The home stays.",
-  reset: "Every file there is deleted for good. Conversations, memory and rooms stay.",
+  reset: "Every file there is deleted for good. Conversations, memory, rooms and checkpoints stay.",
 };
 
 const verbOf = (action: BoxAction) => (action === "reset_system" ? "Reset" : capitalise(action));
@@ -158,6 +159,8 @@ interface BoxRowProps {
 
 function BoxRow({ box, ask, isTicked, onTick }: BoxRowProps) {
   const name = titleOf(box);
+  const mayWorkThere = useMe().name === box.member || box.kind !== "own";
+  const [showsCheckpoints, setShowsCheckpoints] = useState(false);
   // It never runs, and its files go only with their rooms.
   if (box.kind === "rooms") return <Row title={name} badges={[diskBadge(box)]} detail={describeUse(box)} />;
   const running = box.state === "running";
@@ -179,6 +182,7 @@ function BoxRow({ box, ask, isTicked, onTick }: BoxRowProps) {
         actions={[
           running && { label: "Hibernate", icon: Moon, run: () => ask("hibernate", [box]) },
           !stopped && { label: "Restart", icon: RotateCw, run: () => ask("restart", [box]) },
+          mayWorkThere && { label: "Checkpoints", icon: History, run: () => setShowsCheckpoints(true) },
           box.has_overlay && {
             label: "Reset system",
             icon: Undo2,
@@ -188,6 +192,11 @@ function BoxRow({ box, ask, isTicked, onTick }: BoxRowProps) {
           { label: "Reset", icon: Eraser, destroys: true, run: () => ask("reset", [box]) },
         ]}
       />
+      {showsCheckpoints && (
+        <Dialog wide title={`Checkpoints of ${nameOf([box])}`} onClose={() => setShowsCheckpoints(false)}>
+          <Checkpoints which={{ box_id: box.id }} />
+        </Dialog>
+      )}
     </Row>
   );
 }
