@@ -37,7 +37,8 @@ pub(crate) fn everything() -> anyhow::Result<()> {
     run(&mut command("cargo", "fmt --all --check"))?;
     if machine::has("shellcheck") {
         run(command("shellcheck", "--external-sources").args(SCRIPTS.split(' ')))?;
-        run(command("sh", "-c").arg("shellcheck crates/control/src/rooms/scripts/*.sh"))?;
+        run(command("sh", "-c")
+            .arg("shellcheck crates/control/src/rooms/scripts/*.sh crates/control/src/images/build/*.sh"))?;
     } else {
         skipped.add("the shell linter", "install shellcheck")?;
     }

@@ -104,3 +104,6 @@ pub const HARNESS_TOOLS: [&str; 2] = ["todo", "subagent"];
 
 /// Stands between a connector's name and its tool's, in the name that a model is given. No other tool has it.
 pub const CONNECTOR_TOOL_SEPARATOR: &str = "__";
+
+/// What each sentence of a hold's progress says, if it is about the pull of an image.
+pub const PULLED_IMAGE: &str = "the image for your box";

@@ -92,6 +92,8 @@ impl Control {
             // A box that has been deleted since is nobody's any more.
             if let Some(from) = writer.find_box(&id).await? {
                 record_visit(&mut writer, &from, visit).await?;
+            } else if let Some(build) = writer.image_build(&id).await? {
+                audit_visit(&mut writer, &build, &visit).await?;
             }
         }
         writer.commit().await?;
@@ -100,15 +102,25 @@ impl Control {
     }
 }
 
-async fn record_visit(writer: &mut Writer, from: &BoxRow, visit: proto::Visit) -> Result<()> {
-    let proto::Visit { host, port, allowed, reason, secrets, count, at, .. } = visit;
+async fn audit_visit<'a>(
+    writer: &mut Writer,
+    from: impl Into<audit::Actor<'a>> + Copy,
+    visit: &proto::Visit,
+) -> Result<()> {
+    let proto::Visit { host, port, allowed, reason, secrets, count, .. } = visit;
     let target = if host.is_empty() { "other hosts".to_owned() } else { format!("{host}:{port}") };
-    let times = if count > 1 { format!(", {count} times") } else { String::new() };
-    let action = if allowed { "egress.allow" } else { "egress.deny" };
+    let times = if *count > 1 { format!(", {count} times") } else { String::new() };
+    let action = if *allowed { "egress.allow" } else { "egress.deny" };
     audit::record(writer, from, action, &target, &format!("{reason}{times}")).await?;
-    for secret in &secrets {
+    for secret in secrets {
         audit::record(writer, from, "secret.use", secret, &format!("sent to {target}{times}")).await?;
     }
+    Ok(())
+}
+
+async fn record_visit(writer: &mut Writer, from: &BoxRow, visit: proto::Visit) -> Result<()> {
+    audit_visit(writer, from, &visit).await?;
+    let proto::Visit { host, port, allowed, reason, secrets, count, at, .. } = visit;
     // Where a shared box went is in the audit log alone.
     let Some(member) = from.holder.member() else { return Ok(()) };
     let row = VisitRow {

@@ -35,3 +35,16 @@ CREATE TABLE operation_events (
     at           BIGINT NOT NULL,
     PRIMARY KEY (operation_id, seq)
 );
+
+-- The box in which an image is built, and where it may go. A row outlasts its box, whose last visits are audited late.
+CREATE TABLE image_builds (
+    -- It has its grant for as long as this is in `spare_image_files`.
+    box_id     TEXT NOT NULL PRIMARY KEY,
+    org_id     TEXT NOT NULL REFERENCES orgs (id) ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    -- Host patterns, with spaces between them.
+    hosts      TEXT NOT NULL,
+    -- They need not be public.
+    is_private BIGINT NOT NULL,
+    started_at BIGINT NOT NULL
+);

@@ -12,7 +12,7 @@ mod verification;
 use rowhouse_contract::ids::OrgId;
 use rowhouse_contract::proto::AuditRecord;
 use rowhouse_contract::text::head;
-use rowhouse_store::{BoxRow, MemberRow, Writer};
+use rowhouse_store::{BoxRow, ImageBuildRow, MemberRow, Writer};
 
 pub use self::export::ExportFormat;
 pub(crate) use self::export::inert;
@@ -61,6 +61,12 @@ impl<'a> From<&'a BoxRow> for Actor<'a> {
     fn from(from: &'a BoxRow) -> Self {
         let connector = from.connector.as_ref().map(|name| format!("/{name}")).unwrap_or_default();
         Self { org: &from.org_id, name: format!("{}/{}{connector}", from.member, from.agent) }
+    }
+}
+
+impl<'a> From<&'a ImageBuildRow> for Actor<'a> {
+    fn from(build: &'a ImageBuildRow) -> Self {
+        Self { org: &build.org_id, name: format!("(build {})", build.name) }
     }
 }
 

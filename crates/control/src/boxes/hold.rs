@@ -116,6 +116,12 @@ impl Control {
         Ok(held)
     }
 
+    /// One that nobody holds, so that it is in no list and has no row. The caller sees to it that its home is deleted.
+    pub(crate) async fn hold_scratch_box(self: &Arc<Self>, id: &BoxId, spec: BoxSpec) -> Result<HeldBox> {
+        let spec = BoxSpec { box_id: id.to_string(), public_key: self.guests.public_key(), ..spec };
+        self.hold_as_specified(id, spec, Progress::default()).await
+    }
+
     pub(super) async fn hold_as_specified(
         self: &Arc<Self>,
         id: &BoxId,

@@ -74,7 +74,7 @@ pub struct ProcessOutput {
 }
 
 /// The same, for whoever holds the box already.
-pub(super) struct Program {
+pub(crate) struct Program {
     outputs: Streaming<ExecOutput>,
     _hang_up: Option<HangUp>,
 }
@@ -157,7 +157,7 @@ impl HeldBox {
         Ok(ProcessOutput { program, held: self, _slot: slot })
     }
 
-    pub(super) async fn start_program(
+    pub(crate) async fn start_program(
         &self,
         start: ExecStart,
         inputs: impl Stream<Item = Input> + Send + 'static,
@@ -216,7 +216,7 @@ impl ProcessOutput {
 }
 
 impl Program {
-    pub(super) async fn next(&mut self, held: &HeldBox) -> Result<Output> {
+    pub(crate) async fn next(&mut self, held: &HeldBox) -> Result<Output> {
         // A guest that floods us is always ready, and must not keep the thread from other work.
         tokio::task::consume_budget().await;
         let output = held.explained(self.outputs.message().await).await?.and_then(|output| output.kind);

@@ -1,5 +1,6 @@
 //! Waiting for a box to start, which takes minutes if its image must first be downloaded.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{FutureExt, Stream, StreamExt, stream};
@@ -12,6 +13,7 @@ use tokio_stream::wrappers::WatchStream;
 use tonic::transport::Channel;
 use tonic::{Response, Status, Streaming};
 
+use super::pulls::PullWatch;
 use crate::{Control, Error, Result};
 
 /// How long a start that has said what it is doing may take. Every backend gives up before this.
@@ -35,17 +37,19 @@ pub fn steps<F: Future>(work: impl FnOnce(Progress) -> F) -> impl Stream<Item = 
 impl Control {
     /// The box is held for as long as the stream is kept.
     pub(super) async fn start_box(
-        &self,
+        self: &Arc<Self>,
         spec: &BoxSpec,
         progress: &Progress,
     ) -> Result<(RunningBox, Streaming<HoldUpdate>)> {
         let started = async {
+            let mut pull = PullWatch::default();
             // An orchestrator that dies during a start is asked again.
             loop {
                 let (first, mut updates) =
                     self.peers.ask_orchestrator(|client| open(client, spec.clone(), false)).await?;
                 let mut next = Some(first);
                 while let Some(update) = next {
+                    pull.hear(self, spec, &update);
                     match update {
                         Kind::Progress(sentence) => drop(progress.send_replace(sentence)),
                         Kind::Running(running) => return Ok((running, updates)),

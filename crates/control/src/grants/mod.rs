@@ -16,7 +16,7 @@ use rowhouse_contract::proto::{
 use rowhouse_store::BoxRow;
 use tonic::{Request, Response, Status};
 
-pub(crate) use box_settings::{SettingsCache, settings};
+pub(crate) use box_settings::{SettingsCache, host_ports, settings};
 pub use error::{Bar, GrantError};
 pub(crate) use ruling::{Cost, Ruling};
 pub(crate) use standing::Standing;
@@ -47,7 +47,11 @@ impl grants_server::Grants for GrantService {
 impl GrantService {
     /// A box gets nothing once its holder may no longer work.
     async fn grant(&self, box_id: &str) -> Result<Grant> {
-        let (row, mut reader) = (self.0.box_row(box_id).await?, self.0.store.read());
+        let row = match self.0.box_row(box_id).await {
+            Err(unknown @ Error::NotFound(_)) => return self.0.grant_of_build(box_id).await?.ok_or(unknown),
+            found => found?,
+        };
+        let mut reader = self.0.store.read();
         let Some(standing) = Standing::of_box(&mut reader, &row).await? else {
             return Ok(Grant::default());
         };

@@ -161,9 +161,11 @@ pub(super) fn adding(operator: &Operator, name: &str) -> NewOperation {
 }
 
 pub(super) fn added(image: &ImageRow) -> Outcome {
-    let ImageRow { name, digest, size_bytes, .. } = image;
-    let result = serde_json::json!({ "name": name, "digest": digest, "size_bytes": size_bytes });
-    Outcome::new(format!("Added the image {name}.")).with(result)
+    Outcome::new(format!("Added the image {}.", image.name)).with(result_of(image))
+}
+
+pub(super) fn result_of(ImageRow { name, digest, size_bytes, .. }: &ImageRow) -> serde_json::Value {
+    serde_json::json!({ "name": name, "digest": digest, "size_bytes": size_bytes })
 }
 
 /// Only [`Files::Shared`] can come to nothing.

@@ -4,6 +4,7 @@
 //! Where the backend unpacks images, one is the home of a box that never runs. Elsewhere it is only a reference, which
 //! the engine or the nodes pull.
 
+mod build;
 mod choice;
 mod error;
 mod keeping;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, OnceCell};
 use utoipa::ToSchema;
 
+pub use self::build::{BuildError, NewImageBuild};
 pub(crate) use self::choice::change;
 pub use self::error::ImageError;
 pub use self::pulling::NewImage;

@@ -66,7 +66,10 @@ impl Control {
             let shared = control.keep_image(&operator, &draft, Files::Shared, &progress).await?;
             Ok(added(&match shared {
                 Some(image) => image,
-                None => control.unpack_archive(&operator, draft, archive.boxed(), &progress).await?,
+                None => {
+                    progress.step("Unpacking the archive");
+                    control.unpack_archive(&operator, draft, archive.boxed(), &progress).await?
+                }
             }))
         };
         let operation = self.operate(new, work).await?;
@@ -91,6 +94,7 @@ impl Control {
     ) -> Result<ImageRow> {
         let draft = upload_of(name.to_owned(), source.to_owned(), None);
         let draft = Draft { environment: Some(environment.to_vec()), ..draft };
+        progress.step("Storing the image");
         self.unpack_archive(operator, draft, archive, progress).await
     }
 
@@ -110,7 +114,6 @@ impl Control {
         archive: BoxStream<'_, Result<Bytes>>,
         progress: &Reporter,
     ) -> Result<ImageRow> {
-        progress.step("Unpacking the archive");
         let (mut unpacking, mut digester, mut bytes) =
             (self.begin_unpacking().await?, Digester::default(), 0);
         let counted = archive.map(|piece: Result<Bytes>| {

@@ -11,6 +11,8 @@ pub enum OperationError {
     Ended,
     Cancelled,
     Interrupted,
+    /// Of a pull, which is seen only by way of a start that waits for it.
+    Unattended,
 }
 
 impl OperationError {
@@ -45,6 +47,12 @@ impl OperationError {
                 "interrupted",
                 "Rowhouse stopped or restarted during this operation.".into(),
                 "Start it again. It is not run again by itself.",
+            ),
+            Self::Unattended => (
+                ErrorKind::Unavailable,
+                "unattended",
+                "The request that needed this image has gone, so its pull is no longer followed.".into(),
+                "Use the box again, and it goes on from where it is.",
             ),
         };
         Explanation { kind, code, cause, remedy: remedy.into() }

@@ -131,7 +131,9 @@ impl Ending {
         };
         error.log();
         let state = match error {
-            Error::Operation(OperationError::Cancelled) => OperationState::Cancelled,
+            Error::Operation(OperationError::Cancelled | OperationError::Unattended) => {
+                OperationState::Cancelled
+            }
             Error::Operation(OperationError::Interrupted) => OperationState::Interrupted,
             _ => OperationState::Failed,
         };

@@ -19,6 +19,7 @@ mod egress;
 mod files;
 mod generations;
 mod history;
+mod image_builds;
 mod images;
 mod in_force;
 mod inbox;
@@ -78,6 +79,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     budgets::routes(routes);
     agents::routes(routes);
     images::routes(routes);
+    image_builds::routes(routes);
     boxes::routes(routes);
     checkpoints::routes(routes);
     operations::routes(routes);

@@ -111,7 +111,8 @@ impl Kubernetes {
                 (self.config.scheduling_time, "Waiting for the cluster to find room for the box.")
             }
             Step::Preparing => (PREPARING_TIME, "Preparing the box's home and network."),
-            Step::Pulling => (PULLING_TIME, "Fetching the box's image."),
+            // The edge knows a pull by `PULLED_IMAGE` in these words.
+            Step::Pulling => (PULLING_TIME, "Fetching the image for your box."),
             Step::Starting => (STARTING_TIME, "Starting the box."),
         }
     }

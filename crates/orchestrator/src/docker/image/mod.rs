@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bollard::models::CreateImageInfo;
 use futures::StreamExt;
+use rowhouse_contract::PULLED_IMAGE;
 pub use rowhouse_contract::oci::Reference;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
@@ -162,12 +163,12 @@ impl Layers {
             |bytes: fn(&(i64, i64)) -> i64| self.0.values().map(|it| bytes(it) as f64).sum::<f64>() / 1e6;
         match (megabytes(|layer| layer.0), megabytes(|layer| layer.1)) {
             _ if self.0.is_empty() => {
-                "Downloading the image for your box. This can take some minutes.".to_owned()
+                format!("Downloading {PULLED_IMAGE}. This can take some minutes.")
             }
             (come, size) if come < size => {
-                format!("Downloading the image for your box: {come:.1} of {size:.1} MB.")
+                format!("Downloading {PULLED_IMAGE}: {come:.1} of {size:.1} MB.")
             }
-            _ => "Unpacking the image for your box.".to_owned(),
+            _ => format!("Unpacking {PULLED_IMAGE}."),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `image`, and what `agent --image` and `up --image` take.
 
+mod build;
 mod folder;
 mod source;
 mod upload;
@@ -29,6 +30,8 @@ pub(crate) enum Command {
         #[arg(long)]
         private: bool,
     },
+    /// Build an image with git, Python, Node, Chromium and the desktop (for the operator)
+    Build(build::Build),
     /// List the images that an agent can run on
     List,
     /// Remove an image that no agent has (for the operator)
@@ -52,6 +55,7 @@ impl Command {
                 remark(&format!("Run an agent on it: rowhouse agent set --image {name}"));
                 out.result(&added, "")
             }
+            Self::Build(build) => build.run(api, out).await,
             Self::List => {
                 let images: Vec<Value> = api.get(&["images"]).list().await?;
                 images.iter().filter_map(|image| image["problem"].as_str()).for_each(remark);
