@@ -72,10 +72,14 @@ impl Control {
         let mut boxes = self.store.read().boxes_of_agent(&agent.id).await?;
         boxes.retain(|row| row.connector_id().is_none());
         for running in self.inspect(boxes.iter().map(|row| row.id.to_string()).collect()).await? {
-            let request = &SetIdleRequest { box_id: running.box_id, idle: Some(idle_of(agent)) };
+            let request = &SetIdleRequest { box_id: running.box_id.clone(), idle: Some(idle_of(agent)) };
             self.peers
                 .ask_orchestrator(|mut client| async move { client.set_idle(request.clone()).await })
                 .await?;
+            // To be set to stay on wakes it.
+            if let (true, None, Ok(id)) = (running.hibernated, agent.idle_seconds, running.box_id.parse()) {
+                self.note_change(&id).await?;
+            }
         }
         Ok(())
     }
@@ -90,7 +94,11 @@ impl Control {
     /// Wakes a box that hibernates, and begins its idle time anew. `None` if it is stopped.
     pub(crate) async fn guest_unless_stopped(&self, id: &BoxId) -> Result<Option<Guest>> {
         let reply = self.peers.ask_orchestrator(|mut client| async move { client.wake(box_ref(id)).await });
-        self.guest_of(id, reply.await?.running)
+        let running = reply.await?.running;
+        if running.is_some() {
+            self.note_change(id).await?;
+        }
+        self.guest_of(id, running)
     }
 
     fn guest_of(&self, id: &BoxId, run: Option<RunningBox>) -> Result<Option<Guest>> {

@@ -85,7 +85,7 @@ impl Control {
     }
 
     /// Tells the box's timer that its files may differ from its last checkpoint.
-    pub(super) async fn note_change(&self, id: &BoxId) -> Result<()> {
+    pub(crate) async fn note_change(&self, id: &BoxId) -> Result<()> {
         if self.store.read().start_marks(id).await?.is_saved {
             let mut writer = self.store.write().await?;
             writer.set_saved_as(id, None).await?;
