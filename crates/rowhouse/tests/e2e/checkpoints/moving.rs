@@ -16,7 +16,7 @@ async fn a_checkpoint_outlasts_a_new_master_key_and_a_backup_but_not_the_loss_of
     let saved = ada.sh(SURVEY).await;
     save(&ada, "first").await;
     ada.sh("echo new >note").await;
-    let rotation = stack.operator().post("/api/v1/key-rotation", json!({})).await.ok();
+    let rotation = stack.operator().post("/api/v1/key-rotations", json!({})).await.ok();
     assert_eq!(rotation, json!({ "resealed": 1, "unreadable": 0 }));
 
     let plan = Stack::plan();
