@@ -22,8 +22,9 @@ const NOT_PROGRAMS: [&str; 2] = ["/usr/local/etc", "/usr/local/var"];
 
 /// What programs need of the host's `/etc`. A `*` at the end stands for a version. Files that are known
 /// to hold logins, such as `gitconfig`, `npmrc` and `pip.conf`, do not belong here.
-const FROM_ETC: [&str; 23] = [
+const FROM_ETC: [&str; 24] = [
     "R",
+    "X11/app-defaults",
     "alternatives",
     "ca-certificates/extracted",
     "chromium.d",
