@@ -47,6 +47,7 @@ impl Scene {
             broker: Address::Socket(run.broker_socket()),
             public_url,
             disk_reserve_mib: 0,
+            default_image: None,
             movable_clock: false,
             ssh_address: None,
             previews: Default::default(),
