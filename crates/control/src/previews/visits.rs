@@ -41,7 +41,7 @@ impl Control {
         }
         if row.stopped || now() - row.used_at > millis(USE_PRECISION) {
             let preview = preview.clone();
-            self.to_the_end(|control| async move { control.note_visit(&preview).await }).await?;
+            self.to_the_end(|control| async move { control.note_preview_visit(&preview).await }).await?;
         }
         let (held, slot) = self.hold_for_preview(preview).await?;
         let port = match self.server_of(preview, &held, is_meant).await? {
@@ -63,7 +63,7 @@ impl Control {
         Ok((held.dial_until(port, Box::pin(until)).await.map_err(not_started)?, port))
     }
 
-    async fn note_visit(&self, preview: &OpenPreview) -> Result<()> {
+    async fn note_preview_visit(&self, preview: &OpenPreview) -> Result<()> {
         let mut writer = self.store.write().await?;
         writer.mark_preview_used(&preview.row().id, now()).await?;
         if preview.row().stopped {
