@@ -18,6 +18,9 @@ use crate::{Control, Error, Result, Timestamp};
 /// After so long, what a checkpoint has left is cleared away if its edge has died.
 const ABANDONMENT_WAIT: Duration = Duration::from_mins(1);
 
+/// A restore that succeeds keeps fewer. This bounds what those leave that are cut off.
+const MOST_PRESENTS: usize = 20;
+
 pub(super) struct Draft {
     pub(super) kind: CheckpointKind,
     /// Without one, it is named for its kind and time.
@@ -196,6 +199,9 @@ impl Depot {
         {
             writer.set_timer_trouble(&row.box_id, None).await?;
             self.control.expire_checkpoints(writer, &row.box_id, draft.kind, timer.keep).await?;
+        }
+        if draft.kind == CheckpointKind::BeforeRestore {
+            self.control.expire_checkpoints(writer, &row.box_id, draft.kind, MOST_PRESENTS).await?;
         }
         Ok(row)
     }
