@@ -21,12 +21,12 @@ impl Control {
     pub(crate) async fn tend_operations(self: Arc<Self>) {
         let mut next_pruning = Instant::now();
         loop {
-            let _ = timeout(SWEEP_INTERVAL, self.operations.abandoned_ones_suspected()).await;
-            self.end_abandoned_operations().await.unwrap_or_else(|error| error.log());
             if Instant::now() >= next_pruning {
                 self.forget_old_operations().await.unwrap_or_else(|error| error.log());
                 next_pruning = Instant::now() + PRUNE_INTERVAL;
             }
+            let _ = timeout(SWEEP_INTERVAL, self.operations.abandoned_ones_suspected()).await;
+            self.end_abandoned_operations().await.unwrap_or_else(|error| error.log());
         }
     }
 

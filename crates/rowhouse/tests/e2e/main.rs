@@ -41,6 +41,7 @@ mod memory;
 mod model_streams;
 mod models;
 mod openai_api;
+mod operations;
 mod orgs;
 mod overlays;
 mod previews;

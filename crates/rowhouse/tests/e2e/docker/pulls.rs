@@ -7,6 +7,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::registry::{Registry, Stock};
 use super::{refusal, try_exec, until_ready};
+use crate::ledger::items;
 
 #[tokio::test]
 async fn all_who_wait_for_a_pull_are_told_how_far_it_is() {
@@ -36,8 +37,14 @@ async fn all_who_wait_for_a_pull_are_told_how_far_it_is() {
     let mut remarks = BufReader::new(exec.stderr.take().unwrap()).lines();
     while !is_partway(&remarks.next_line().await.unwrap().unwrap()) {}
     assert!(stack.log().contains("Downloading the image for your box: "), "{}", stack.log());
+    let pull = eventually("the pull is an operation", async || {
+        items(&ada, "operations").await.pop().filter(|it| is_partway(it["step"].as_str().unwrap()))
+    })
+    .await;
+    assert!(pull["kind"] == "image_pull" && pull["cancellable"] == false, "{pull}");
 
     registry.offer(Stock::All);
+    assert_eq!(ada.await_operation(&pull).await["state"], "succeeded");
     assert!(me.finish(&conversation, &receipt).await.answer().contains(&registry.image));
     assert_eq!(exec.wait_with_output().await.unwrap().stdout, registry.image.as_bytes());
     assert_eq!(registry.downloads(), 1);

@@ -1,12 +1,13 @@
 //! An edge dies, freezes, comes or goes, and so does the database.
 
-use rowhouse_testkit::{Reply, eventually, processes};
+use rowhouse_testkit::{Client, Reply, eventually, processes};
 use rustix::process::Signal;
 use serde_json::json;
 
 use super::{Pair, Second};
 use crate::conversations::{Follower, types};
 use crate::crashes::TOOL;
+use crate::operations::{begin_pull, path_of, stalling_image};
 
 const JOB_HOLDERS: &str = "SELECT edge_id FROM leases WHERE name IN ('upkeep', 'discarded boxes')";
 
@@ -24,7 +25,17 @@ async fn a_killed_edges_turn_is_ended_by_another_and_the_client_resumes_there() 
     pair.model.push(reply);
     let receipt = survivor.send(&other, "Hello.").await;
 
+    // An operation is cancelled from another edge, and ended by that one when its own is gone.
+    let (operator, source) = (pair.first.operator(), stalling_image().await);
+    let token = operator.post("/api/v1/tokens", json!({})).await.ok();
+    let at_second = Client::new(&pair.second.url, token["token"].as_str());
+    let (cancelled, lost) =
+        (begin_pull(&at_second, "a", &source).await, begin_pull(&at_second, "b", &source).await);
+    operator.post(&format!("{}/cancel", path_of(&cancelled)), json!({})).await.ok();
+    assert_eq!(operator.await_operation(&cancelled).await["state"], "cancelled");
+
     pair.second.signal(Signal::KILL);
+    assert_eq!(operator.await_operation(&lost).await["state"], "interrupted");
     seen.extend(Follower::join(&survivor, &conversation, Some(2)).await.until_end().await.1);
     assert_eq!(types(&seen), ["user", "assistant", "user", "tool_result", "turn_ended"]);
     assert_eq!([&seen[3]["is_error"], &seen[4]["outcome"]], [&json!(true), &json!("interrupted")]);

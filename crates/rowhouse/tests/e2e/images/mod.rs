@@ -1,10 +1,11 @@
 //! The catalog of images: where they come from, what may be in them, and which one a box runs on.
 
 mod archives;
+mod building;
 mod choosing;
 mod hostile;
 mod pulling;
-mod registry;
+pub(crate) mod registry;
 
 use std::fs;
 use std::path::PathBuf;

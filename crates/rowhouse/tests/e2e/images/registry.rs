@@ -18,10 +18,10 @@ use rowhouse_testkit::PLANTED;
 use serde_json::{Value, json};
 
 #[derive(Clone, Default)]
-pub(super) struct Registry(Arc<Mutex<Shelf>>);
+pub(crate) struct Registry(Arc<Mutex<Shelf>>);
 
 #[derive(Default)]
-pub(super) struct Shelf {
+pub(crate) struct Shelf {
     /// By tag or digest.
     pub(super) stock: HashMap<String, Vec<u8>>,
     /// The address of its token service. Without one it asks for nothing.
@@ -29,7 +29,7 @@ pub(super) struct Shelf {
     /// The origin to which it sends those who ask for a blob.
     pub(super) storage: Option<String>,
     /// It sends half of this blob, and then nothing.
-    pub(super) stalls_at: Option<String>,
+    pub(crate) stalls_at: Option<String>,
     /// The digests of the blobs that it has sent.
     pub(super) sent: Vec<String>,
 }
@@ -41,12 +41,12 @@ pub(super) fn gzip(plain: &[u8]) -> Vec<u8> {
 }
 
 impl Registry {
-    pub(super) fn shelf(&self) -> std::sync::MutexGuard<'_, Shelf> {
+    pub(crate) fn shelf(&self) -> std::sync::MutexGuard<'_, Shelf> {
         self.0.lock().unwrap()
     }
 
     /// Gives its `HOST:PORT`. It ends with the test's runtime.
-    pub(super) async fn serve_on_loopback(&self) -> String {
+    pub(crate) async fn serve_on_loopback(&self) -> String {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (address, router) = (listener.local_addr().unwrap(), self.router());
         tokio::spawn(async move { axum::serve(listener, router).await.unwrap() });
@@ -62,7 +62,7 @@ impl Registry {
     }
 
     /// Gives the digest of its index, which first lists a platform whose manifest is not there.
-    pub(super) fn publish(&self, tag: &str, layers: &[&[u8]], environment: &[&str]) -> String {
+    pub(crate) fn publish(&self, tag: &str, layers: &[&[u8]], environment: &[&str]) -> String {
         let mut shelf = self.shelf();
         let layers: Vec<_> = layers.iter().map(|layer| shelf.keep(layer.to_vec())).collect();
         let configuration = json!({ "os": "linux", "architecture": architecture(), "config": { "Env": environment }, "rootfs": {} });

@@ -31,6 +31,18 @@ impl Access {
                 &[("viewer", 403), ("bob", 404), ("admin", 404), ("owner", 404), ("operator", 404)],
                 &["ada"],
             ),
+            // The scene's has ended, which only Ada is told.
+            _ if operation == "cancel_operation" => (
+                &[
+                    ("viewer", 404),
+                    ("bob", 404),
+                    ("admin", 404),
+                    ("owner", 404),
+                    ("operator", 404),
+                    ("ada", 409),
+                ],
+                &[],
+            ),
             // No agent has worked in the scene's room, which those who get that far are told.
             _ if operation == "compact_chat" => (&[("viewer", 403), ("bob", 409)], &[]),
             // There is one of each slug, and only an admin deletes or isolates another's room.

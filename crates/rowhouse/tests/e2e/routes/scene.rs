@@ -136,6 +136,7 @@ impl Scene {
             ("memory", id(&memory)),
             ("model", id(&models["items"][0])),
             ("opening", id(&opening)),
+            ("operation", id(&ada.get("/api/v1/operations").await.ok()["items"][0])),
             ("org", id(&person("operator").get("/api/v1/orgs").await.ok()["items"][0])),
             ("own_room", id(&own_room)),
             ("own_thread", id(&own_thread)),

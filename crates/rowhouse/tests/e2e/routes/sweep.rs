@@ -239,6 +239,7 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
         "download_attachment",
         "list_inbox",
         "list_memories",
+        "list_operations",
         "list_previews",
         "read_preview_log",
         "list_projects",

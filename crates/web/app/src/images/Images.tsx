@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Download, Layers, Plus, Trash2 } from "lucide-react";
+import { Download, Hammer, Layers, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 
 import { useMe } from "../account/session";
@@ -16,6 +16,7 @@ import { Foreign } from "../ui/Foreign";
 import { facts, formatBytes, formatDate } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
+import { BuildDialog } from "./BuildDialog";
 import { ImageDialog } from "./ImageDialog";
 import { imagesQuery, imageSupportQuery } from "./queries";
 
@@ -24,6 +25,7 @@ export function Images() {
   const images = useQuery(imagesQuery);
   const { data: support } = useQuery(imageSupportQuery);
   const [dialog, setDialog] = useState<{ replaces?: Image }>();
+  const [building, setBuilding] = useState(false);
   const [begun, setBegun] = useState<string>();
 
   const empty = (
@@ -41,6 +43,11 @@ export function Images() {
       action={
         operator && (
           <div className="flex flex-wrap gap-2">
+            {support?.gives_root && (
+              <Button icon={Hammer} onClick={() => setBuilding(true)}>
+                Build image
+              </Button>
+            )}
             <Button tone="primary" icon={Plus} onClick={() => setDialog({})}>
               Add image
             </Button>
@@ -64,6 +71,7 @@ export function Images() {
           </Rows>
         )}
       </Loaded>
+      {building && <BuildDialog onBegun={setBegun} onClose={() => setBuilding(false)} />}
       {dialog && support && (
         <ImageDialog {...dialog} support={support} onBegun={setBegun} onClose={() => setDialog(undefined)} />
       )}
