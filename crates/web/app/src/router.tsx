@@ -24,6 +24,11 @@ const ssoCallback = createRoute({
   path: "sso/callback",
   component: lazyRouteComponent(() => import("./signin/SsoCallbackPage"), "SsoCallbackPage"),
 });
+const shared = createRoute({
+  getParentRoute: () => root,
+  path: "shared",
+  component: lazyRouteComponent(() => import("./shares/SharedPage"), "SharedPage"),
+});
 const signedIn = createRoute({ getParentRoute: () => root, id: "signed-in", component: SignedIn });
 
 const setup = createRoute({
@@ -160,6 +165,7 @@ export const router = createRouter({
     join,
     reset,
     ssoCallback,
+    shared,
     signedIn.addChildren([
       setup,
       internetSetup,

@@ -18,7 +18,7 @@ function knownOrg() {
   return new URLSearchParams(location.search).get(ORG) ?? (load(ORG) || undefined);
 }
 
-export function SignInPage() {
+export function SignInPage({ lead }: { lead?: string }) {
   // Undefined while its field is hidden, as most servers have one org.
   const [typedOrg, setTypedOrg] = useState(knownOrg);
   const [needsCode, setNeedsCode] = useState(false);
@@ -37,7 +37,7 @@ export function SignInPage() {
   }
 
   return (
-    <Doorway title="Sign in to Rowhouse">
+    <Doorway title="Sign in to Rowhouse" lead={lead}>
       <div className="mb-5 empty:hidden">
         <FailureNote error={whySignedOut()} />
       </div>

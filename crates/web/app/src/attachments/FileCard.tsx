@@ -7,7 +7,7 @@ import type { Attachment } from "../api/types";
 import { IconButton, iconButtonStyle } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { facts, formatBytes } from "../ui/format";
-import { contentUrl, hasPreview, kindOf, previewUrl } from "./files";
+import { hasPreview, kindOf, useAddresses } from "./files";
 import { Preview } from "./Preview";
 
 const looks = {
@@ -21,11 +21,12 @@ const looks = {
 /** A small picture of a file, or the icon of its kind. */
 export function FileMark({ file }: { file: Attachment }) {
   const [broken, setBroken] = useState(false);
+  const { previewUrl } = useAddresses(file);
   const { icon: Icon } = looks[kindOf(file)];
   return (
     <span className="grid size-9 shrink-0 place-items-center overflow-hidden rounded-lg bg-accent-wash text-accent">
       {kindOf(file) === "picture" && !broken ? (
-        <img src={previewUrl(file)} alt="" className="size-9 object-cover" onError={() => setBroken(true)} />
+        <img src={previewUrl} alt="" className="size-9 object-cover" onError={() => setBroken(true)} />
       ) : (
         <Icon />
       )}
@@ -49,6 +50,7 @@ function FileCard({ file }: { file: Attachment }) {
   const [dialog, setDialog] = useState<"preview" | "delete">();
   const [broken, setBroken] = useState(false);
   const [deleted, setDeleted] = useState(false);
+  const { share, contentUrl, previewUrl } = useAddresses(file);
   const { icon: Icon, word } = looks[kindOf(file)];
 
   async function remove() {
@@ -61,7 +63,7 @@ function FileCard({ file }: { file: Attachment }) {
       {kindOf(file) === "picture" && !broken && !deleted && (
         // Its height is fixed, so that the conversation does not jump when it arrives.
         <img
-          src={previewUrl(file)}
+          src={previewUrl}
           alt={file.name}
           loading="lazy"
           className="h-44 w-full cursor-zoom-in border-b bg-sunken object-scale-down"
@@ -82,7 +84,7 @@ function FileCard({ file }: { file: Attachment }) {
               <IconButton icon={Eye} label={`Preview ${file.name}`} onClick={() => setDialog("preview")} />
             )}
             <a
-              href={contentUrl(file)}
+              href={contentUrl}
               download
               aria-label={`Download ${file.name}`}
               title="Download"
@@ -90,7 +92,9 @@ function FileCard({ file }: { file: Attachment }) {
             >
               <Download />
             </a>
-            <IconButton icon={Trash2} label={`Delete ${file.name}`} onClick={() => setDialog("delete")} />
+            {!share && (
+              <IconButton icon={Trash2} label={`Delete ${file.name}`} onClick={() => setDialog("delete")} />
+            )}
           </>
         )}
       </figcaption>

@@ -1,3 +1,5 @@
+import { createContext, use } from "react";
+
 import type { Attachment } from "../api/types";
 
 export const UPLOAD_URL = "/api/v1/attachments";
@@ -5,8 +7,14 @@ export const UPLOAD_URL = "/api/v1/attachments";
 /** The server makes no preview of a larger text or page. */
 const TEXT_PREVIEW_BYTES = 4 * 1024 * 1024;
 
-export const contentUrl = ({ id }: Attachment) => `${UPLOAD_URL}/${encodeURIComponent(id)}/content`;
-export const previewUrl = ({ id }: Attachment) => `${UPLOAD_URL}/${encodeURIComponent(id)}/preview`;
+/** The id of the share through which someone else's files are seen. */
+export const ShareContext = createContext<string | undefined>(undefined);
+
+export function useAddresses({ id }: Attachment) {
+  const share = use(ShareContext);
+  const url = `${share ? `/api/v1/shared/${share}/files` : UPLOAD_URL}/${encodeURIComponent(id)}`;
+  return { share, contentUrl: `${url}/content`, previewUrl: `${url}/preview` };
+}
 
 export type Kind = "picture" | "pdf" | "page" | "text" | "other";
 

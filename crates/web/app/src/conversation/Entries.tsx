@@ -11,16 +11,18 @@ import { type Entry, isPendingTool, type Transcript, type TurnEnd } from "./tran
 
 interface EntriesProps {
   transcript: Transcript;
+  /** Who wrote the messages, if not the reader. */
+  author?: string;
   /** Puts around an entry's view what belongs to its place in the conversation. */
   place: (entry: Entry, view: ReactNode) => ReactNode;
 }
 
-export function Entries({ transcript: { entries, draft, running }, place }: EntriesProps) {
+export function Entries({ transcript: { entries, draft, running }, author = "You", place }: EntriesProps) {
   const drafting = Boolean(draft.text || draft.reasoning);
   return (
     <>
       {entries.map((entry) => (
-        <Fragment key={entry.key}>{place(entry, <EntryView entry={entry} />)}</Fragment>
+        <Fragment key={entry.key}>{place(entry, <EntryView entry={entry} author={author} />)}</Fragment>
       ))}
       {drafting && <Reply {...draft} stage="draft" />}
       {running && !drafting && !entries.some(isPendingTool) && (
@@ -33,11 +35,11 @@ export function Entries({ transcript: { entries, draft, running }, place }: Entr
   );
 }
 
-const EntryView = memo(function EntryView({ entry }: { entry: Entry }) {
+const EntryView = memo(function EntryView({ entry, author }: { entry: Entry; author: string }) {
   switch (entry.type) {
     case "user":
       return (
-        <article aria-label="You" className="my-3 flex max-w-[85%] flex-col items-end gap-2 self-end">
+        <article aria-label={author} className="my-3 flex max-w-[85%] flex-col items-end gap-2 self-end">
           <FileCards files={entry.attachments} className="max-w-full justify-end" />
           {entry.text && (
             <p className="rounded-2xl bg-wash px-4 py-2.5 leading-relaxed wrap-anywhere whitespace-pre-wrap">

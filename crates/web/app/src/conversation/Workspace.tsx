@@ -13,6 +13,7 @@ import { BoxPanel, type BoxView, BoxViewButtons } from "../box/BoxPanel";
 import { load, save } from "../browser/storage";
 import { ProjectLink } from "../projects/ProjectLink";
 import { projectsQuery } from "../projects/queries";
+import { ShareButton } from "../shares/ShareButton";
 import { MissingPage } from "../shell/DeadEnds";
 import { TopBar } from "../shell/TopBar";
 import { Loaded } from "../ui/Loaded";
@@ -86,6 +87,7 @@ export function Workspace() {
       <div className={clsx("flex min-w-0 grow basis-0 flex-col", hasBox && view && "max-lg:hidden")}>
         <TopBar title={title} detail={conversation.data?.agent}>
           {project && <ProjectLink project={project} />}
+          {hasBox && id && !missing && <ShareButton subject={{ conversation: id }} />}
           {hasBox && id && !missing && <CompactButton conversation={id} />}
           {hasBox && <BoxViewButtons view={view} onChange={setView} />}
         </TopBar>

@@ -10,12 +10,8 @@ export interface FeedListener {
   onLost: () => void;
 }
 
-/** Follows a conversation's frames, and after any break resumes from the last event. Returns how to stop. */
-export function followConversation(
-  id: string,
-  after: number,
-  { onUpdates, onLost }: FeedListener,
-): () => void {
+/** Follows the socket at `path`, and after any break resumes from the last event. Returns how to stop. */
+export function followFrames(path: string, after: number, { onUpdates, onLost }: FeedListener): () => void {
   let seq = after;
   let batch: Update[] = [];
   let batchTimer: ReturnType<typeof setTimeout> | undefined;
@@ -30,20 +26,17 @@ export function followConversation(
     if (batch.push(update) === 1) batchTimer = setTimeout(flush, BATCH_MS);
   }
 
-  const stop = keepSocket<Frame>(
-    () => `/api/v1/conversations/${encodeURIComponent(id)}/socket?after=${seq}`,
-    {
-      onOpen: () => enqueue({ type: "connected" }),
-      onMessage(frame) {
-        if (frame.type !== "delta") seq = frame.seq;
-        enqueue(frame);
-      },
-      onLost() {
-        flush();
-        onLost();
-      },
+  const stop = keepSocket<Frame>(() => `${path}?after=${seq}`, {
+    onOpen: () => enqueue({ type: "connected" }),
+    onMessage(frame) {
+      if (frame.type !== "delta") seq = frame.seq;
+      enqueue(frame);
     },
-  );
+    onLost() {
+      flush();
+      onLost();
+    },
+  });
 
   return () => {
     clearTimeout(batchTimer);

@@ -2,7 +2,7 @@ import { useEffect, useReducer, useState } from "react";
 
 import { refresh } from "../api/cache";
 import type { Event } from "../api/types";
-import { followConversation } from "./feed";
+import { followFrames } from "./feed";
 import type { Opening } from "./pages";
 import { advance, emptyTranscript, type Transcript, type Update } from "./transcript";
 
@@ -46,7 +46,7 @@ export function useTranscript(id: string, opening: Opening) {
 
   useEffect(() => {
     if (liveAfter === undefined) return;
-    return followConversation(id, liveAfter, {
+    return followFrames(`/api/v1/conversations/${encodeURIComponent(id)}/socket`, liveAfter, {
       onUpdates(updates) {
         extend({ updates });
         setLost(false);

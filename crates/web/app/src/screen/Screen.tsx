@@ -4,6 +4,7 @@ import { useEffect, useState } from "react";
 
 import { api, bodyOf } from "../api/client";
 import { Failure } from "../api/failure";
+import { ShareButton } from "../shares/ShareButton";
 import { Button, IconButton } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
@@ -59,6 +60,7 @@ export function Screen({ agent, visible }: { agent: string; visible: boolean }) 
       return (
         (visible || isDriving) && (
           <LiveScreen agent={agent} onDriving={setDriving} onEnd={end}>
+            <ShareButton subject={{ screen: agent }} />
             <IconButton icon={Power} label="Stop the desktop" onClick={() => setStopping(true)} />
           </LiveScreen>
         )
