@@ -181,3 +181,6 @@ impl ViewOnly {
         self.failure.map_or(Ok(passed), Err)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -56,6 +56,7 @@ mod screen;
 mod serving;
 mod settings;
 mod shared_boxes;
+mod shares;
 mod sign_in;
 mod ssh;
 mod starting;

@@ -12,7 +12,12 @@ use crate::cli::run;
 use crate::library;
 
 async fn fill(member: &Client, word: &str) {
-    member.chat(&format!("said-{word}")).await.answer();
+    let conversation = member.chat(&format!("said-{word}")).await.conversation;
+    member
+        .patch(&format!("/api/v1/conversations/{conversation}"), json!({ "title": format!("shown-{word}") }))
+        .await
+        .ok();
+    member.post("/api/v1/shares", json!({ "conversation": conversation, "people": ["ada"] })).await.ok();
     member.sh(&format!("echo wrote-{word} >closed; chmod 000 closed")).await;
     upload(member, "note.txt", format!("attached-{word}").as_bytes()).await;
     member.post("/api/v1/memories", json!({ "title": format!("remembered-{word}") })).await.ok();
@@ -66,6 +71,7 @@ async fn an_export_has_all_that_is_ones_own_and_no_secret_or_anothers() {
         ("briefing.json", "", "briefed-quince"),
         ("projects.jsonl", "", "planned-quince"),
         ("schedules.jsonl", "", "timed-quince"),
+        ("shares.jsonl", "", "shown-quince"),
         ("triggers.jsonl", "", "hooked-quince"),
         ("teams/default/instructions.md", "", "told-quince"),
         ("teams/default/skills/skill-quince.zip", "", "SKILL.md"),

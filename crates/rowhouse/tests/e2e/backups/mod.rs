@@ -39,7 +39,7 @@ pub(crate) async fn restore(plan: &Plan, file: &Path) -> Ran {
 }
 
 /// A new installation, from that backup.
-async fn restored(file: &Path) -> Stack {
+pub(crate) async fn restored(file: &Path) -> Stack {
     let plan = Stack::plan();
     restore(&plan, file).await.ok();
     plan.start().await

@@ -50,6 +50,8 @@ impl Access {
             _ if matches!(operation, "remove_room" | "isolate_room") => {
                 (&[("viewer", 403), ("ada", 403)], &["bob"])
             }
+            // The first to succeed leaves nothing for the next.
+            _ if operation == "revoke_share" => (&[("viewer", 404), ("bob", 404)], &["admin"]),
             Self::Public => (&[], &["nobody"]),
             Self::Team => (&[], &["viewer", "bob", "admin", "owner", "ada"]),
             Self::Worker => (&[("viewer", 403)], &["bob", "admin", "owner", "operator", "ada"]),

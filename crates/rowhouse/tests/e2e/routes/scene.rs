@@ -17,6 +17,7 @@ pub(super) struct Scene {
     shared_connector: String,
     awaited_member: String,
     trigger_secret: String,
+    pub(super) share_secret: String,
     pub(super) invite: String,
     pub(super) sign_in: String,
     pub(super) app: App,
@@ -98,6 +99,16 @@ impl Scene {
         let device = crate::push::subscribe(ada, &origin.replace("http:", "https:")).await;
         let trigger = ada.post("/api/v1/triggers", json!({ "name": PRIVATE, "prompt": PRIVATE })).await.ok();
         let trigger_secret = trigger["url"].as_str().unwrap().rsplit('/').next().unwrap().to_owned();
+        person("owner").patch("/api/v1/share-rules", json!({ "conversations": "anyone" })).await.ok();
+        let (shown, file) =
+            (ada.new_conversation().await, crate::attachments::upload(ada, "a.txt", b"a").await);
+        let message = json!({ "text": "For anyone.", "attachments": [file["id"]] });
+        let receipt = ada.post(&format!("/api/v1/conversations/{shown}/messages"), message).await.ok();
+        ada.finish(&shown, &receipt).await;
+        let share = json!({ "conversation": shown, "anyone": true, "live": true });
+        let share = ada.post("/api/v1/shares", share).await.ok();
+        let share_secret = share["url"].as_str().unwrap().split_once('#').unwrap().1.to_owned();
+        ada.post("/api/v1/shares", json!({ "conversation": conversation, "people": ["bob"] })).await.ok();
         let preview =
             ada.post("/api/v1/previews", json!({ "command": format!("echo {PRIVATE}") })).await.ok();
         let connector = json!({ "name": "own", "command": probe(), "env": { "NOTE": PRIVATE } });
@@ -148,6 +159,7 @@ impl Scene {
             ("room", id(&room)),
             ("rule", id(&rule)),
             ("schedule", id(&schedule)),
+            ("share", id(&share["share"])),
             ("sso_rule", id(&sso_rule)),
             ("team", id(&first("teams").await)),
             ("terminal", PRIVATE.to_owned()),
@@ -164,6 +176,7 @@ impl Scene {
             shared_connector,
             awaited_member,
             trigger_secret,
+            share_secret,
             invite,
             sign_in,
             app,
@@ -204,7 +217,7 @@ impl Scene {
     /// A name would stand for something of the caller's own, so only ids try the walls of a team or an org.
     pub(super) fn path_by_ids(&self, template: &str, operation: &str, access: Access) -> String {
         // The third changed Ada's team alone.
-        let template = template.replace("{generation}", "3");
+        let template = template.replace("{generation}", "3").replace("{file}", "1.0");
         let template =
             template.replace("{image}", if operation == "upload_image" { "sent" } else { "spare" });
         let mut path = template.replace("{name}", "SPARE").replace("{secret}", &self.trigger_secret);
@@ -224,7 +237,10 @@ impl Scene {
 
     /// A body names a thing as a path does, such as `{box}`.
     pub(super) fn body_by_ids(&self, template: &Value) -> Value {
-        serde_json::from_str(&self.with_ids(template.to_string())).unwrap()
+        serde_json::from_str(
+            &self.with_ids(template.to_string().replace("{share_secret}", &self.share_secret)),
+        )
+        .unwrap()
     }
 
     fn with_ids(&self, template: String) -> String {

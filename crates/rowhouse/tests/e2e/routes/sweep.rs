@@ -84,6 +84,10 @@ impl Sweep {
         if access == Access::Holder {
             request = request.header("x-rowhouse-conversation", self.scene.id("conversation"));
         }
+        // Everyone else tries the share without its link.
+        if name == "nobody" {
+            request = request.header("x-rowhouse-share", &self.scene.share_secret);
+        }
         if let Some((name, value)) = header {
             request = request.header(name, value);
         }
@@ -245,6 +249,7 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
         "list_projects",
         "list_rooms",
         "list_schedules",
+        "list_shares",
         "list_ssh_keys",
         "list_terminals",
         "list_threads",
