@@ -86,7 +86,7 @@ impl Control {
         let viewer = if row.for_anyone { None } else { Some(self.named_viewer(row, key.credential).await?) };
         let revocations = self.revocations.watch(&row.member_id, announced);
         let viewing = Viewing(Arc::new(Admission { control: self.clone(), standing, viewer, revocations }));
-        self.note_visit(&viewing).await?;
+        self.note_viewing(&viewing).await?;
         Ok(viewing)
     }
 

@@ -54,7 +54,7 @@ impl From<&Viewing> for SharedView {
 
 impl Control {
     /// Counts a request, and audits the first of each hour by each named person, or by any stranger.
-    pub(crate) async fn note_visit(self: &Arc<Self>, viewing: &Viewing) -> Result<()> {
+    pub(crate) async fn note_viewing(self: &Arc<Self>, viewing: &Viewing) -> Result<()> {
         self.count_per_hour(
             viewing.sharer().member(),
             REQUESTS_PER_HOUR,
@@ -65,7 +65,7 @@ impl Control {
         }
         // A request that only reads is dropped when its client leaves, and a commit must be polled to its end.
         let (control, viewing) = (self.clone(), viewing.clone());
-        let recorded = self.tasks.spawn(async move { control.record_visit(&viewing).await });
+        let recorded = self.tasks.spawn(async move { control.record_viewing(&viewing).await });
         recorded.await.map_err(|error| Error::Internal(error.to_string()))?
     }
 
@@ -74,7 +74,7 @@ impl Control {
         self.slots.take(&viewing.row().member_id, allowance).map_err(|_| ShareError::Crowded.into())
     }
 
-    async fn record_visit(&self, viewing: &Viewing) -> Result<()> {
+    async fn record_viewing(&self, viewing: &Viewing) -> Result<()> {
         let (mut writer, now) = (self.store.write().await?, self.clock.now());
         if !is_new(&mut writer, viewing, now).await? {
             return Ok(());
