@@ -13,7 +13,7 @@ const AWKWARD: &str = r#"<!doctype html><meta charset=utf-8><title>Awkward</titl
 <p id=said></p>
 <button onclick="said.append('Hello ' + prompt('Who?'))">Greet</button>
 <button onclick="said.append(confirm('Sure?') ? ' Deleted' : ' Kept')">Delete</button>
-<button onclick="open('/popup')">Sign in</button>
+<button onclick="window.open('/popup')">Sign in</button>
 <button>Twin</button><button>Twin</button>
 <div id=menu>Menu <a href=/long>Archive</a></div>
 <div ondblclick="said.append(' Doubled')">Plain text</div>
