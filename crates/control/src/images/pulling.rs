@@ -36,7 +36,7 @@ pub struct NewImage {
 /// It is used for this one pull, and is not stored.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ImageLogin {
+pub(crate) struct ImageLogin {
     user: String,
     #[schema(value_type = String, write_only)]
     password: SecretString,
