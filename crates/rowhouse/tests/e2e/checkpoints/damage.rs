@@ -52,9 +52,8 @@ async fn a_damaged_chunk_leaves_the_home_as_it_was_and_is_never_relied_on_again(
     let pack = &objects(&stack)[0].1;
     let cut_short = |file: &Path| fs::write(file, &fs::read(file).unwrap()[..100_000]).unwrap();
     let remove = |file: &Path| fs::remove_file(file).unwrap();
-    let harms: [(&Path, &dyn Fn(&Path)); 4] =
-        [(pack, &flip_a_bit), (pack, &cut_short), (pack, &remove), (manifest, &flip_a_bit)];
-    for (file, harm) in harms {
+    let harms: [fn(&Path); 4] = [flip_a_bit, cut_short, remove, flip_a_bit];
+    for (file, harm) in [pack, pack, pack, manifest].into_iter().zip(harms) {
         let sound = fs::read(file).unwrap();
         harm(file);
         run(ada.command(), "box restore full").await.fails_with("damaged or missing");
