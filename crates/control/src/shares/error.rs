@@ -27,13 +27,13 @@ impl ShareError {
             Self::NotAllowed(kind, ShareReach::Nobody) => (
                 ErrorKind::Forbidden,
                 "share_not_allowed",
-                format!("Your org does not let a {kind} be shared."),
+                format!("Your org does not let a {} be shared.", kind.noun()),
                 "Ask an owner to allow it, under Settings, Shares or with `rowhouse share rules`.",
             ),
             Self::NotAllowed(kind, _) => (
                 ErrorKind::Forbidden,
                 "share_not_allowed",
-                format!("Your org lets a {kind} be shared only with named people."),
+                format!("Your org lets a {} be shared only with named people.", kind.noun()),
                 "Name them, or ask an owner to allow links for anyone.",
             ),
             Self::TooLong { max_days } => (

@@ -22,7 +22,6 @@ use crate::access::{Audience, Caller, RevocableShare};
 use crate::accounts::{new_secret, secret_hash};
 use crate::sign_in::require_not_shut_out;
 use crate::time::DAY;
-use crate::words::words;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, fields};
 
 /// Of one member, in all their teams.
@@ -31,11 +30,11 @@ const SHARES: usize = 100;
 /// Whom one share names.
 const PEOPLE: usize = 50;
 
-words! {
-    pub enum ShareKind {
-        Conversation = "conversation",
-        Screen = "screen",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ShareKind {
+    Conversation,
+    Screen,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -95,6 +94,13 @@ pub struct NewShare {
 impl ShareKind {
     pub(crate) fn of_share(row: &ShareRow) -> Self {
         if row.conversation_id.is_some() { Self::Conversation } else { Self::Screen }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Conversation => "conversation",
+            Self::Screen => "screen",
+        }
     }
 
     fn usual_seconds(self) -> u32 {
