@@ -159,7 +159,7 @@ async fn a_turn_a_visit_and_a_terminal_wake_a_box_and_a_look_does_not() {
     }
     stack.add_model(&model, Wire::OpenAi).await;
     let ada = stack.add_member("ada").await;
-    let command = "echo $$ > index.html; echo $$ >> starts; exec busybox httpd -f -p 127.0.0.1:8123";
+    let command = "echo started >> index.html; exec busybox httpd -f -p 127.0.0.1:8123";
     let preview = ada.post("/api/v1/previews", json!({ "command": command })).await.ok();
     let host = format!("{}.localhost", preview["addresses"][0]["at"].as_str().unwrap());
     let path = format!("/api/v1/previews/{}", preview["id"].as_str().unwrap());
@@ -186,7 +186,7 @@ async fn a_turn_a_visit_and_a_terminal_wake_a_box_and_a_look_does_not() {
 
     ada.hibernate_box().await;
     let served = Answer::to(ada.request(Method::GET, "/").header("host", &host)).await.ok();
-    assert_eq!(served, format!("{}\n", ada.sh("cat starts").await), "the server was started once");
+    assert_eq!(served, "started\n", "and only once");
 
     // `--all` takes in the boxes that hibernate.
     stack.operator().sh("true").await;
