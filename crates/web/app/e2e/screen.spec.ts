@@ -10,11 +10,11 @@ const canvas = (page: Page) => page.getByRole("application", { name: "The box's 
 const status = (page: Page) => page.getByRole("complementary").getByRole("status").first();
 const act = (page: Page, given: object) => send(page, `call: screen ${JSON.stringify(given)}`);
 
-/** The brightest of red, green and blue in the middle of the live picture. */
+/** At a place of the live picture where the pointer never is. */
 async function expectColour(page: Page, colour: "red" | "blue") {
   const brightest = () =>
     canvas(page).evaluate((element: HTMLCanvasElement) => {
-      const pixel = [...(element.getContext("2d")?.getImageData(640, 400, 1, 1).data ?? [])];
+      const pixel = [...(element.getContext("2d")?.getImageData(320, 500, 1, 1).data ?? [])];
       return ["red", "green", "blue"].filter((_, index) => (pixel[index] ?? 0) > 200).join();
     });
   await expect.poll(brightest).toBe(colour);

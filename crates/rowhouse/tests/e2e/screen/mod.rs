@@ -37,23 +37,23 @@ async fn succeed(member: &Client, arguments: Value) -> Value {
     result
 }
 
-/// The colour in the middle of a PNG of the whole screen.
-fn middle(png: &[u8]) -> [u8; 3] {
+/// The colour at one place of a PNG of the whole screen, where the pointer never is.
+fn colour(png: &[u8]) -> [u8; 3] {
     let mut reader = png::Decoder::new(Cursor::new(png)).read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     let frame = reader.next_frame(&mut pixels).unwrap();
     assert_eq!((frame.width, frame.height), (1280, 800));
-    pixels.as_chunks().0[400 * 1280 + 640]
+    pixels.as_chunks().0[500 * 1280 + 320]
 }
 
-async fn middle_of(member: &Client, path: &str) -> [u8; 3] {
-    middle(&member.request(Method::GET, path).send().await.unwrap().bytes().await.unwrap())
+async fn colour_of(member: &Client, path: &str) -> [u8; 3] {
+    colour(&member.request(Method::GET, path).send().await.unwrap().bytes().await.unwrap())
 }
 
 async fn open_typewriter(member: &Client) {
     succeed(member, json!({ "action": "run", "text": TYPEWRITER })).await;
     let picture = format!("{SCREEN}/picture");
-    eventually("the window shows", async || (middle_of(member, &picture).await == RED).then_some(())).await;
+    eventually("the window shows", async || (colour_of(member, &picture).await == RED).then_some(())).await;
     succeed(member, json!({ "action": "click", "x": 100, "y": 100 })).await;
 }
 

@@ -39,12 +39,12 @@ async fn an_agent_sees_types_and_points_on_a_desktop_that_starts_on_first_use() 
     await_file(&ada, "typed", text).await;
 
     let picture = format!("/api/v1/attachments/{}/content", result["attachments"][0]["id"].as_str().unwrap());
-    assert_eq!(middle_of(&ada, &picture).await, RED);
+    assert_eq!(colour_of(&ada, &picture).await, RED);
     assert!(model.last_request().body.to_string().contains("data:image/png;base64,"));
 
     succeed(&ada, json!({ "action": "run", "text": POINTER_LOG })).await;
     eventually("the second window reports", async || {
-        let is_up = middle_of(&ada, &format!("{SCREEN}/picture")).await == [0, 255, 0];
+        let is_up = colour_of(&ada, &format!("{SCREEN}/picture")).await == [0, 255, 0];
         (is_up && ada.exec(&["test", "-e", "pointed"]).await.exit_code == 0).then_some(())
     })
     .await;
@@ -90,13 +90,13 @@ async fn the_commands_start_show_picture_and_stop_a_desktop_that_recovers_from_l
     assert!(screen(&["start"]).status.success());
     assert!(String::from_utf8(screen(&["show"]).stdout).unwrap().starts_with("state       on\n"));
     ada.sh(&format!("{TYPEWRITER} >/dev/null 2>&1 &")).await;
-    eventually("the window shows", async || (middle(&screen(&["shot"]).stdout) == RED).then_some(())).await;
+    eventually("the window shows", async || (colour(&screen(&["shot"]).stdout) == RED).then_some(())).await;
 
     ada.sh("rm -r /tmp/.desktop-*").await;
     assert!(screen(&["start"]).status.success());
     let file = stack.scratch().join("screen.png");
     assert!(screen(&["shot", file.to_str().unwrap()]).status.success());
-    assert_eq!(middle(&std::fs::read(file).unwrap()), [0, 0, 0], "it is a new desktop");
+    assert_eq!(colour(&std::fs::read(file).unwrap()), [0, 0, 0], "it is a new desktop");
 
     assert!(screen(&["stop"]).status.success());
     assert!(refusal(&["shot"]).contains("The desktop is not running"));
