@@ -1,6 +1,6 @@
 //! Naming the box's account among the image's own. Programs such as `ssh` find the home there, and not in `$HOME`.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use super::additions::{self, Addition, Made};
@@ -14,10 +14,7 @@ pub(super) fn name(account: Account) -> io::Result<()> {
 }
 
 fn amend(path: &str, ours: &str) -> io::Result<()> {
-    let theirs = match additions::read(Path::new(path)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        read => read?,
-    };
+    let theirs = if Path::new(path).is_file() { additions::read(Path::new(path))? } else { String::new() };
     Addition::new(path, Made::File(with_line(&theirs, ours))).put_in_place()
 }
 

@@ -13,7 +13,7 @@ use crate::ledger::{audited, items};
 /// Adds a file, deletes one of the image's, and puts a folder of its own in the place of another.
 const CHANGE: &str =
     "set -e; echo kept > diary; touch /opt/new; rm /opt/doomed; rm -r /opt/old; mkdir /opt/old";
-const SURVEY: &str = "echo $(id -un) $(cat /origin diary) $(cd /opt && find * | sort)";
+const SURVEY: &str = "echo $(id -un) $(cat /origin) $(cat diary) $(cd /opt && find * | sort)";
 
 async fn has_overlay(stack: &Stack, member: &Client) -> bool {
     let info = items(member, "boxes").await.remove(0);
