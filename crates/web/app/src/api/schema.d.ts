@@ -230,6 +230,93 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/agents/{agent}/hibernate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Have your box hibernate
+         * @description Its processes are frozen and kept, and its next use wakes it. Where a box cannot be frozen, it stops instead.
+         *     One that is in use is refused.
+         */
+        post: operations["hibernate_own_box"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agents/{agent}/screen": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * See whether your box's desktop runs
+         * @description It does not wake the box.
+         */
+        get: operations["get_screen"];
+        /**
+         * Start your box's desktop
+         * @description It wakes the box. A desktop that runs is left as it is.
+         */
+        put: operations["start_screen"];
+        post?: never;
+        /** Stop your box's desktop, and close its windows */
+        delete: operations["stop_screen"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agents/{agent}/screen/picture": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Take a picture of your box's screen
+         * @description The desktop must be running.
+         */
+        get: operations["get_screenshot"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agents/{agent}/screen/socket": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Watch your box's screen and take it over, over a WebSocket
+         * @description The desktop must be running. Binary messages carry RFB 3.8 both ways, with no password. As text, the client sends
+         *     `ScreenInput` and the server `ScreenNews`. Closing the socket hands back. Watching does not keep the box awake.
+         */
+        get: operations["watch_screen"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/agents/{agent}/stop": {
         parameters: {
             query?: never;
@@ -664,6 +751,104 @@ export interface paths {
         post?: never;
         /** Remove a budget that you could have set */
         delete: operations["remove_budget"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checkpoints": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a box's checkpoints, the newest first */
+        get: operations["list_checkpoints"];
+        put?: never;
+        /**
+         * Save a box's files as a checkpoint
+         * @description The box is neither stopped nor woken. The operation's result is the checkpoint.
+         */
+        post: operations["add_checkpoint"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checkpoints/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See what a box's checkpoints take, and their timer */
+        get: operations["get_checkpoint_status"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checkpoints/timer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Have checkpoints of a box made on a timer
+         * @description A new timer is due at once. That of a shared box takes an admin.
+         */
+        put: operations["set_checkpoint_timer"];
+        post?: never;
+        /** Turn a box's timer off */
+        delete: operations["remove_checkpoint_timer"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checkpoints/{checkpoint}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete a checkpoint */
+        delete: operations["remove_checkpoint"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/checkpoints/{checkpoint}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Replace a box's files with those of a checkpoint
+         * @description It stops the box and saves the present files first, and is all or nothing. That of a shared box takes an admin.
+         *     The operation's result has the `checkpoint`, the one in which the present was `saved` or null, and the `overlay`:
+         *     `absent`, `restored`, `emptied` or `left_out`.
+         */
+        post: operations["restore_checkpoint"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -1436,6 +1621,87 @@ export interface paths {
          */
         post: operations["fire_trigger"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/image-builds": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Build an image with git, Python, Node, Chromium and the desktop (operator)
+         * @description Only on the `native` backend. apt runs in a box that can reach nothing but the mirror. The operation's `result` has
+         *     the image's `name`, `digest` and `size_bytes`.
+         */
+        post: operations["build_image"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/image-support": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See what the backend does with images (admin) */
+        get: operations["get_image_support"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/images": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the images that an agent can run on (admin) */
+        get: operations["list_images"];
+        put?: never;
+        /**
+         * Add an image from a registry (operator)
+         * @description One of the same name is replaced once all of the new one is there, and for each box at its next start.
+         */
+        post: operations["add_image"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/images/{image}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Add an image from an archive (operator)
+         * @description The body is a tar archive, plain or compressed with gzip or zstd: what `docker save` writes, an OCI layout, or a
+         *     root file system. An image of the same name is replaced.
+         */
+        put: operations["upload_image"];
+        post?: never;
+        /** Remove an image that no agent has (operator) */
+        delete: operations["remove_image"];
         options?: never;
         head?: never;
         patch?: never;
@@ -2267,6 +2533,104 @@ export interface paths {
         put?: never;
         /** Retire a model */
         post: operations["retire_model"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List operations, the latest first
+         * @description Those of your own boxes and of the boxes that you share, and for the operator those of images.
+         */
+        get: operations["list_operations"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operations/{operation}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get one operation */
+        get: operations["get_operation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operations/{operation}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel an operation
+         * @description It ends soon after. One that is just passing the point from which it cannot be stopped goes on to its end.
+         */
+        post: operations["cancel_operation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operations/{operation}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow an operation by SSE
+         * @description It sends the stored steps and lines, each with its `seq` as `id`, and then the operation. It does so again after
+         *     each change, and ends once the operation has. Each `data` is one `OperationFrame` and `event` is its type.
+         */
+        get: operations["stream_operation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operations/{operation}/socket": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow an operation over a WebSocket
+         * @description Each text message is one `OperationFrame`, as in the SSE stream.
+         */
+        get: operations["open_operation_socket"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -3568,6 +3932,221 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/share-rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get what your org lets its members share */
+        get: operations["get_share_rules"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Change what your org lets its members share
+         * @description Shares that the new rules do not allow end at once, or are shortened. Looser rules do not bring them back.
+         */
+        patch: operations["change_share_rules"];
+        trace?: never;
+    };
+    "/api/v1/shared": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Open a share by its link
+         * @description Each call beneath `/api/v1/shared/{share}` needs the secret too: in `X-Rowhouse-Share`, or in the cookie that this
+         *     sets. A share for named people also needs one of them to be signed in, or their token.
+         */
+        post: operations["open_share"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shared/{share}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a shared conversation, oldest first
+         * @description What the share leaves out still counts towards a page, so one that is not the last can be empty.
+         */
+        get: operations["list_shared_events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shared/{share}/files/{file}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Describe a file of a shared conversation */
+        get: operations["get_shared_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shared/{share}/files/{file}/content": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file of a shared conversation */
+        get: operations["download_shared_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shared/{share}/files/{file}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Show a picture, PDF, page or text of a shared conversation in a browser
+         * @description A page runs no script and loads nothing.
+         */
+        get: operations["preview_shared_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shared/{share}/screen": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Watch a shared screen, over a WebSocket
+         * @description Binary messages are RFB 3.8 with no security, in pixels of 32 bits with red lowest. Keys, the pointer, a resize and
+         *     the clipboard are dropped. It never starts a box. The last message is an `AttachEnd` as text, with the reason.
+         */
+        get: operations["watch_shared_screen"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shared/{share}/socket": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Follow a live share of a conversation over a WebSocket */
+        get: operations["open_shared_conversation_socket"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shared/{share}/stream": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow a live share of a conversation by SSE
+         * @description It is like a conversation's own stream, resumes by `Last-Event-ID`, and ends when the share does.
+         */
+        get: operations["stream_shared_conversation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List your shares, the latest first */
+        get: operations["list_shares"];
+        put?: never;
+        /**
+         * Share a conversation or your screen
+         * @description The link could outlast a token that expires, so such a token cannot make one.
+         */
+        post: operations["add_share"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares/{share}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Revoke a share
+         * @description An admin may revoke any in the team.
+         */
+        delete: operations["revoke_share"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sign-in-options": {
         parameters: {
             query?: never;
@@ -4310,12 +4889,21 @@ export interface components {
             harness_changed_at: components["schemas"]["Timestamp"] | null;
             /** @description The program and arguments of a `custom` harness. */
             harness_command: string[];
+            /**
+             * Format: int32
+             * @description How long a box hibernates before it stops.
+             */
+            hibernate_seconds: number;
             id: string;
+            idle_mode: components["schemas"]["IdleMode"];
             /**
              * Format: int32
              * @description How long an unused box runs on. Null keeps it on.
              */
             idle_seconds: number | null;
+            /** @description The name of the image that its boxes run on. Null for the default. */
+            image: string | null;
+            image_changed_at: components["schemas"]["Timestamp"] | null;
             /** Format: int32 */
             max_output_tokens: number | null;
             /** Format: int32 */
@@ -4327,6 +4915,8 @@ export interface components {
             name: string;
             /** @description The system prompt. */
             persona: string;
+            /** @description A member is root in their box, and what they change outside the home lasts. */
+            root: boolean;
             /**
              * Format: int32
              * @description The most model replies in one turn.
@@ -4372,9 +4962,20 @@ export interface components {
             harness_command?: string[];
             /**
              * Format: int32
+             * @description How long a box hibernates before it stops.
+             */
+            hibernate_seconds?: number;
+            idle_mode?: components["schemas"]["IdleMode"];
+            /**
+             * Format: int32
              * @description Null keeps boxes on.
              */
             idle_seconds?: number | null;
+            /**
+             * @description An image's name, or null for the default. Like `root`, it applies from a box's next start. A change of either
+             *     keeps the homes, and deletes what root has changed outside them.
+             */
+            image?: string | null;
             /**
              * Format: int32
              * @description Null leaves it to the harness.
@@ -4391,6 +4992,8 @@ export interface components {
             model?: string | null;
             name?: string;
             persona?: string;
+            /** @description Needs an image, and the `native` backend. */
+            root?: boolean;
             /** Format: int32 */
             step_limit?: number;
             /** @description Some of `shell`, `read`, `write`, `edit` and `search`. */
@@ -4636,10 +5239,11 @@ export interface components {
             url: string;
         };
         /**
-         * @description `restart` leaves a stopped box as it is. `reset` deletes the home; conversations, memory and rooms stay.
+         * @description `hibernate` and `restart` leave a stopped box as it is. `reset` deletes the home and the overlay; conversations, memory and rooms
+         *     stay. `reset_system` deletes only the overlay, which takes a box with root back to its image.
          * @enum {string}
          */
-        BoxAction: "stop" | "restart" | "reset";
+        BoxAction: "hibernate" | "stop" | "restart" | "reset" | "reset_system";
         BoxActions: {
             action: components["schemas"]["BoxAction"];
             /** @description The ids of 1 to 200 boxes. If one is not yours to manage, nothing is done. */
@@ -4662,6 +5266,8 @@ export interface components {
             disk_bytes: number | null;
             /** Format: int64 */
             disk_quota_bytes: number | null;
+            /** @description It had root when it last started, and keeps what was changed outside its home. `disk_bytes` includes that. */
+            has_overlay: boolean;
             id: string;
             kind: components["schemas"]["BoxKind"];
             /** @description Its holder: a member's name, `(team NAME)` or `(room SLUG)`. */
@@ -4688,14 +5294,19 @@ export interface components {
             /** @description The cause and the remedy. Null if it was done. */
             failure: string | null;
             id: string;
-            /** @description It was to be restarted, and was not running. */
+            /** @description It was to be restarted or to hibernate, and was stopped. */
             skipped: boolean;
+            /** @description It was to hibernate, and stopped as it cannot be frozen. */
+            stopped_instead: boolean;
         };
         BoxOutcomes: {
             items: components["schemas"]["BoxOutcome"][];
         };
-        /** @enum {string} */
-        BoxState: "running" | "stopped";
+        /**
+         * @description A `hibernated` box is frozen with its processes kept, and wakes when it is next used.
+         * @enum {string}
+         */
+        BoxState: "running" | "hibernated" | "stopped";
         Briefing: {
             agent: string;
             /** @description As `HH:MM`, in your time zone. */
@@ -4915,6 +5526,70 @@ export interface components {
             prompt_tokens: number;
             /** Format: int64 */
             total_tokens: number;
+        };
+        Checkpoint: {
+            /**
+             * Format: int64
+             * @description What it put into the object store when it was made.
+             */
+            added_bytes: number;
+            created_at: components["schemas"]["Timestamp"];
+            /** @description It also has what root had changed outside the home. */
+            has_overlay: boolean;
+            id: string;
+            kind: components["schemas"]["CheckpointKind"];
+            /**
+             * Format: int64
+             * @description The files and folders that it lacks, as they could not be read or lay too deep.
+             */
+            left_out: number;
+            /** @description A member's name. Null for the timer. */
+            made_by: string | null;
+            name: string;
+            /**
+             * Format: int64
+             * @description Of its files, as archives.
+             */
+            size_bytes: number;
+        };
+        /**
+         * @description `before_restore` has the files that a restore replaced.
+         * @enum {string}
+         */
+        CheckpointKind: "timer" | "before_restore" | "manual";
+        CheckpointPage: {
+            items: components["schemas"]["Checkpoint"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        CheckpointRestore: {
+            /** @description Do not save the present files first. They are lost. */
+            discard_present?: boolean;
+        };
+        CheckpointStatus: {
+            box_id: string;
+            /** @description Whether you may restore and delete them, and set the timer. */
+            may_restore: boolean;
+            next_at: components["schemas"]["Timestamp"] | null;
+            /** Format: int64 */
+            quota_bytes: number | null;
+            /**
+             * Format: int64
+             * @description What all of the box's checkpoints take together.
+             */
+            stored_bytes: number;
+            timer: components["schemas"]["CheckpointTimer"] | null;
+            /** @description Why the timer's last checkpoint failed, and the remedy. */
+            trouble: string | null;
+        };
+        CheckpointTimer: {
+            /**
+             * Format: int32
+             * @description A box that has not run since its last checkpoint is skipped.
+             */
+            every_hours: number;
+            /** @description How many of the timer's checkpoints stay. Older ones go once a new one is stored. */
+            keep: number;
         };
         /** @description Fields that are not listed are ignored. */
         ClientMetadata: {
@@ -5295,6 +5970,11 @@ export interface components {
             total_bytes: number;
         };
         /**
+         * @description Who has the mouse and keyboard.
+         * @enum {string}
+         */
+        Driver: "agent" | "you" | "elsewhere";
+        /**
          * @description What becomes of a request that no rule matches: it goes through, waits for approval, or is refused.
          * @enum {string}
          */
@@ -5560,6 +6240,12 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        Hibernation: {
+            /** @description `stopped` if it was not running, or cannot be frozen on this backend. */
+            state: components["schemas"]["BoxState"];
+            /** @description It was running, and stopped as it cannot be frozen. */
+            stopped_instead: boolean;
+        };
         IdentityProvider: {
             /**
              * Format: int64
@@ -5586,6 +6272,49 @@ export interface components {
              * @description Those about whom it said nothing at their last check.
              */
             unchecked: number;
+        };
+        /**
+         * @description What becomes of a box that has been idle for its time. One that cannot be frozen stops either way.
+         * @enum {string}
+         */
+        IdleMode: "hibernate" | "stop";
+        Image: {
+            created_at: components["schemas"]["Timestamp"];
+            /** @description Of its manifest, or else of its archive. Null where the engine or the nodes pull it. */
+            digest: string | null;
+            /** @description It came from a registry, and so can be pulled again. */
+            from_registry: boolean;
+            /** @description Boxes run on it unless their agent names another. */
+            is_default: boolean;
+            name: string;
+            /** @description Why no box can start on it, and what to do. Null if one can. */
+            problem: string | null;
+            replaced_at: components["schemas"]["Timestamp"] | null;
+            /**
+             * Format: int64
+             * @description The disk that it takes, unpacked.
+             */
+            size_bytes: number | null;
+            /** @description A reference, a path or a file's name, as it was given. Null for all but the operator. */
+            source: string | null;
+        };
+        /** @description It is used for this one pull, and is not stored. */
+        ImageLogin: {
+            password: string;
+            user: string;
+        };
+        ImagePage: {
+            items: components["schemas"]["Image"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        ImageSupport: {
+            /** @description `native`, `docker` or `kubernetes`. */
+            backend: string;
+            /** @description An agent may have `root`. */
+            gives_root: boolean;
+            /** @description Rowhouse pulls and unpacks images itself, so an archive will do. Otherwise each is only a reference. */
+            unpacks_images: boolean;
         };
         /** @enum {string} */
         ImportAction: "invite" | "admit" | "keep";
@@ -6036,6 +6765,10 @@ export interface components {
             scope: components["schemas"]["BudgetScope"];
             unit: components["schemas"]["BudgetUnit"];
         };
+        NewCheckpoint: {
+            /** @description One line of up to 64 characters, which no other checkpoint of the box has. */
+            name: string;
+        };
         NewCompaction: {
             /** @description What the summary should dwell on. At most 1 KiB. */
             focus?: string;
@@ -6110,6 +6843,52 @@ export interface components {
             issuer: string;
             /** @description Completes "Sign in with …". */
             label?: string | null;
+        };
+        NewImage: {
+            login?: components["schemas"]["ImageLogin"];
+            /** @description An image of that name is replaced. */
+            name: string;
+            /** @description The registry's own host may always be private. With this, so may those that serve its tokens and layers. */
+            private?: boolean;
+            /** @description Such as `debian:13`, `registry.example.com/team/box:1` or `NAME@DIGEST`. */
+            source: string;
+        };
+        NewImageBuild: {
+            /**
+             * @description The base, which must have apt: an image's name, or a registry's reference. By default Debian with Node.
+             * @default null
+             */
+            from?: string;
+            /**
+             * @description Further hosts that the build may reach, such as the base's other repositories.
+             * @default []
+             */
+            hosts?: string[];
+            /**
+             * @description Takes the place of `http://deb.debian.org` in the base's sources.
+             * @default null
+             */
+            mirror?: string;
+            /**
+             * @description `ready` by default. An image of that name is replaced.
+             * @default null
+             */
+            name?: string;
+            /**
+             * @description Installs only those, and not git, Python, Node, Chromium and the desktop.
+             * @default false
+             */
+            only?: boolean;
+            /**
+             * @description Further packages, each as `NAME` or `NAME=VERSION`.
+             * @default []
+             */
+            packages?: string[];
+            /**
+             * @description Those hosts and the mirror need not be public.
+             * @default false
+             */
+            private?: boolean;
         };
         NewInstructions: {
             /** @description With the scope `agent`, its name. */
@@ -6329,6 +7108,25 @@ export interface components {
             /** @description Needed for SearXNG. Only the operator's may be private, or use plain HTTP with a key. */
             url?: string | null;
         };
+        NewShare: {
+            /** @description Or true, for whoever has the link. */
+            anyone?: boolean | null;
+            /** @description The id of a conversation of yours. */
+            conversation?: string | null;
+            /**
+             * Format: int32
+             * @description By default a week for a conversation and an hour for a screen, or the most that the org allows if that is less.
+             */
+            expires_in_s?: number | null;
+            /** @description Whether a conversation's later messages show too. By default they do not. */
+            live?: boolean | null;
+            /** @description Up to 50 members of your org, who must sign in to open it. */
+            people?: string[] | null;
+            /** @description Or the agent whose screen it is. */
+            screen?: string | null;
+            /** @description Whether its tool calls, their output and the model's reasoning show. By default they do not. */
+            with_work?: boolean | null;
+        };
         NewSshKey: {
             /** @description The key's own comment by default. */
             label?: string | null;
@@ -6438,6 +7236,76 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        Operation: {
+            /** @description Of that box. */
+            agent: string | null;
+            /** @description Null for the operator's. */
+            box_id: string | null;
+            cancellable: boolean;
+            /** @description Someone has asked for it to be cancelled, and it still runs. */
+            cancelling: boolean;
+            /**
+             * Format: int64
+             * @description Of that step. Null if it counts none.
+             */
+            done_bytes: number | null;
+            ended_at: components["schemas"]["Timestamp"] | null;
+            fault: components["schemas"]["OperationFault"] | null;
+            id: string;
+            kind: components["schemas"]["OperationKind"];
+            /** @description What it made, for programs. The call that began it says what that is. */
+            result: Record<string, never> | null;
+            started_at: components["schemas"]["Timestamp"];
+            /** @description Null if Rowhouse began it. */
+            started_by: string | null;
+            state: components["schemas"]["OperationState"];
+            /** @description What it is doing, or did last. Empty at first. */
+            step: string;
+            /** @description The name of what it works on. */
+            subject: string;
+            /** @description What it did, for people. Null unless it has succeeded. */
+            summary: string | null;
+            /**
+             * Format: int64
+             * @description Null if it is not known.
+             */
+            total_bytes: number | null;
+        };
+        OperationEvent: {
+            at: components["schemas"]["Timestamp"];
+            /**
+             * Format: int64
+             * @description Counts up from 1. Old lines are dropped, so there may be gaps.
+             */
+            seq: number;
+            text: string;
+        };
+        OperationFault: {
+            cause: string;
+            /** @description Stable, for programs. */
+            code: string;
+            remedy: string;
+        };
+        OperationFrame: (components["schemas"]["OperationEvent"] & {
+            /** @enum {string} */
+            type: "step";
+        }) | (components["schemas"]["OperationEvent"] & {
+            /** @enum {string} */
+            type: "log";
+        }) | {
+            operation: components["schemas"]["Operation"];
+            /** @enum {string} */
+            type: "operation";
+        };
+        /** @enum {string} */
+        OperationKind: "image_add" | "image_build" | "image_pull" | "checkpoint" | "restore";
+        OperationPage: {
+            items: components["schemas"]["Operation"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @enum {string} */
+        OperationState: "running" | "succeeded" | "cancelled" | "interrupted" | "failed";
         Org: {
             created_at: components["schemas"]["Timestamp"];
             /** @description Empty until an owner sets one. */
@@ -6475,6 +7343,8 @@ export interface components {
             /** Format: int64 */
             boxes: number;
             disk: components["schemas"]["DiskSpace"] | null;
+            /** Format: int64 */
+            hibernated_boxes: number | null;
             /**
              * Format: int64
              * @description Those who have not used their invite yet.
@@ -6485,7 +7355,7 @@ export interface components {
             members: number;
             /**
              * Format: int64
-             * @description Of the running boxes together.
+             * @description Of the running and the hibernated boxes together.
              */
             memory_bytes: number | null;
             /**
@@ -6767,10 +7637,11 @@ export interface components {
             scope: components["schemas"]["Scope"] | null;
         };
         /**
-         * @description `disk_mib` is for each box. `conversation_days` counts from a conversation's last event.
+         * @description `disk_mib` and `checkpoint_mib` are for each box, and without the second it is four times the first.
+         *     `conversation_days` counts from a conversation's last event.
          * @enum {string}
          */
-        QuotaName: "disk_mib" | "turns_per_hour" | "requests_per_minute" | "conversation_days" | "audit_days";
+        QuotaName: "disk_mib" | "checkpoint_mib" | "turns_per_hour" | "requests_per_minute" | "conversation_days" | "audit_days";
         QuotaPage: {
             items: components["schemas"]["Quota"][];
             /** @description Null on the last page. */
@@ -7103,6 +7974,38 @@ export interface components {
             mode: components["schemas"]["EgressMode"] | null;
             scope: components["schemas"]["Scope"];
         };
+        Screen: {
+            /** @description For `not_installed`: how this box gets a desktop. */
+            remedy: string | null;
+            state: components["schemas"]["ScreenPhase"];
+            /** @description Whether a person has the mouse and keyboard, so that the agent waits. */
+            taken_over: boolean;
+            /**
+             * Format: int32
+             * @description The connections that show it now, with those of shares.
+             */
+            viewers: number;
+        };
+        /** @description A text message from the client of a screen's socket. */
+        ScreenInput: {
+            /** @enum {string} */
+            type: "take_over";
+        } | {
+            /** @enum {string} */
+            type: "hand_back";
+        };
+        /** @description A text message from the server of a screen's socket. */
+        ScreenNews: {
+            sight: components["schemas"]["Sight"];
+            /** @enum {string} */
+            type: "sight";
+        } | {
+            problem: components["schemas"]["Problem"];
+            /** @enum {string} */
+            type: "error";
+        };
+        /** @enum {string} */
+        ScreenPhase: "asleep" | "not_installed" | "off" | "on";
         SearchService: {
             has_key: boolean;
             kind: components["schemas"]["SearchServiceKind"];
@@ -7184,6 +8087,100 @@ export interface components {
         };
         /** @enum {string} */
         SettingKind: "model" | "internet" | "policy";
+        Share: {
+            agent: string;
+            /** @description Whoever has the link can open it, without signing in. */
+            anyone: boolean;
+            /** @description Its id. */
+            conversation: string | null;
+            created_at: components["schemas"]["Timestamp"];
+            expires_at: components["schemas"]["Timestamp"];
+            id: string;
+            kind: components["schemas"]["ShareKind"];
+            /** @description It shows what happens after it was made. */
+            live: boolean;
+            /** @description Who shares. */
+            member: string;
+            opened_at: components["schemas"]["Timestamp"] | null;
+            /** @description Otherwise only these members can. */
+            people: string[];
+            /** @description Of the conversation, if it is your own. */
+            title: string | null;
+            /** @description It shows a conversation's tool calls, their output and the model's reasoning. */
+            with_work: boolean;
+        };
+        /** @enum {string} */
+        ShareKind: "conversation" | "screen";
+        SharePage: {
+            items: components["schemas"]["Share"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /**
+         * @description The widest that a share may be. `named` is for members of the org, who sign in.
+         * @enum {string}
+         */
+        ShareReach: "anyone" | "named" | "nobody";
+        /** @description Also the table `[share_rules]` of an org's file, where each key has its default. */
+        ShareRules: {
+            /** @default named */
+            conversations: components["schemas"]["ShareReach"];
+            /**
+             * Format: int32
+             * @description The longest that a share lasts.
+             * @default 30
+             */
+            max_days: number;
+            /** @default named */
+            screens: components["schemas"]["ShareReach"];
+        };
+        ShareRulesChange: {
+            conversations?: components["schemas"]["ShareReach"] | null;
+            /**
+             * Format: int32
+             * @description From 1 to 365.
+             */
+            max_days?: number | null;
+            screens?: components["schemas"]["ShareReach"] | null;
+        };
+        ShareSecret: {
+            /** @description What follows `#` in the share's link. */
+            secret: string;
+        };
+        ShareWithUrl: {
+            share: components["schemas"]["Share"];
+            /** @description Shown this once. Its secret is the part after `#`. */
+            url: string;
+        };
+        SharedEventPage: {
+            items: components["schemas"]["Event"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        SharedView: {
+            agent: string;
+            created_at: components["schemas"]["Timestamp"];
+            expires_at: components["schemas"]["Timestamp"];
+            id: string;
+            kind: components["schemas"]["ShareKind"];
+            /** @description It shows what happens after it was made. */
+            live: boolean;
+            /** @description Who shares. */
+            member: string;
+            /** @description Of the conversation. */
+            title: string | null;
+        };
+        /** @description What a member is told beside the picture. */
+        Sight: {
+            /** @description Whether a tool waits for the screen to be handed back. */
+            agent_waits: boolean;
+            driver: components["schemas"]["Driver"];
+            /**
+             * Format: int32
+             * @description Connections other than this one.
+             */
+            other_viewers: number;
+        };
         SignIn: {
             /** @description From an authenticator app, or a recovery code. Without it, a member who has such an app gets `code_needed`. */
             code?: string | null;
@@ -8159,6 +9156,194 @@ export interface operations {
             };
         };
     };
+    hibernate_own_box: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It hibernates, or is stopped. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hibernation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_screen: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The screen. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Screen"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_screen: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It runs. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Screen"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_screen: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It does not run. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_screenshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The screen as it is now. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/png": unknown;
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    watch_screen: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A WebSocket. */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     stop_own_box: {
         parameters: {
             query?: never;
@@ -8864,7 +10049,7 @@ export interface operations {
                 all?: boolean;
                 /** @description A part of the member's or the agent's name. */
                 q?: string;
-                state?: "running" | "stopped";
+                state?: "running" | "hibernated" | "stopped";
                 /** @description The most items to return: 50 by default, and never more than 200. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -9131,6 +10316,250 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_checkpoints: {
+        parameters: {
+            query?: {
+                /** @description Your box with this agent. The oldest agent by default. */
+                agent?: string;
+                /** @description Instead, the id of a box that you hold or share. */
+                box_id?: string;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckpointPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_checkpoint: {
+        parameters: {
+            query?: {
+                /** @description Your box with this agent. The oldest agent by default. */
+                agent?: string;
+                /** @description Instead, the id of a box that you hold or share. */
+                box_id?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCheckpoint"];
+            };
+        };
+        responses: {
+            /** @description It has begun. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_checkpoint_status: {
+        parameters: {
+            query?: {
+                /** @description Your box with this agent. The oldest agent by default. */
+                agent?: string;
+                /** @description Instead, the id of a box that you hold or share. */
+                box_id?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The status. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckpointStatus"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_checkpoint_timer: {
+        parameters: {
+            query?: {
+                /** @description Your box with this agent. The oldest agent by default. */
+                agent?: string;
+                /** @description Instead, the id of a box that you hold or share. */
+                box_id?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CheckpointTimer"];
+            };
+        };
+        responses: {
+            /** @description It is set. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_checkpoint_timer: {
+        parameters: {
+            query?: {
+                /** @description Your box with this agent. The oldest agent by default. */
+                agent?: string;
+                /** @description Instead, the id of a box that you hold or share. */
+                box_id?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is off. Its checkpoints stay. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_checkpoint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                checkpoint: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. What only it had is erased soon after. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    restore_checkpoint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                checkpoint: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CheckpointRestore"];
+            };
+        };
+        responses: {
+            /** @description It has begun. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -10892,6 +12321,206 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Fired"];
                 };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    build_image: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewImageBuild"];
+            };
+        };
+        responses: {
+            /** @description The build has begun. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_image_support: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What it can do. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImageSupport"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_images: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page, by name. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImagePage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_image: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewImage"];
+            };
+        };
+        responses: {
+            /** @description The pull has begun. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    upload_image: {
+        parameters: {
+            query?: {
+                /** @description What to list as its source, such as the file's name. */
+                source?: string;
+                /** @description Of the body, as `sha256:…`. If an image has this digest, its files are shared, and the body may be empty. */
+                digest?: string;
+            };
+            header?: never;
+            path: {
+                /** @description Its name. */
+                image: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["FileBytes"];
+            };
+        };
+        responses: {
+            /** @description The operation says what became of it. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_image: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                image: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its files go once no box runs on them. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -12865,6 +14494,180 @@ export interface operations {
         responses: {
             /** @description It is gone. */
             204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_operations: {
+        parameters: {
+            query?: {
+                state?: components["schemas"]["OperationState"];
+                /** @description Only those of the box with this id. */
+                box?: string;
+                /** @description Only those of boxes with the agent of this name. */
+                agent?: string;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OperationPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_operation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                operation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The operation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_operation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                operation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The operation. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stream_operation: {
+        parameters: {
+            query?: {
+                /** @description The `seq` of the last event that the client has. */
+                after?: number;
+            };
+            header?: {
+                /** @description Takes the place of `after`. */
+                "Last-Event-ID"?: number;
+            };
+            path: {
+                /** @description Its id. */
+                operation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A stream of frames. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["OperationFrame"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_operation_socket: {
+        parameters: {
+            query?: {
+                /** @description The `seq` of the last event that the client has. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                /** @description Its id. */
+                operation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A WebSocket. */
+            101: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -16183,6 +17986,437 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["SettingInForcePage"];
                 };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_share_rules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The rules. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShareRules"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_share_rules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ShareRulesChange"];
+            };
+        };
+        responses: {
+            /** @description The rules. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShareRules"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ShareSecret"];
+            };
+        };
+        responses: {
+            /** @description What it shows. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SharedView"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_shared_events: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SharedEventPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_shared_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+                /** @description Its id in an event of the share. */
+                file: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Attachment"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_shared_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+                /** @description Its id in an event of the share. */
+                file: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its bytes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_shared_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+                /** @description Its id in an event of the share. */
+                file: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description For an `img` or an `iframe`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": components["schemas"]["FileBytes"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    watch_shared_screen: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A WebSocket. */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_shared_conversation_socket: {
+        parameters: {
+            query?: {
+                /** @description The `seq` of the last event that the client has. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A WebSocket, each of whose messages is a `Frame`. */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stream_shared_conversation: {
+        parameters: {
+            query?: {
+                /** @description The `seq` of the last event that the client has. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A stream of frames. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["Frame"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_shares: {
+        parameters: {
+            query?: {
+                /** @description For an admin: those of the whole team. */
+                all?: boolean;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page of those that have not expired. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SharePage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewShare"];
+            };
+        };
+        responses: {
+            /** @description The share, and its link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShareWithUrl"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                share: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its link has ended, and what is open through it is cut. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description What went wrong, and what to do. */
             default: {
