@@ -1,7 +1,7 @@
 import { expect, type Page } from "@playwright/test";
 
 import { test } from "./support/fixtures";
-import { answers, button, confirm, field, send, toolCards, turnEnded } from "./support/steps";
+import { button, confirm, field, send, toolCards, turnEnded } from "./support/steps";
 
 /** Fills the screen with a colour. What is typed on it goes to `typed`. */
 const typewriter = (colour: string) => `xterm -maximized -bg '${colour}' -e sh -c 'cat >> typed'`;
@@ -51,8 +51,8 @@ test("a member watches the agent's screen live, takes over, and hands back", asy
   await page.keyboard.press("Shift+Escape");
   await expect(button(page, "Hand back")).toBeFocused();
   await page.keyboard.press("Enter");
-  await expect(answers(page).last()).toContainText("The user took over meanwhile");
   await expect.poll(typed).toBe("The member\npässwörd 密码\nthe agent\n");
+  await turnEnded(page);
 
   await button(page, "Stop the desktop").click();
   await confirm(page, "Stop");

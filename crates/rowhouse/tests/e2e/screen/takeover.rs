@@ -104,7 +104,8 @@ async fn the_agent_waits_while_its_member_has_the_screen_and_goes_on_when_they_h
     await_file(&ada, "typed", "member\nphone").await;
 
     phone.ask("hand_back", "agent").await;
-    assert!(ada.finish(&conversation, &typing).await.answer().contains("The user took over meanwhile"));
+    let result = ada.finish(&conversation, &typing).await.of_type("tool_result")[0].to_string();
+    assert!(result.contains("The user took over meanwhile"), "{result}");
     await_file(&ada, "typed", "member\nphone\nagent").await;
 
     phone.ask("take_over", "you").await;
