@@ -20,6 +20,9 @@ use crate::boxes::{Guest, Progress, Tunnel};
 use crate::slots::{SCREEN_VIEWS, Slot};
 use crate::{Control, Error, Result};
 
+/// How long the guest or the orchestrator gets to say why a view has ended.
+const DIAGNOSIS_WAIT: Duration = Duration::from_secs(10);
+
 /// Between two states that are taken from a guest.
 const STATE_GAP: Duration = Duration::from_millis(20);
 
@@ -107,16 +110,9 @@ impl ScreenVisit {
                     None => pending().await,
                 }
             };
-            // When the box goes, the tunnel ends too, and that ends the visit.
-            let changed = async {
-                match states.message().await {
-                    Ok(Some(state)) => state,
-                    _ => pending().await,
-                }
-            };
             let change = tokio::select! {
                 () = ended => None,
-                state = changed => Some(state),
+                state = next_state(states) => Some(state),
             };
             match change {
                 Some(state) => (self.state, self.next_state_at) = (state, Instant::now() + STATE_GAP),
@@ -144,9 +140,21 @@ impl ScreenVisit {
         self.state.taken_over &= self.takeover.take().is_none();
     }
 
-    /// Why the tunnel has ended.
-    pub async fn why_ended(self) -> Error {
-        self.control.lit_screen(&self.own).await.map_or_else(|error| error, |_| Error::BoxLost)
+    /// Why the tunnel has ended. `None` if the desktop runs on, so that a new visit would do.
+    pub async fn why_ended(self) -> Option<Error> {
+        let Self { control, own, mut state, mut states, takeover, .. } = self;
+        drop(takeover);
+        // The tunnel's end comes a moment before the word of what ended it.
+        let off = async {
+            while state.running {
+                state = next_state(&mut states).await;
+            }
+        };
+        let why = match timeout(DIAGNOSIS_WAIT, control.unless_asleep(own.id(), off)).await.ok()? {
+            Some(()) => ScreenError::Off,
+            None => ScreenError::Asleep,
+        };
+        Some(why.into())
     }
 
     fn sight(&self) -> Sight {
@@ -160,5 +168,13 @@ impl ScreenVisit {
             agent_waits: self.state.agent_waits,
             other_viewers: self.state.viewers.saturating_sub(1),
         }
+    }
+}
+
+/// It never returns once the box has gone. The tunnel then ends, and that ends the visit.
+async fn next_state(states: &mut Streaming<ScreenState>) -> ScreenState {
+    match states.message().await {
+        Ok(Some(state)) => state,
+        _ => pending().await,
     }
 }

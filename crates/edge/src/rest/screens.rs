@@ -142,7 +142,7 @@ async fn watch_screen(
     }))
 }
 
-/// `Ok` if the client has gone.
+/// `Ok` if there is nothing to tell the client.
 async fn converse(control: &Arc<Control>, own: &OwnBox, socket: &mut WebSocket) -> Result<()> {
     let (visit, tunnel) = control.visit_screen(own).await?;
     let ((sink, stream), (from_box, to_box)) = (socket.split(), tokio::io::split(tunnel));
@@ -184,7 +184,7 @@ async fn show(
             _ = pings.tick() => Message::Ping(Default::default()),
             read = from_box.read(&mut chunk) => match read {
                 Ok(length @ 1..) => Message::binary(chunk[..length].to_vec()),
-                _ => return Err(visit.why_ended().await.into()),
+                _ => return visit.why_ended().await.map_or(Ok(()), |why| Err(why.into())),
             },
             Some(wish) = wishes.recv() => {
                 match wish {

@@ -7,7 +7,7 @@ import { button, confirm, field, send, toolCards, turnEnded } from "./support/st
 const typewriter = (colour: string) => `xterm -maximized -bg '${colour}' -e sh -c 'cat >> typed'`;
 
 const canvas = (page: Page) => page.getByRole("application", { name: "The box's screen" }).locator("canvas");
-const status = (page: Page) => page.getByRole("complementary").getByRole("status").first();
+const status = (page: Page) => page.getByRole("complementary").locator("p[role=status]");
 const act = (page: Page, given: object) => send(page, `call: screen ${JSON.stringify(given)}`);
 
 /** At a place of the live picture where the pointer never is. */

@@ -62,7 +62,7 @@ export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string
       hidden={!view}
       className={clsx(
         "flex min-w-0 animate-from-right flex-col outline-none max-lg:grow lg:border-l",
-        view === "screen" ? "lg:w-[54%] lg:max-w-[82rem]" : "lg:w-[44%] lg:max-w-2xl",
+        view === "screen" ? "lg:w-[58%] lg:max-w-[82rem]" : "lg:w-[44%] lg:max-w-2xl",
       )}
     >
       <header className="flex h-14 shrink-0 items-center gap-3 px-3">

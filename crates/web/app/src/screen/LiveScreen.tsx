@@ -66,11 +66,17 @@ export function LiveScreen({ agent, children, onDriving, onEnd }: LiveScreenProp
       className="flex min-h-0 grow flex-col gap-2 bg-page [&:fullscreen]:p-3"
       onKeyDownCapture={intercept}
     >
-      <div className="flex flex-wrap items-center gap-1">
-        <p role="status" className="flex min-w-40 grow basis-0 items-center gap-2 text-sm">
-          <span className={clsx("size-2 shrink-0 rounded-full", isDriving ? "bg-warning" : "bg-accent")} />
-          {connection && sight ? describe(sight, agent) : "Connecting…"}
-        </p>
+      <div className="flex items-center gap-1">
+        <Button
+          ref={handBack}
+          className="mr-auto"
+          tone={isDriving ? "primary" : "plain"}
+          icon={isDriving ? Undo2 : Hand}
+          disabled={!connection}
+          onClick={() => connection?.ask(isDriving ? "hand_back" : "take_over")}
+        >
+          {isDriving ? "Hand back" : "Take over"}
+        </Button>
         {isDriving && copied && <CopyButton text={copied} label="Copy what you copied on the screen" />}
         <IconButton
           icon={isZoomed ? ZoomOut : ZoomIn}
@@ -90,15 +96,6 @@ export function LiveScreen({ agent, children, onDriving, onEnd }: LiveScreenProp
           />
         )}
         {children}
-        <Button
-          ref={handBack}
-          tone={isDriving ? "primary" : "plain"}
-          icon={isDriving ? Undo2 : Hand}
-          disabled={!connection}
-          onClick={() => connection?.ask(isDriving ? "hand_back" : "take_over")}
-        >
-          {isDriving ? "Hand back" : "Take over"}
-        </Button>
       </div>
       <ScreenView
         path={`/api/v1/agents/${encodeURIComponent(agent)}/screen/socket`}
@@ -114,6 +111,11 @@ export function LiveScreen({ agent, children, onDriving, onEnd }: LiveScreenProp
         }}
         onEnd={onEnd}
       />
+      {/* Below the picture, which must not move under a pointer when this grows. */}
+      <p role="status" className="flex items-center gap-2 text-sm">
+        <span className={clsx("size-2 shrink-0 rounded-full", isDriving ? "bg-warning" : "bg-accent")} />
+        {connection && sight ? describe(sight, agent) : "Connecting…"}
+      </p>
       {isDriving && connection && <TypingBar rfb={connection.rfb} />}
       <p className="text-xs/relaxed text-muted">
         {isDriving

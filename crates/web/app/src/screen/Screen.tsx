@@ -52,7 +52,7 @@ export function Screen({ agent, visible }: { agent: string; visible: boolean }) 
 
   const startButton = (label: string) => <Button onClick={() => start.mutate()}>{label}</Button>;
   const isLive = screen.data?.state === "on" && screen.dataUpdatedAt > ended.at;
-  const failure = isLive ? undefined : (start.error ?? ended.failure);
+  const failure = isLive ? undefined : screen.data?.state === "on" ? ended.failure : start.error;
 
   function content() {
     // A member who has taken over keeps the screen while they look at something else.

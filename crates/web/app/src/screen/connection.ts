@@ -2,19 +2,15 @@ import RFB from "@novnc/novnc";
 
 import { openSocket } from "../api/client";
 import { Failure } from "../api/failure";
-import type { Problem } from "../api/types";
+import type { components } from "../api/schema";
 
-export interface Sight {
-  driver: "agent" | "you" | "elsewhere";
-  agent_waits: boolean;
-  other_viewers: number;
-}
+type Schemas = components["schemas"];
 
-type News = { type: "sight"; sight: Sight } | { type: "error"; problem: Problem };
+export type Sight = Schemas["Sight"];
 
 export interface Connection {
   rfb: RFB;
-  ask: (wish: "take_over" | "hand_back") => void;
+  ask: (wish: Schemas["ScreenInput"]["type"]) => void;
   /** Whether the mouse and keyboard reach the screen. */
   setDriving: (isDriving: boolean) => void;
   /** At full size, dragging moves the view. */
@@ -47,7 +43,7 @@ export function connect(parent: HTMLElement, { path, protocols }: Source, listen
   socket.addEventListener("message", (event: MessageEvent<unknown>) => {
     if (typeof event.data !== "string") return;
     event.stopImmediatePropagation();
-    const news = JSON.parse(event.data) as News;
+    const news = JSON.parse(event.data) as Schemas["ScreenNews"];
     if (news.type === "error") failure = Failure.of(news.problem);
     else if (!hasEnded) listener.onSight?.(news.sight);
   });
