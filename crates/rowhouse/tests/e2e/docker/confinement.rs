@@ -59,9 +59,10 @@ async fn the_engine_confines_a_box_whatever_its_image_asks_for() {
 
     let report = output(beside_up(&stack, &["doctor", "--json"])).await;
     let report: Value = serde_json::from_slice(&report.stdout).unwrap();
-    for name in ["isolation", "seccomp", "the memory limit", "the CPU limit", "the process limit"] {
+    let guards = ["isolation", "seccomp", "the memory limit", "the CPU limit", "the process limit"];
+    for (name, state) in guards.map(|name| (name, "enforced")).into_iter().chain([("hibernation", "works")]) {
         let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
-        assert_eq!(check.unwrap_or(&report)["state"], "enforced", "{report:#}");
+        assert_eq!(check.unwrap_or(&report)["state"], state, "{report:#}");
     }
 }
 

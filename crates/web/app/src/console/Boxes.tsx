@@ -95,8 +95,12 @@ export function Boxes() {
           </div>
           {chosen.length > 0 &&
             (["hibernate", "stop", "restart", "reset"] as const).map((action) => (
-              <Button key={action} onClick={() => ask(action, chosen)}>
-                {capitalise(action)} selected
+              <Button
+                key={action}
+                aria-label={`${capitalise(action)} selected`}
+                onClick={() => ask(action, chosen)}
+              >
+                {capitalise(action)}
               </Button>
             ))}
         </div>
