@@ -39,6 +39,11 @@ impl Brokers {
         self.any.clone()
     }
 
+    /// A connection of its own, for a long stream whose slow reader would otherwise hold up all other calls.
+    pub(crate) fn any_apart(&self) -> Channel {
+        self.address.channel()
+    }
+
     /// Never empty.
     pub(crate) async fn all(&self) -> Result<Vec<Channel>> {
         let (Address::Remote(remote), Some(roster)) = (&self.address, self.roster().await?) else {

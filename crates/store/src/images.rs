@@ -109,8 +109,14 @@ impl Writer {
         self.run("DELETE FROM images WHERE id = $1", &[id]).await
     }
 
+    /// The images that have them stay, without files.
+    pub async fn forget_files_of_images(&mut self, files: &BoxId) -> Result<()> {
+        self.run("UPDATE images SET files = NULL WHERE files = $1", &[files]).await?;
+        self.add_spare_image_files(files).await
+    }
+
     pub async fn add_spare_image_files(&mut self, files: &BoxId) -> Result<()> {
-        self.run("INSERT INTO spare_image_files (id) VALUES ($1)", &[files]).await
+        self.run("INSERT INTO spare_image_files (id) VALUES ($1) ON CONFLICT DO NOTHING", &[files]).await
     }
 
     pub async fn forget_spare_image_files(&mut self, files: &BoxId) -> Result<()> {

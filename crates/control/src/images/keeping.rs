@@ -105,6 +105,9 @@ impl Control {
         progress: &Reporter,
     ) -> Result<Option<ImageRow>> {
         let environment = draft.environment.as_deref().map(stored_environment).transpose()?;
+        if let Some(content) = &draft.content {
+            self.forget_files_if_lost(content).await?;
+        }
         let (mut writer, mut own) = match files {
             Files::New(Unpacking { spare, .. }) => {
                 let size = self.home_size(spare.id(), true).await?.disk_bytes;

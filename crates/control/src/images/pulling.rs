@@ -80,7 +80,7 @@ impl Control {
         let login =
             login.map(|it| RegistryLogin { user: it.user, password: it.password.expose_secret().into() });
         let image = &RegistryImage { reference: reference.to_string(), login, leads_to_private: private };
-        let registries = RegistriesClient::new(self.brokers.any());
+        let registries = RegistriesClient::new(self.brokers.any_apart());
         let resolved =
             ask_broker_through(&registries, |mut it| async move { it.resolve_image(image.clone()).await });
         let ResolvedImage { digest, layers, environment } = resolved.await.map_err(of_the_registry)?;

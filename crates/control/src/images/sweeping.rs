@@ -51,6 +51,19 @@ impl Control {
         Ok(spare)
     }
 
+    /// Adding an image again is the remedy for files that have gone from the disk, so it must not share those.
+    pub(super) async fn forget_files_if_lost(&self, content: &str) -> Result<()> {
+        let files = self.store.read().unpacked_image_of(content).await?.and_then(|image| image.files);
+        if let Some(files) = files
+            && self.home_size(&files, true).await?.disk_bytes == Some(0)
+        {
+            let mut writer = self.store.write().await?;
+            writer.forget_files_of_images(&files).await?;
+            writer.commit().await?;
+        }
+        Ok(())
+    }
+
     pub(crate) async fn tend_images(self: Arc<Self>) {
         loop {
             if let Err(error) = self.sweep_images().await {

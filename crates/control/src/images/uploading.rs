@@ -123,7 +123,13 @@ impl Control {
             progress.bytes(bytes, None);
             if bytes <= IMAGE_BYTES { Ok(piece) } else { Err(ImageError::TooLarge(IMAGE_BYTES).into()) }
         });
-        let environment = unpacking.add(false, true, counted.boxed()).await?;
+        let environment = unpacking.add(false, true, counted.boxed()).await;
+        let environment = match environment {
+            Err(Error::Image(ImageError::Refused(_))) if bytes == 0 => {
+                return Err(ImageError::UploadEmpty.into());
+            }
+            other => other?,
+        };
         let digest = Some(digester.finish());
         if draft.digest.is_some() && draft.digest != digest {
             return Err(ImageError::UploadChanged.into());

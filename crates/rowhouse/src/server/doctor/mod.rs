@@ -81,9 +81,10 @@ pub(crate) fn doctor(flags: Flags, data: Option<PathBuf>, json: bool) -> anyhow:
         checks.push(Check { name: "a disk limit", state: State::NotEnforced, detail });
     }
     checks.extend(runtime.block_on(storage::checks(&settings.storage, scratch.path())));
-    // What a container can run is up to its image.
+    // What a box on an image can run is up to that.
+    let shows_host = is_native && settings.image.is_none();
     let (tools, others): (Vec<_>, Vec<_>) =
-        TOOLS.into_iter().filter(|_| is_native).partition(|tool| box_can_run(tool, &template));
+        TOOLS.into_iter().filter(|_| shows_host).partition(|tool| box_can_run(tool, &template));
     let own_path = std::env::var("PATH").unwrap_or_default();
     let hidden_tools =
         others.into_iter().filter(|tool| candidates(tool, &own_path).next().is_some()).collect();

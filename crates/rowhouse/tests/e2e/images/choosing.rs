@@ -73,6 +73,13 @@ async fn a_change_of_image_keeps_the_home_and_is_audited_told_and_rolled_back() 
     ada.stop_box().await;
     assert_eq!(ada.sh(script).await, "third mine 0");
 
+    // Adding an image again brings back files that have gone from the disk.
+    ada.stop_box().await;
+    fs::remove_dir_all(unpacked(&stack).pop().unwrap()).unwrap();
+    run(ada.command(), "exec true").await.fails_with("image");
+    upload(&me, "box", Layer::base("third").bytes()).await;
+    assert_eq!(ada.sh(script).await, "third mine 0");
+
     let audited = async |action: &str, field: &str| {
         let mut found = me.get(&format!("/api/v1/audit?action={action}")).await.ok();
         found["items"]
@@ -85,6 +92,6 @@ async fn a_change_of_image_keeps_the_home_and_is_audited_told_and_rolled_back() 
     let there = "from the default image to the image `box`, with root";
     let back = "from the image `box`, with root to the default image";
     assert_eq!(audited("agent.image", "detail").await, [there, back, there]);
-    assert_eq!(audited("image.add", "subject").await, ["box"; 3]);
+    assert_eq!(audited("image.add", "subject").await, ["box"; 4]);
     assert_eq!(audited("image.remove", "subject").await, ["box"]);
 }
