@@ -18,6 +18,7 @@ const OUTCOMES: [Outcome; 5] =
 
 pub(crate) fn declare() {
     metrics::TURNS.declare(&OUTCOMES.map(outcome_name));
+    metrics::OPERATIONS.declare(&["succeeded", "failed", "cancelled", "interrupted"]);
     metrics::REFUSALS.declare(&["budget", "connector", "disk", "egress", "gateway", "rate", "tool"]);
     metrics::HTTP_RESPONSES.declare(&["200", "500"]);
     for metric in [metrics::TURNS_RUNNING, metrics::TURN_SECONDS, metrics::TOOL_ERRORS] {

@@ -69,6 +69,7 @@ metrics! {
     TURNS: Counter, "turns_total" ["outcome"], "Turns that have ended";
     TURNS_RUNNING: Gauge, "turns_running", "Turns that have not";
     TURN_SECONDS: Histogram(TURN_BOUNDS), "turn_duration_seconds", "How long a turn took";
+    OPERATIONS: Counter, "operations_total" ["state"], "Operations that have ended";
     TOOL_CALLS: Counter, "tool_calls_total" ["tool"], "Tool calls in turns";
     TOOL_ERRORS: Counter, "tool_errors_total", "Those of them that ended in an error";
     MODEL_CALLS: Counter, "model_calls_total" ["model"], "Calls to a model that were charged";

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowhouse_contract::ids::OperationId;
+use rowhouse_contract::metrics;
 use rowhouse_store::{NewOperationRow, OperationRow};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -117,6 +118,7 @@ impl Supervisor {
             Err(if error.is_panic() { Error::Internal("an operation panicked".into()) } else { why.into() })
         });
         let ending = Ending::of(outcome);
+        metrics::OPERATIONS.count(ending.0.name());
         tracing::info!(state = ending.0.name(), "an operation ended");
         // If none of these succeeds, a sweep ends it as interrupted.
         for _ in 0..END_TRIES {

@@ -107,6 +107,11 @@ async fn an_operation_shows_its_progress_and_ends_by_a_cancel_or_with_its_edge()
         (&json!("cancelled"), &json!("cancelled"))
     );
 
+    let metrics = run(stack.command(), "metrics").await;
+    let counted =
+        |line: &str| line.starts_with("rowhouse_operations_total{") && line.contains(r#""cancelled""#);
+    assert!(metrics.ok().lines().any(|line| counted(line) && line.ends_with(" 2")), "{}", metrics.ok());
+
     let third = begin_pull(&me, "slow", &source).await;
     let watching = Waiting::start(&me, &["operation", "watch", id_of(&third)]).await;
     processes::kill(stack.service("edge").unwrap());

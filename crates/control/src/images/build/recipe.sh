@@ -4,8 +4,13 @@ set -eu
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8
 
 apt() {
-    apt-get --yes --quiet --no-install-recommends -o Acquire::Retries=3 -o Dpkg::Use-Pty=0 \
-        -o Dpkg::Options::=--force-confold -o Dpkg::Options::=--force-unsafe-io "$@"
+    apt-get --yes --quiet --no-install-recommends -o Acquire::Retries=3 -o Acquire::Languages=none \
+        -o Dpkg::Use-Pty=0 -o Dpkg::Options::=--force-confold -o Dpkg::Options::=--force-unsafe-io "$@"
+}
+
+# apt closes its status descriptor for dpkg, so that cannot be stdout itself.
+apt_with_status() {
+    apt -o APT::Status-Fd=3 "$@" 3>&1
 }
 
 has() {
@@ -39,7 +44,7 @@ download() {
 $uris
 END
     echo "size:$size"
-    apt -o APT::Status-Fd=1 --download-only install "$@"
+    apt_with_status --download-only install "$@"
 }
 
 # install PACKAGE...
@@ -47,7 +52,7 @@ install() {
     # No service is started: it would be ended with this box, and its state would be in the image.
     printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
     chmod 755 /usr/sbin/policy-rc.d
-    apt -o APT::Status-Fd=1 install "$@"
+    apt_with_status install "$@"
 }
 
 # What Rowhouse has added to this box is left out, as each start adds it anew.
