@@ -44,7 +44,7 @@ export function ImageFields({ agent }: { agent?: Agent }) {
         />
         <p className="text-xs/normal text-muted">
           {mayHaveRoot
-            ? "Packages can then be installed, and last. A box stays as closed as without."
+            ? "Installed packages then last. A box reaches nothing more than without root."
             : whyNot}
         </p>
       </div>
