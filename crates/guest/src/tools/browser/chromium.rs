@@ -63,9 +63,9 @@ const FLAGS: &[&str] = &[
     "--disable-field-trial-config",
     "--disable-sync",
     "--no-pings",
-    "--component-updater=url-source=http://127.0.0.1:1",
-    "--gaia-url=http://127.0.0.1:1",
-    "--gcm-checkin-url=http://127.0.0.1:1",
+    "--component-updater=url-source=http://unused.invalid:1",
+    "--gaia-url=http://unused.invalid:1",
+    "--gcm-checkin-url=http://unused.invalid:1",
     "--disable-features=AimEnabled,AimServerEligibilityEnabled,AutofillServerCommunication,HttpsUpgrades,\
      MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,\
      SpareRendererForSitePerProcess,Translate,WebUIOmniboxAimPopup,WebUIOmniboxPopup",

@@ -97,10 +97,9 @@ impl Seen {
         let (session, about) = (string(&attached["sessionId"]), &attached["targetInfo"]);
         // Only that requests begin and end matters, so it is to keep none of their bodies.
         let no_bodies = json!({"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1});
-        cdp.tell(&session, "Inspector.enable", json!({}));
+        // Emulating focus is left out on purpose: a tab that navigates before that has taken hold crashes.
         cdp.tell(&session, "Page.enable", json!({}));
         cdp.tell(&session, "Network.enable", no_bodies);
-        cdp.tell(&session, "Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
         cdp.tell(&session, "Runtime.runIfWaitingForDebugger", json!({}));
 
         self.tabs_opened += 1;

@@ -51,6 +51,8 @@ struct Writer<'a, F> {
     number: F,
     outline: Outline,
     line: String,
+    /// Of a heading or an item. It goes before their first line, which may be in a block of its own.
+    marker: String,
     indent: usize,
 }
 
@@ -66,8 +68,15 @@ struct Place<'a> {
 
 /// `number` gives the reference of an element.
 pub(super) fn write(trees: &Trees, origin: &str, number: impl FnMut(u64) -> u64) -> Outline {
-    let mut writer =
-        Writer { trees, origin, number, outline: Outline::default(), line: String::new(), indent: 0 };
+    let mut writer = Writer {
+        trees,
+        origin,
+        number,
+        outline: Outline::default(),
+        line: String::new(),
+        marker: String::new(),
+        indent: 0,
+    };
     writer.document(None, 0);
     writer.end_line();
     writer.outline
@@ -97,19 +106,23 @@ impl<F: FnMut(u64) -> u64> Writer<'_, F> {
         let name = node.name();
         match node.role() {
             role if node.ignored || is_one_of(INLINE, role) => self.children(node, place),
-            "StaticText" | "ListMarker" if place.said.contains(name.trim()) && !place.said.is_empty() => {}
-            "StaticText" | "ListMarker" => {
+            "ListMarker" if !place.is_in_row => name.clone_into(&mut self.marker),
+            "StaticText" if place.said.contains(name.trim()) && !place.said.is_empty() => {}
+            "StaticText" => {
                 self.line.push_str(name);
                 self.outline.texts.extend(node.element.map(|element| (name.trim().to_owned(), element)));
             }
             "LineBreak" => self.end_block(place),
             "image" if name.trim().is_empty() || place.said.contains(name.trim()) => {}
-            "heading" => {
-                self.end_block(place);
-                self.line += &"#".repeat(node.property("level").parse::<usize>().unwrap_or(2).min(6));
-                self.line.push(' ');
+            role @ ("heading" | "listitem") if !place.is_in_row => {
+                self.end_line();
+                if role == "heading" {
+                    self.marker += &"#".repeat(node.property("level").parse::<usize>().unwrap_or(2).min(6));
+                    self.marker.push(' ');
+                }
                 self.children(node, place);
-                self.end_block(place);
+                self.end_line();
+                self.marker.clear();
             }
             "row" => {
                 self.end_line();
@@ -199,8 +212,10 @@ impl<F: FnMut(u64) -> u64> Writer<'_, F> {
 
     fn end_line(&mut self) {
         let indent = "  ".repeat(self.indent);
-        let lines = self.line.lines().map(str::trim).filter(|line| !line.is_empty());
-        self.outline.lines.extend(lines.map(|line| format!("{indent}{line}")));
+        // Later lines are of preformatted text, and keep their own indentation.
+        for line in self.line.trim().lines().map(str::trim_end).filter(|line| !line.is_empty()) {
+            self.outline.lines.push(format!("{indent}{}{line}", std::mem::take(&mut self.marker)));
+        }
         self.line.clear();
     }
 }

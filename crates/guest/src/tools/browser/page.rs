@@ -111,6 +111,9 @@ impl<'a> Page<'a> {
             error if error.starts_with("net::ERR_CERT") => {
                 "Its certificate cannot be trusted. Do not use it."
             }
+            "net::ERR_INVALID_AUTH_CREDENTIALS" => {
+                "It wants a password, which your member can give on the screen."
+            }
             _ => "Check the address, or try again.",
         };
         Err(Trouble::new(format!("{} did not load: {error}.", text::head(url.as_str(), URL_BYTES)), remedy))

@@ -41,7 +41,7 @@ pub(super) fn prepare(folder: &Path, bundle: &Path) -> io::Result<()> {
     file.commit()
 }
 
-fn ours(bundle: &str) -> [(&'static str, Value); 13] {
+fn ours(bundle: &str) -> [(&'static str, Value); 14] {
     [
         // Chromium reads neither the system's bundle nor a variable. This is where its policy would put them.
         ("certificates.ca_certificates", certificates(bundle).into()),
@@ -51,6 +51,8 @@ fn ours(bundle: &str) -> [(&'static str, Value); 13] {
         // Its own viewer has nothing to say in a snapshot, while `read` can look at the file.
         ("plugins.always_open_pdf_externally", true.into()),
         ("profile.default_content_setting_values.automatic_downloads", 1.into()),
+        // A page that prints would stand still until someone closed the preview.
+        ("printing.enabled", false.into()),
         // It would offer to keep what a person types while they have the screen.
         ("credentials_enable_service", false.into()),
         // Each of the rest makes requests that no page asked for, and a member would be asked to approve them.

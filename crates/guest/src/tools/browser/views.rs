@@ -10,6 +10,9 @@ use super::page::Page;
 use super::tree;
 use super::trouble::{Outcome, Trouble};
 
+/// Of one document. Beyond this many, those of elements that are not shown are forgotten.
+const KEPT_REFERENCES: usize = 20_000;
+
 #[derive(Default)]
 pub(super) struct Views {
     by_tab: HashMap<u32, View>,
@@ -40,13 +43,17 @@ impl Views {
         let origin = Url::parse(&url).map(|url| url.origin().ascii_serialization()).unwrap_or(url);
 
         let old = self.by_tab.remove(&page.number).filter(|old| old.document == document);
-        let outline = outline::write(&trees, &origin, |element| {
+        let mut outline = outline::write(&trees, &origin, |element| {
             let kept = old.as_ref().and_then(|old| old.outline.references.get(&element).copied());
             kept.unwrap_or_else(|| {
                 self.last_reference += 1;
                 self.last_reference
             })
         });
+        // What a modal dialog hides has the same references when it comes back.
+        if let Some(old) = old.as_ref().filter(|old| old.outline.references.len() < KEPT_REFERENCES) {
+            outline.references.extend(&old.outline.references);
+        }
         let lines = outline.lines.clone();
         self.by_tab.retain(|tab, _| page.chromium.seen.borrow().tab(*tab).is_some());
         self.by_tab.insert(page.number, View { document, reader: reader.to_owned(), outline });

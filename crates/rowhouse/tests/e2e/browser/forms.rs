@@ -24,6 +24,9 @@ navigation:
 main:
   # Order tea
   Read all of <e2 link "the terms" https://pay.example.net/terms>.
+  1. Choose
+  if hot:
+    wait
   table:
     | Tea | Price
     | Green | 4

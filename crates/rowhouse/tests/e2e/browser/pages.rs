@@ -84,6 +84,16 @@ async fn dialogs_pop_ups_long_pages_and_crashes_do_not_stop_an_agent() {
     surfer.gets_to(only("back"), "Cookies?").await;
     other.does(only("close"), "Closed tab t3.\nTab t1: \"Awkward\"").await;
 
+    // New tabs come quickly after one another, and the one that was used longest ago makes way.
+    let new_tab = json!({"action": "tabs", "url": "example.com/popup"});
+    for _ in 0..7 {
+        assert!(!surfer.does(new_tab.clone(), "Tab t").await.contains("was closed"));
+    }
+    surfer.does(on("tabs", "t1"), "Cookies?").await;
+    surfer.does(new_tab, "[Tab t4 was closed, as only 8 are kept.]").await;
+    member.hibernate_box().await;
+    assert_eq!(surfer.does(only("tabs"), "Tab t1: ").await.lines().count(), 8);
+
     // As the kernel does when the box is out of memory.
     let kill = |flag: &str| {
         format!("kill -KILL $(grep -lsa -e '{flag}' /proc/[0-9]*/cmdline | cut -d/ -f3) || true")
