@@ -24,7 +24,7 @@ pub use self::view::{Operation, OperationFault, OperationKind, OperationState};
 use crate::access::{Caller, SeenOperation};
 use crate::edges::Change;
 use crate::fields::folded;
-use crate::{Control, Error, Page, PageRequest, Result};
+use crate::{Control, Error, Page, PageRequest, Result, audit};
 
 pub(crate) struct NewOperation {
     kind: OperationKind,
@@ -102,6 +102,9 @@ impl Control {
             _ => return Err(OperationError::Ended.into()),
         }
         writer.ask_to_cancel_operation(id).await?;
+        // Its subject can be a member's own words.
+        audit::record(&mut writer, seen.caller().member(), "operation.cancel", id.as_str(), &row.kind)
+            .await?;
         writer.commit().await?;
         self.announce(Change::Operation(id.clone()));
         row.cancelling = true;

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use crate::cli::run;
 use crate::images::Layer;
 use crate::images::registry::Registry;
-use crate::ledger::{items, run_sql};
+use crate::ledger::{audited, items, run_sql};
 
 const LAYER_STEP: &str = "Downloading and unpacking layer 1 of 1";
 
@@ -107,6 +107,7 @@ async fn an_operation_shows_its_progress_and_ends_by_a_cancel_or_with_its_edge()
         (&json!("cancelled"), &json!("cancelled"))
     );
 
+    assert_eq!(audited(&me, "action=operation.cancel").await.len(), 2);
     let metrics = run(stack.command(), "metrics").await;
     let counted =
         |line: &str| line.starts_with("rowhouse_operations_total{") && line.contains(r#""cancelled""#);

@@ -36,6 +36,11 @@ export function OperationProgress({ id, onEnd }: OperationProgressProps) {
   if (!operation) return error ? <FailureNote error={error} /> : <Loading />;
   return (
     <div role="group" aria-label={titleOf(operation)} className="flex min-w-0 flex-col gap-2">
+      {operation.fault && (
+        <p className="text-sm font-medium wrap-anywhere">
+          <Foreign text={titleOf(operation)} />
+        </p>
+      )}
       {operation.state === "running" ? <Running operation={operation} /> : <Ended operation={operation} />}
       {operation.state === "running" && <FailureNote error={error} />}
       <OperationLog events={events} />
