@@ -85,50 +85,11 @@ impl Spec {
         self.image.as_ref().filter(|_| self.root).map(|image| image.content.as_str())
     }
 
-    /// For a backend that unpacks images. `is_stored` says whether there is such a home.
-    pub(crate) fn check_unpacked_image(&self, is_stored: impl Fn(&BoxId) -> bool) -> Result<(), Failure> {
-        match &self.image {
-            None if self.root => Err(refusal(
-                "The agent gives root but has no image, and a box cannot change the programs of the server.",
-                "Ask an admin to give the agent an image, or to turn root off.",
-            )),
-            Some(Image { name, files, .. }) if !files.as_ref().is_some_and(is_stored) => Err(refusal(
-                format!("The files of the image {name} are not on this server."),
-                format!("Ask the operator to add it again, with `rowhouse image add {name} SOURCE`."),
-            )),
-            _ => Ok(()),
-        }
-    }
-
-    /// For a backend that runs containers: what it is to pull in the place of its default.
-    pub(crate) fn image_to_pull(&self) -> Result<Option<&str>, Failure> {
-        match &self.image {
-            _ if self.root => Err(refusal(
-                "The agent gives root, which only the `native` backend can.",
-                "Ask an admin to turn root off, and the operator to put what is needed in the image.",
-            )),
-            Some(Image { name, reference: None, .. }) => Err(refusal(
-                format!(
-                    "The image {name} came from an archive or a folder, which only the `native` backend runs."
-                ),
-                format!(
-                    "Ask the operator to push it to a registry, and to run `rowhouse image add {name} REFERENCE`."
-                ),
-            )),
-            image => Ok(image.as_ref().and_then(|image| image.reference.as_deref())),
-        }
-    }
-
     /// The homes of boxes that never run, and that this one has mounted. None may be deleted under it.
     pub(crate) fn mounted(&self) -> Vec<BoxId> {
         let overlay = self.root.then(|| self.id.overlay());
         self.tree().into_iter().chain(self.image_files()).cloned().chain(overlay).collect()
     }
-}
-
-pub(crate) fn refusal(cause: impl Into<String>, remedy: impl Into<String>) -> Failure {
-    let cause = cause.into();
-    Failure::new(Fault::new(cause.clone(), remedy.into()), cause)
 }
 
 /// As [`Spec::mounted`], for a box that is adopted.

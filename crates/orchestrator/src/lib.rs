@@ -13,6 +13,7 @@ mod kit;
 pub mod kubernetes;
 mod libraries;
 pub mod native;
+mod runnable;
 mod service;
 mod trash;
 mod watching;

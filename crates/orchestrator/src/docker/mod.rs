@@ -41,9 +41,10 @@ use self::placement::Placement;
 pub use self::placement::own_container;
 pub use self::survey::Survey;
 use self::trust::TrustCopy;
-use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec, refusal};
+use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec};
 use crate::homes::{self, Homes};
 use crate::libraries::Libraries;
+use crate::runnable::refusal;
 use crate::trash::Trash;
 
 /// With room for a runtime such as gVisor, whose own memory and threads count as the box's.

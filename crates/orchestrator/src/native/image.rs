@@ -16,6 +16,7 @@ use crate::environment;
 
 const TRUST: &str = "/.rowhouse/trust.pem";
 const APT_SETTINGS: &str = "/.rowhouse/apt.conf";
+const PROFILE: &str = "/.rowhouse/profile.sh";
 
 /// Last on the `PATH`, so that a program of the image's comes first.
 const PROGRAMS: &str = "/.rowhouse/bin";
@@ -38,6 +39,9 @@ pub(super) fn for_jail(spec: &Spec, files: PathBuf, overlay: Option<PathBuf>) ->
         file("/etc/hostname", format!("{}\n", spec.hostname)),
         file("/etc/resolv.conf", String::new()),
         link("/etc/mtab", "/proc/self/mounts"),
+        // Most images set a login shell's `PATH` anew.
+        file(PROFILE, format!("PATH={HOME}/.local/bin:$PATH:{PROGRAMS}\n")),
+        link("/etc/profile.d/rowhouse.sh", PROFILE).needing("/etc/profile.d"),
     ];
     // Links, since a program that rebuilds a bundle could not rename its new one onto a mount.
     let [usual, others @ ..] = SYSTEM_BUNDLES;

@@ -29,7 +29,7 @@ pub(super) async fn a_box_runs_on_its_agents_image_and_keeps_its_home_across_a_c
 
     if rig.backend != Backend::Native {
         let refused = rig.operator().patch("/api/v1/agents/assistant", json!({ "root": true })).await;
-        assert!(refused.status >= 400 && refused.body.to_string().contains("native"), "{refused:?}");
+        assert!(refused.problem(422).contains("gives nobody root"));
     }
 
     rig.set_agent(json!({ "image": null })).await;

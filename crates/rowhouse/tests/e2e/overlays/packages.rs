@@ -28,7 +28,7 @@ async fn a_package_installed_with_apt_is_there_after_a_stop_and_a_start() {
     // Cron's scripts add a group, give it files, and set a set-group-id bit. There is no real `sudo` yet.
     let install = r#"set -e
         echo 'deb [trusted=yes] http://deb.example.org /' > /etc/apt/sources.list
-        sudo apt-get update --error-on=any
+        bash -lc 'sudo apt-get update --error-on=any'
         sudo -E DEBIAN_FRONTEND=noninteractive apt-get install --yes cron sudo
         adduser --system --quiet daemonic"#;
     assert_ne!(bob.exec(&["sh", "-c", "command -v crontab || command -v hello"]).await.exit_code, 0);
