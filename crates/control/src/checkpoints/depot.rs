@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{TryStreamExt, stream};
+use rowhouse_chunks::{Cipher, Manifest, Pack};
 use rowhouse_contract::ids::{BoxId, DepotId};
 use rowhouse_contract::proto::SealedDepotKey;
 use rowhouse_contract::proto::keyring_client::KeyringClient;
@@ -14,8 +15,6 @@ use rowhouse_store::objects::{self, Hash, OBJECT_BYTES, Object, Owner};
 use zeroize::Zeroizing;
 
 use super::CheckpointError;
-use super::cipher::Cipher;
-use super::format::{Manifest, Pack};
 use crate::edges::Lease;
 use crate::peers::ask_broker_through;
 use crate::{Control, Error, Result};
@@ -133,7 +132,7 @@ impl Depot {
 
     pub(super) async fn manifest(&self, of: &CheckpointRow) -> Result<Manifest> {
         let (sealed, id) = (self.get(&of.manifest).await?, of.id.clone());
-        let manifest = self.with_cipher(move |cipher| Manifest::open(cipher, &id, &sealed?)).await?;
+        let manifest = self.with_cipher(move |cipher| Manifest::open(cipher, id.as_str(), &sealed?)).await?;
         manifest.ok_or_else(|| self.damage_in(&of.manifest))
     }
 

@@ -63,3 +63,9 @@ impl From<CheckpointError> for Error {
         Self::Checkpoint(error)
     }
 }
+
+impl From<rowhouse_chunks::SealError> for Error {
+    fn from(error: rowhouse_chunks::SealError) -> Self {
+        Self::Internal(error.to_string())
+    }
+}

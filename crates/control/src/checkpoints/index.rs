@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use rowhouse_chunks::{Entry, Name, open_contents};
 use rowhouse_store::checkpoints::PackRow;
 
-use super::cipher::Name;
 use super::depot::Depot;
-use super::format::{Entry, open_contents};
 use crate::{Error, Result};
 
 const READS_AT_ONCE: usize = 16;

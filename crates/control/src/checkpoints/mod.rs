@@ -3,11 +3,8 @@
 //! A maintenance box streams the home as an archive, which is never parsed here. It is cut into chunks, and those that
 //! the box's *depot* lacks are compressed, sealed and stored in packs. A checkpoint is the list of its chunks.
 
-mod cipher;
-mod cutting;
 mod depot;
 mod error;
-mod format;
 mod index;
 mod reading;
 mod restoring;

@@ -3,11 +3,10 @@
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use rowhouse_chunks::{Entry, Name, Purpose};
 
 use super::CheckpointError;
-use super::cipher::{Name, Purpose};
 use super::depot::Depot;
-use super::format::Entry;
 use super::index::Index;
 use crate::Result;
 

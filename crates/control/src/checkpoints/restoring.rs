@@ -11,6 +11,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use rowhouse_chunks::Manifest;
 use rowhouse_contract::ids::{BoxId, CheckpointId, random_bytes};
 use rowhouse_contract::proto::Fault;
 use rowhouse_store::checkpoints::{CheckpointRow, RestoreRow};
@@ -18,7 +19,6 @@ use rowhouse_store::{BoxRow, MemberRow};
 use serde::Serialize;
 
 use super::depot::Depot;
-use super::format::Manifest;
 use super::saving::Draft;
 use super::settling::Closure;
 use super::{Checkpoint, CheckpointError, CheckpointKind, subject};

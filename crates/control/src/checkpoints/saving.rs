@@ -35,7 +35,7 @@ impl Control {
         of: &BoxRow,
         progress: &Reporter,
     ) -> Result<(Depot, SemaphorePermit<'_>)> {
-        progress.step("Waiting for its turn");
+        progress.step("Getting ready");
         let lease = self.depot_lease(&of.id).await?;
         let turn = self.checkpoint_turns.acquire().await.map_err(|_| Error::ShuttingDown)?;
         // So that what has just been deleted no longer counts against the quota.
@@ -143,7 +143,7 @@ impl Depot {
             }
         }
         let (manifest, for_id) = (std::mem::take(&mut written.manifest), id.clone());
-        let sealed = self.with_cipher(move |cipher| manifest.seal(cipher, &for_id)).await??;
+        let sealed = self.with_cipher(move |cipher| manifest.seal(cipher, for_id.as_str())).await??;
         let added_bytes = sealed.len() as u64 + written.packs.iter().map(|pack| pack.bytes).sum::<u64>();
         room.take(added_bytes)?;
         let manifest = self.put(vec![sealed]).await?;

@@ -9,14 +9,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::TryStreamExt;
+use rowhouse_chunks::{Name, OpenPack};
 use rowhouse_contract::ids::BoxId;
 use rowhouse_store::checkpoints::{CheckpointRow, DepotRow, PackRow};
 use rowhouse_store::objects::{Object, Owner};
 use tokio::time::timeout;
 
-use super::cipher::Name;
 use super::depot::Depot;
-use super::format::OpenPack;
 use super::index::Index;
 use crate::edges::Lease;
 use crate::time::{millis, now};

@@ -6,16 +6,14 @@ use std::collections::{BTreeSet, HashSet};
 
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, TryStreamExt};
+use rowhouse_chunks::{Cipher, Cutter, Manifest, Name, OpenPack, Pack, Purpose};
 use rowhouse_contract::ids::BoxId;
 use rowhouse_store::checkpoints::PackRow;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::CheckpointError;
-use super::cipher::{Cipher, Name, Purpose};
-use super::cutting::Cutter;
 use super::depot::Depot;
-use super::format::{Manifest, OpenPack, Pack};
 use super::index::Index;
 use crate::backups::BackupError;
 use crate::operations::Reporter;

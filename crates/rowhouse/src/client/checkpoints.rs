@@ -8,6 +8,7 @@ use super::api::{Api, Call};
 use super::input::Confirmation;
 use super::operations::follow;
 use super::output::{Printer, cell, one_line, remark};
+use crate::meter::mib;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -87,7 +88,8 @@ impl Command {
                 let of = which.resolve(api).await?;
                 let call = of.about(api.post(&["checkpoints"])).body(json!({ "name": name }));
                 let ended = follow(api, call.json().await?).await?;
-                let [size, added] = ["size_bytes", "added_bytes"].map(|field| cell(&ended["result"], field));
+                let [size, added] = ["size_bytes", "added_bytes"]
+                    .map(|field| mib(ended["result"][field].as_u64().unwrap_or(0)));
                 remark(&format!(
                     "{} It holds {size}, and added {added} to storage.",
                     cell(&ended, "summary")

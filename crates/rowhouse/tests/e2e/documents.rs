@@ -4,10 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each crate, and all of ours that it may import.
-const LAYERS: [(&str, &[&str]); 15] = [
+const LAYERS: [(&str, &[&str]); 16] = [
     ("broker", &["contract", "llm"]),
+    ("chunks", &[]),
     ("contract", &[]),
-    ("control", &["contract", "library", "store"]),
+    ("control", &["chunks", "contract", "library", "store"]),
     ("edge", &["contract", "control", "web"]),
     ("guest", &["contract", "harness", "library"]),
     ("harness", &["contract", "llm"]),

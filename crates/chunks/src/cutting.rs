@@ -2,8 +2,6 @@
 
 use fastcdc::v2020::{FastCDC, Normalization};
 
-use crate::Result;
-
 const SMALLEST: usize = 16 << 10;
 const USUAL: usize = 64 << 10;
 const LARGEST: usize = 256 << 10;
@@ -11,27 +9,27 @@ const LARGEST: usize = 256 << 10;
 /// So much is gathered before it is cut, as what is left over has to be moved.
 const BATCH_BYTES: usize = 8 * LARGEST;
 
-pub(super) struct Cutter {
+pub struct Cutter {
     seed: u64,
     uncut: Vec<u8>,
 }
 
 impl Cutter {
-    pub(super) fn new(seed: u64) -> Self {
+    pub fn new(seed: u64) -> Self {
         Self { seed, uncut: Vec::new() }
     }
 
-    pub(super) fn push(&mut self, piece: &[u8], take: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn push<E>(&mut self, piece: &[u8], take: &mut impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         self.uncut.extend_from_slice(piece);
         // With less than the largest chunk in sight, a cut would depend on how the stream happened to arrive.
         if self.uncut.len() >= BATCH_BYTES { self.cut_while(LARGEST, take) } else { Ok(()) }
     }
 
-    pub(super) fn finish(mut self, take: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn finish<E>(mut self, take: &mut impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         self.cut_while(1, take)
     }
 
-    fn cut_while(&mut self, least: usize, take: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    fn cut_while<E>(&mut self, least: usize, take: &mut impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         let (uncut, mut start) = (&self.uncut[..], 0);
         let cuts =
             FastCDC::with_level_and_seed(uncut, SMALLEST, USUAL, LARGEST, Normalization::Level2, self.seed);
@@ -62,7 +60,7 @@ mod tests {
         let (mut cutter, mut chunks) = (Cutter::new(seed), Vec::new());
         let mut take = |chunk: &[u8]| {
             chunks.push(chunk.to_vec());
-            Ok(())
+            Ok::<_, ()>(())
         };
         stream.chunks(piece_bytes).for_each(|piece| cutter.push(piece, &mut take).unwrap());
         cutter.finish(&mut take).unwrap();

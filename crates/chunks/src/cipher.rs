@@ -2,30 +2,32 @@
 
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
-use rowhouse_contract::ids::{CheckpointId, random_bytes};
 use zeroize::Zeroizing;
-
-use crate::{Error, Result};
 
 const NONCE_BYTES: usize = 24;
 const COMPRESSION_LEVEL: i32 = 3;
 
 /// A keyed hash of a chunk. Without the key, nobody can tell from it whether a depot has some known file.
-pub(super) type Name = [u8; 32];
+pub type Name = [u8; 32];
 
 /// What a sealed thing is. It opens only as that, so none can stand in for another.
 #[derive(Clone, Copy)]
-pub(super) enum Purpose<'a> {
+pub enum Purpose<'a> {
     Chunk(&'a Name),
     Contents,
-    Manifest(&'a CheckpointId),
+    /// Of the checkpoint with this id.
+    Manifest(&'a str),
 }
 
-pub(super) struct Cipher {
+#[derive(Debug, thiserror::Error)]
+#[error("a part of a checkpoint could not be sealed, for want of memory or of random bytes")]
+pub struct SealError;
+
+pub struct Cipher {
     sealing: XChaCha20Poly1305,
     naming: Zeroizing<[u8; 32]>,
     /// So that the same file is cut differently in each depot.
-    pub(super) cutting_seed: u64,
+    pub cutting_seed: u64,
 }
 
 impl Purpose<'_> {
@@ -33,13 +35,13 @@ impl Purpose<'_> {
         match self {
             Self::Chunk(name) => [b"chunk", &name[..]].concat(),
             Self::Contents => b"contents".to_vec(),
-            Self::Manifest(id) => [b"manifest", id.as_str().as_bytes()].concat(),
+            Self::Manifest(id) => [b"manifest", id.as_bytes()].concat(),
         }
     }
 }
 
 impl Cipher {
-    pub(super) fn new(key: &[u8]) -> Self {
+    pub fn new(key: &[u8]) -> Self {
         let derive = |context| Zeroizing::new(blake3::derive_key(context, key));
         let [a, b, c, d, e, f, g, h, ..] = *derive("rowhouse checkpoints 1 cutting");
         Self {
@@ -49,24 +51,21 @@ impl Cipher {
         }
     }
 
-    pub(super) fn name(&self, chunk: &[u8]) -> Name {
+    pub fn name(&self, chunk: &[u8]) -> Name {
         blake3::keyed_hash(&self.naming, chunk).into()
     }
 
-    pub(super) fn seal(&self, purpose: Purpose<'_>, plain: &[u8]) -> Result<Vec<u8>> {
-        let nonce = random_bytes::<NONCE_BYTES>();
-        let sealed = zstd::bulk::compress(plain, COMPRESSION_LEVEL).ok().and_then(|compressed| {
-            self.sealing
-                .encrypt(&nonce.into(), Payload { msg: &compressed, aad: &purpose.associated_data() })
-                .ok()
-        });
-        let sealed =
-            sealed.ok_or_else(|| Error::Internal("a part of a checkpoint could not be sealed".into()))?;
+    pub fn seal(&self, purpose: Purpose<'_>, plain: &[u8]) -> Result<Vec<u8>, SealError> {
+        let mut nonce = [0; NONCE_BYTES];
+        getrandom::fill(&mut nonce).map_err(|_| SealError)?;
+        let compressed = zstd::bulk::compress(plain, COMPRESSION_LEVEL).map_err(|_| SealError)?;
+        let payload = Payload { msg: &compressed, aad: &purpose.associated_data() };
+        let sealed = self.sealing.encrypt(&nonce.into(), payload).map_err(|_| SealError)?;
         Ok([&nonce[..], &sealed].concat())
     }
 
     /// `None` if it has been altered, or was sealed with another key or as something else.
-    pub(super) fn open(&self, purpose: Purpose<'_>, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub fn open(&self, purpose: Purpose<'_>, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
         let compressed =
             self.sealing.decrypt(&(*nonce).into(), Payload { msg, aad: &purpose.associated_data() }).ok()?;
@@ -88,9 +87,7 @@ mod tests {
 
         assert_ne!(other.name(b"text"), name);
         assert!(other.open(Purpose::Chunk(&name), &sealed).is_none());
-        for purpose in
-            [Purpose::Chunk(&[0; 32]), Purpose::Contents, Purpose::Manifest(&CheckpointId::random())]
-        {
+        for purpose in [Purpose::Chunk(&[0; 32]), Purpose::Contents, Purpose::Manifest("id")] {
             assert!(cipher.open(purpose, &sealed).is_none());
         }
         for at in 0..sealed.len() {

@@ -1,9 +1,6 @@
-//! The two kinds of object in a depot, packs and manifests. `docs/checkpoints.md` describes their bytes.
+//! The two kinds of object in a depot, packs and manifests.
 
-use rowhouse_contract::ids::CheckpointId;
-
-use super::cipher::{Cipher, Name, Purpose};
-use crate::Result;
+use crate::{Cipher, Name, Purpose, SealError};
 
 /// A pack is closed once it has this much. With its last chunk and its contents, it still goes to S3 in one request.
 const PACK_BYTES: usize = 7 << 20;
@@ -13,23 +10,23 @@ const NAME_BYTES: usize = size_of::<Name>();
 const ENTRY_BYTES: usize = NAME_BYTES + size_of::<u32>();
 
 /// A chunk in a pack: its name, and its length as it is sealed.
-pub(super) type Entry = (Name, u32);
+pub type Entry = (Name, u32);
 
 /// A sealed table of contents, and then the chunks that this lists.
-pub(super) struct Pack {
-    pub(super) contents: Vec<u8>,
-    pub(super) chunks: Vec<u8>,
+pub struct Pack {
+    pub contents: Vec<u8>,
+    pub chunks: Vec<u8>,
 }
 
 #[derive(Default)]
-pub(super) struct OpenPack {
+pub struct OpenPack {
     entries: Vec<u8>,
     chunks: Vec<u8>,
 }
 
 impl OpenPack {
     /// Gives the pack if this has filled it, and then starts on the next.
-    pub(super) fn add(&mut self, cipher: &Cipher, name: &Name, sealed: &[u8]) -> Result<Option<Pack>> {
+    pub fn add(&mut self, cipher: &Cipher, name: &Name, sealed: &[u8]) -> Result<Option<Pack>, SealError> {
         self.entries.extend_from_slice(name);
         self.entries.extend_from_slice(&(sealed.len() as u32).to_le_bytes());
         self.chunks.extend_from_slice(sealed);
@@ -38,7 +35,7 @@ impl OpenPack {
     }
 
     /// `None` if it is empty.
-    pub(super) fn close(&mut self, cipher: &Cipher) -> Result<Option<Pack>> {
+    pub fn close(&mut self, cipher: &Cipher) -> Result<Option<Pack>, SealError> {
         let Self { entries, chunks } = std::mem::take(self);
         if entries.is_empty() {
             return Ok(None);
@@ -47,7 +44,7 @@ impl OpenPack {
     }
 }
 
-pub(super) fn open_contents(cipher: &Cipher, sealed: &[u8]) -> Option<Vec<Entry>> {
+pub fn open_contents(cipher: &Cipher, sealed: &[u8]) -> Option<Vec<Entry>> {
     let entry = |bytes: &[u8]| {
         let (name, length) = bytes.split_first_chunk::<NAME_BYTES>()?;
         Some((*name, u32::from_le_bytes(length.try_into().ok()?)))
@@ -57,24 +54,24 @@ pub(super) fn open_contents(cipher: &Cipher, sealed: &[u8]) -> Option<Vec<Entry>
 
 /// The chunks of a checkpoint's archives, in their order.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Manifest {
-    pub(super) home: Vec<Name>,
+pub struct Manifest {
+    pub home: Vec<Name>,
     /// Empty if the box had none.
-    pub(super) overlay: Vec<Name>,
+    pub overlay: Vec<Name>,
 }
 
 impl Manifest {
-    pub(super) fn names(&self) -> impl Iterator<Item = &Name> {
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
         self.home.iter().chain(&self.overlay)
     }
 
-    pub(super) fn seal(&self, cipher: &Cipher, of: &CheckpointId) -> Result<Vec<u8>> {
+    pub fn seal(&self, cipher: &Cipher, of: &str) -> Result<Vec<u8>, SealError> {
         let in_home = (self.home.len() as u32).to_le_bytes();
         let plain = [&in_home[..], self.home.as_flattened(), self.overlay.as_flattened()].concat();
         cipher.seal(Purpose::Manifest(of), &plain)
     }
 
-    pub(super) fn open(cipher: &Cipher, of: &CheckpointId, sealed: &[u8]) -> Option<Self> {
+    pub fn open(cipher: &Cipher, of: &str, sealed: &[u8]) -> Option<Self> {
         let plain = cipher.open(Purpose::Manifest(of), sealed)?;
         let (in_home, names) = plain.split_first_chunk::<4>()?;
         let (names, []) = names.as_chunks::<NAME_BYTES>() else { return None };
@@ -99,10 +96,10 @@ mod tests {
             home in vec(any::<Name>(), 0..5),
             overlay in vec(any::<Name>(), 0..5),
         ) {
-            let (cipher, id, manifest) = (Cipher::new(b"key"), CheckpointId::random(), Manifest { home, overlay });
-            let sealed = manifest.seal(&cipher, &id).unwrap();
-            prop_assert_eq!(Manifest::open(&cipher, &id, &sealed), Some(manifest));
-            prop_assert_eq!(Manifest::open(&cipher, &CheckpointId::random(), &sealed), None);
+            let (cipher, id, manifest) = (Cipher::new(b"key"), "one", Manifest { home, overlay });
+            let sealed = manifest.seal(&cipher, id).unwrap();
+            prop_assert_eq!(Manifest::open(&cipher, id, &sealed), Some(manifest));
+            prop_assert_eq!(Manifest::open(&cipher, "another", &sealed), None);
         }
 
         #[test]
