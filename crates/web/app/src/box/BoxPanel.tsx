@@ -65,10 +65,8 @@ export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string
         view === "screen" ? "lg:w-[58%] lg:max-w-[82rem]" : "lg:w-[44%] lg:max-w-2xl",
       )}
     >
-      <header className="flex h-14 shrink-0 items-center gap-3 px-3">
-        <div className="flex min-w-0 overflow-x-auto [scrollbar-width:none]">
-          <Segments label="View" options={views} value={view} onChange={onChange} />
-        </div>
+      <header className="@container/segments flex h-14 shrink-0 items-center gap-3 px-3">
+        <Segments label="View" options={views} value={view} onChange={onChange} />
         <p className="grow basis-0 truncate text-right text-xs text-muted">Your box with {agent}</p>
         <IconButton icon={X} label="Close panel" onClick={() => onChange(undefined)} />
       </header>

@@ -33,7 +33,8 @@ export function CheckpointRow({ checkpoint, mayRestore, onBegin }: CheckpointRow
       <p>{facts(formatMoment(created_at), `by ${made_by ?? "the timer"}`)}</p>
       <p>
         {facts(
-          `${formatBytes(size_bytes)}, of which ${formatBytes(added_bytes)} had to be stored`,
+          formatBytes(size_bytes),
+          `added ${formatBytes(added_bytes)}`,
           has_overlay && "with the system’s changes",
         )}
       </p>

@@ -43,7 +43,6 @@ export function Checkpoints({ which, visible = true }: { which: WhichBox; visibl
       {({ status, all }) => (
         <section aria-label="Checkpoints" className="flex flex-col gap-3">
           <div className="flex flex-wrap items-center justify-end gap-2">
-            <p className="grow text-sm text-muted">{facts(describeTimer(status), describeUse(status))}</p>
             {status.may_restore && (
               <Button icon={Timer} onClick={() => setDialog("timer")}>
                 Timer
@@ -70,6 +69,9 @@ export function Checkpoints({ which, visible = true }: { which: WhichBox; visibl
               />
             ))}
           </Rows>
+          <p className="text-center text-xs text-muted">
+            {facts(describeTimer(status), describeUse(status))}
+          </p>
           {dialog === "timer" && <TimerDialog which={which} timer={status.timer} onClose={close} />}
           {dialog === "new" && (
             <FormDialog

@@ -1,8 +1,10 @@
+import type { LucideIcon } from "lucide-react";
 import { useId } from "react";
 
 interface SegmentsProps<T> {
   label: string;
-  options: readonly { value: T; label: string }[];
+  /** In a narrow `@container/segments`, an icon stands for an option that is not chosen. */
+  options: readonly { value: T; label: string; icon?: LucideIcon }[];
   value: T;
   onChange: (value: T) => void;
 }
@@ -15,7 +17,7 @@ export function Segments<T>({ label, options, value, onChange }: SegmentsProps<T
       {options.map((option) => (
         <label
           key={option.label}
-          className="relative rounded-md px-3 py-1.5 text-sm font-medium text-muted outline-accent has-checked:bg-raised has-checked:text-ink has-checked:ring has-checked:ring-edge/60 has-focus-visible:outline-2"
+          className="relative flex items-center rounded-md px-3 py-1.5 text-sm font-medium text-muted outline-accent has-checked:bg-raised has-checked:text-ink has-checked:ring has-checked:ring-edge/60 has-focus-visible:outline-2"
         >
           <input
             type="radio"
@@ -24,7 +26,14 @@ export function Segments<T>({ label, options, value, onChange }: SegmentsProps<T
             checked={option.value === value}
             onChange={() => onChange(option.value)}
           />
-          {option.label}
+          {option.icon && option.value !== value ? (
+            <>
+              <option.icon aria-hidden className="hidden @max-[30rem]/segments:block" />
+              <span className="@max-[30rem]/segments:sr-only">{option.label}</span>
+            </>
+          ) : (
+            option.label
+          )}
         </label>
       ))}
     </div>
