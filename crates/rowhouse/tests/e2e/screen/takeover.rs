@@ -149,4 +149,11 @@ async fn a_takeover_keeps_a_box_awake_and_watching_does_not() {
     assert_eq!(ada.get(SCREEN).await.ok()["state"], "on");
     driving.ask("hand_back", "agent").await;
     assert_eq!(driving.ending().await, "screen_asleep");
+
+    stack.set_agent(json!({ "idle_seconds": 600 })).await;
+    // Without a freezer the box has stopped instead.
+    if ada.get("/api/v1/boxes").await.ok()["items"][0]["state"] == "hibernated" {
+        ada.sh("true").await;
+        assert!(View::open(&ada).await.is_ready, "the desktop has outlasted the sleep");
+    }
 }

@@ -33,11 +33,17 @@ interface ViewChoice {
 
 export function BoxViewButtons({ view, onChange }: ViewChoice) {
   if (view) return null;
-  // Checkpoints are seldom needed, and a phone's bar has no room for them.
+  // The panel has them all. Checkpoints are seldom needed, and a phone's bar has room for three.
   return views
     .filter(({ value }) => value !== "checkpoints")
     .map(({ value, label, icon }) => (
-      <Button key={value} tone="quiet" icon={icon} onClick={() => onChange(value)}>
+      <Button
+        key={value}
+        tone="quiet"
+        icon={icon}
+        className={clsx(value === "previews" && "max-sm:hidden")}
+        onClick={() => onChange(value)}
+      >
         <span className="max-sm:sr-only">{label}</span>
       </Button>
     ));

@@ -95,7 +95,8 @@ export function LiveScreen({ agent, children, onDriving, onEnd }: LiveScreenProp
             }
           />
         )}
-        {children}
+        {/* Their dialogs would open behind a full screen. */}
+        <div className="contents [:fullscreen_&]:hidden">{children}</div>
       </div>
       <ScreenView
         path={`/api/v1/agents/${encodeURIComponent(agent)}/screen/socket`}
