@@ -90,14 +90,14 @@ test("a named person signs in and watches a shared screen, but not a takeover", 
   await viewer.goto(link);
   await signIn(viewer, OPERATOR);
   const canvas = viewer.getByRole("application").locator("canvas");
-  const middle = () =>
+  const colour = () =>
     canvas.evaluate((element: HTMLCanvasElement) =>
-      element.getContext("2d")?.getImageData(640, 400, 1, 1).data.join(),
+      element.getContext("2d")?.getImageData(500, 500, 1, 1).data.join(),
     );
-  await expect.poll(middle).toBe("255,0,0,255");
+  await expect.poll(colour).toBe("255,0,0,255");
 
   await button(page, "Take over").click();
   await expect(viewer.getByText("its member has taken it over")).toBeVisible();
   await button(page, "Hand back").click();
-  await expect.poll(middle).toBe("255,0,0,255");
+  await expect.poll(colour).toBe("255,0,0,255");
 });

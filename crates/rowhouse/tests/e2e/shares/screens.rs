@@ -1,5 +1,7 @@
 //! A shared screen, with a real TigerVNC, a hostile viewer and a hostile box.
 
+use std::time::Instant;
+
 use futures::SinkExt;
 use rowhouse_rfb::{
     Area, ClientMessage, Encoding, PixelFormat, Rectangle, ServerEvent, ServerStream, VERSION,
@@ -11,6 +13,10 @@ use crate::screen::needs_desktop;
 use crate::tools::Agent;
 
 const SCREEN: &str = "/api/v1/agents/assistant/screen";
+
+/// Both coordinates of a pixel that the pointer, which is drawn into the picture, is never over.
+const SPOT: u16 = 500;
+
 const COPIED: &str = "copied-in-the-box";
 
 /// A red terminal that reports clicks, and keeps in `typed` all that it gets. For each line that it is sent, it then
@@ -23,18 +29,25 @@ const TERMINAL: &str = r#"exec xterm -maximized -bg '#ff0000' -xrm '*disallowedW
 
 struct Viewer {
     socket: Socket,
+    joined: Instant,
     server: ServerStream,
     /// Every byte, as it came.
     heard: Vec<u8>,
-    /// Of the last raw rectangle that had it.
-    middle: Option<[u8; 3]>,
+    /// The colour at [`SPOT`].
+    spot: Option<[u8; 3]>,
 }
 
 impl Viewer {
     /// Asks to have the screen to itself, and then says `more`.
     async fn join(link: &Link, stranger: &Client, more: &[u8]) -> Self {
         let socket = link.socket(stranger, "screen").await;
-        let mut viewer = Self { socket, server: ServerStream::default(), heard: Vec::new(), middle: None };
+        let mut viewer = Self {
+            socket,
+            joined: Instant::now(),
+            server: ServerStream::default(),
+            heard: Vec::new(),
+            spot: None,
+        };
         viewer.say(&[&VERSION[..], &[1, 0][..], more].concat()).await;
         viewer
     }
@@ -47,14 +60,15 @@ impl Viewer {
     async fn look(&mut self) -> Vec<u8> {
         let area = Area { x: 7, y: 7, width: 7, height: 7 };
         self.say(&written([ClientMessage::UpdateRequest { incremental: true, area }])).await;
-        let (mut pixels, mut middle_at) = (Vec::new(), None);
+        let (mut pixels, mut spot_at) = (Vec::new(), None);
         loop {
             match self.server.event().unwrap() {
                 Some(ServerEvent::Rectangle(Rectangle::Raw(Area { x, y, width, height })))
-                    if (x..x + width).contains(&640) && (y..y + height).contains(&400) =>
+                    if (x..x + width).contains(&SPOT) && (y..y + height).contains(&SPOT) =>
                 {
-                    middle_at = Some(
-                        pixels.len() + 4 * (usize::from(400 - y) * usize::from(width) + usize::from(640 - x)),
+                    spot_at = Some(
+                        pixels.len()
+                            + 4 * (usize::from(SPOT - y) * usize::from(width) + usize::from(SPOT - x)),
                     );
                 }
                 Some(ServerEvent::Data(data)) => pixels.extend_from_slice(data),
@@ -66,13 +80,21 @@ impl Viewer {
                 None => self.receive().await.unwrap(),
             }
         }
-        self.middle = middle_at.map(|at| [pixels[at], pixels[at + 1], pixels[at + 2]]).or(self.middle);
+        self.spot = spot_at.map(|at| [pixels[at], pixels[at + 1], pixels[at + 2]]).or(self.spot);
         pixels
+    }
+
+    async fn await_colour(&mut self, colour: [u8; 3]) {
+        while self.spot != Some(colour) {
+            self.look().await;
+        }
     }
 
     /// Fails with the code of the problem that ends the stream.
     async fn receive(&mut self) -> Result<(), String> {
-        match tokio::time::timeout(PATIENCE, self.socket.next()).await.unwrap().unwrap().unwrap() {
+        // Pings would renew a timeout for each message.
+        assert!(self.joined.elapsed() < 2 * PATIENCE, "gave up waiting, with {:?} shown", self.spot);
+        match self.socket.next().await.unwrap().unwrap() {
             Message::Binary(bytes) => {
                 self.server.push(&bytes);
                 self.heard.extend_from_slice(&bytes);
@@ -87,14 +109,11 @@ impl Viewer {
     }
 
     async fn ending(&mut self) -> String {
-        let reading = async {
-            loop {
-                if let Err(code) = self.receive().await {
-                    return code;
-                }
+        loop {
+            if let Err(code) = self.receive().await {
+                return code;
             }
-        };
-        tokio::time::timeout(PATIENCE, reading).await.expect("the stream ends")
+        }
     }
 
     fn has_heard(&self, text: &str) -> bool {
@@ -159,9 +178,7 @@ async fn a_viewers_input_changes_nothing_the_clipboard_never_arrives_and_revokin
     agent.call("screen", json!({ "action": "run", "text": TERMINAL })).await.unwrap();
     await_file(member, "typed").await;
     let mut bystander = Viewer::join(&link, &stranger, &[]).await;
-    while bystander.middle != Some([255, 0, 0]) {
-        bystander.look().await;
-    }
+    bystander.await_colour([255, 0, 0]).await;
 
     // Its picture was asked for after its input, and so comes once that has been dealt with.
     let mut hostile = Viewer::join(&link, &stranger, &all_input()).await;
@@ -176,9 +193,7 @@ async fn a_viewers_input_changes_nothing_the_clipboard_never_arrives_and_revokin
     // A later picture has come, so the clipboard would have.
     agent.call("screen", json!({ "action": "run", "text": "xterm -maximized -bg '#0000ff'" })).await.unwrap();
     for viewer in [&mut hostile, &mut bystander] {
-        while viewer.middle != Some([0, 0, 255]) {
-            viewer.look().await;
-        }
+        viewer.await_colour([0, 0, 255]).await;
         assert!(viewer.has_heard("Screen") && !viewer.has_heard(COPIED));
     }
 
