@@ -4,17 +4,18 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each crate, and all of ours that it may import.
-const LAYERS: [(&str, &[&str]); 16] = [
+const LAYERS: [(&str, &[&str]); 17] = [
     ("broker", &["contract", "llm"]),
     ("chunks", &[]),
     ("contract", &[]),
-    ("control", &["chunks", "contract", "library", "store"]),
+    ("control", &["chunks", "contract", "library", "rfb", "store"]),
     ("edge", &["contract", "control", "web"]),
-    ("guest", &["contract", "harness", "library"]),
+    ("guest", &["contract", "harness", "library", "rfb"]),
     ("harness", &["contract", "llm"]),
     ("library", &["contract"]),
     ("llm", &["contract"]),
     ("orchestrator", &["contract", "library", "sandbox"]),
+    ("rfb", &[]),
     (
         "rowhouse",
         &[

@@ -13,7 +13,7 @@ export type Subject = { conversation: string } | { screen: string };
 /** It also tells its member that others can see this. */
 export function ShareButton({ subject }: { subject: Subject }) {
   const [open, setOpen] = useState(false);
-  const { data: all = [] } = useQuery(sharesQuery());
+  const { data: all = [], refetch } = useQuery(sharesQuery());
   const isScreen = "screen" in subject;
   const shares = all.filter(({ kind, agent, conversation }) =>
     isScreen ? kind === "screen" && agent === subject.screen : conversation === subject.conversation,
@@ -26,7 +26,11 @@ export function ShareButton({ subject }: { subject: Subject }) {
         icon={Share2}
         aria-label={isScreen ? `${word} screen` : word}
         className={shares.length > 0 ? "text-accent!" : undefined}
-        onClick={() => setOpen(true)}
+        onClick={() => {
+          setOpen(true);
+          // Nothing announces a visit or an expiry.
+          void refetch();
+        }}
       >
         <span className={isScreen ? "max-sm:sr-only" : "max-xl:sr-only"}>{word}</span>
       </Button>
