@@ -299,7 +299,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("change_share_rules", Owner, "", json!({ "max_days": 40 })),
         ("list_shares", Team, "", none()),
         ("list_shares", Admin, "?all=true", none()),
-        ("add_share", Worker, "", json!({ "screen": "assistant", "people": ["ada"] })),
+        ("add_share", Worker, "", json!({ "screen": "assistant", "people": ["bob"] })),
         ("add_share", Holder, "", json!({ "conversation": "{conversation}", "people": ["bob"] })),
         ("open_share", Public, "", json!({ "secret": "{share_secret}" })),
         ("list_shared_events", Public, "", none()),

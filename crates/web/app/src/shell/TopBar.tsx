@@ -22,7 +22,7 @@ export function TopBar({
   const waiting = Math.max(useApprovalCount(), useUnreadCount());
   useTitle(waiting > 0 ? `(${waiting}) ${title}` : title);
   return (
-    <header className="flex h-14 shrink-0 items-center gap-1 px-2 md:pr-3 md:pl-5">
+    <header className="flex h-14 shrink-0 items-center gap-1 px-2 max-sm:gap-0 max-sm:[&>button]:px-2 md:pr-3 md:pl-5">
       <Drawer marked={waiting > 0} />
       <div className="flex min-w-0 grow items-baseline gap-2.5 text-sm">
         <h1 className="truncate font-medium">{title}</h1>
