@@ -111,7 +111,7 @@ async fn an_operation_shows_its_progress_and_ends_by_a_cancel_or_with_its_edge()
     let metrics = run(stack.command(), "metrics").await;
     let counted =
         |line: &str| line.starts_with("rowhouse_operations_total{") && line.contains(r#""cancelled""#);
-    assert!(metrics.ok().lines().any(|line| counted(line) && line.ends_with(" 2")), "{}", metrics.ok());
+    assert!(metrics.ok().lines().any(|line| counted(line) && line.ends_with(" 2.0")), "{}", metrics.ok());
 
     let third = begin_pull(&me, "slow", &source).await;
     let watching = Waiting::start(&me, &["operation", "watch", id_of(&third)]).await;

@@ -18,11 +18,12 @@ use crate::overlays::debian;
 /// Makes `base.tar`, which trusts an unsigned mirror, and that mirror. It has the real `hello`, and in the place of a
 /// gigabyte of programs one package that provides them. As that is installed, it asks the broker for two servers.
 const SCENE: &str = r#"set -eu
-    mkdir -p over/etc/apt mirror/debian all/DEBIAN all/usr/bin
+    mkdir -p over/etc/apt mirror/debian all/DEBIAN all/usr/local/bin
     echo 'deb [trusted=yes] http://deb.debian.org/debian ./' > over/etc/apt/sources.list
-    tar -cf base.tar -C "$DEBIAN/root" --exclude=./usr/lib/python3* . -C "$PWD/over" etc/apt/sources.list
+    printf './usr/*%s*\n' python3 perl zoneinfo libcrypto libsqlite > unneeded
+    tar -cf base.tar --exclude-from=unneeded -C "$DEBIAN/root" . -C "$PWD/over" etc/apt/sources.list
 
-    for program in git node chromium Xtigervnc openbox; do ln -s true "all/usr/bin/$program"; done
+    for program in git python3 node chromium Xtigervnc openbox; do ln -s /bin/true "all/usr/local/bin/$program"; done
     printf 'Package: stand-in\nVersion: 1\nArchitecture: all\nMaintainer: -\nDescription: -\nProvides: %s\n' \
         "$PROVIDES" > all/DEBIAN/control
     cat > all/DEBIAN/postinst <<END
