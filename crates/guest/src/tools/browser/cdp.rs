@@ -14,7 +14,7 @@ use super::trouble::{Outcome, Trouble};
 
 pub(super) const ANSWER_TIME: Duration = Duration::from_secs(60);
 
-/// The accessibility tree of some 60,000 elements. The guest holds it whole while it reads it.
+/// Room for the accessibility tree of a page with thousands of links. The guest holds it whole while it reads it.
 const MESSAGE_BYTES: usize = 32 << 20;
 
 /// Of a longer message, this much is kept. It holds the id of an answer.
