@@ -164,3 +164,26 @@ async fn a_link_for_named_people_opens_for_them_alone_and_an_admin_can_only_end_
     assert_eq!(json!(records), json!([["share.add", "ada"], ["share.open", "cleo"], ["share.revoke", name]]));
     assert!(!log.to_string().contains("Plans"));
 }
+
+#[tokio::test]
+async fn viewers_have_a_bound_of_their_own_and_a_token_does_no_more_than_it_was_made_for() {
+    let stack = Stack::start().await;
+    let ada = stack.add_member("ada").await;
+    let conversation = ada.new_conversation().await;
+    let request = json!({ "conversation": conversation, "people": ["ada"], "live": true });
+    let link = Link::make(&ada, request.clone()).await;
+    let limited = async |scope: &str| {
+        let made = ada.post("/api/v1/tokens", json!({ "label": scope, "scopes": [scope] })).await.ok();
+        Client::new(stack.url(), made["token"].as_str())
+    };
+    let reader = limited("read").await;
+    link.open(&limited("box").await).await.problem(403);
+    limited("chat").await.post(SHARES, request).await.problem(403);
+
+    let mut followers = Vec::new();
+    for _ in 0..64 {
+        followers.push(link.socket(&reader, "socket").await);
+    }
+    assert!(link.get(&reader, "stream").await.problem(429).contains("Too many people"));
+    ada.socket(&format!("/api/v1/conversations/{conversation}/socket")).await.unwrap();
+}

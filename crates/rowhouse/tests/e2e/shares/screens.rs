@@ -17,15 +17,17 @@ const SCREEN: &str = "/api/v1/agents/assistant/screen";
 /// Both coordinates of a pixel that the pointer, which is drawn into the picture, is never over.
 const SPOT: u16 = 500;
 
+/// Buttons, which the terminal reports as 0 and 2.
+const LEFT: u8 = 1;
+const RIGHT: u8 = 4;
+
 const COPIED: &str = "copied-in-the-box";
 
 /// A red terminal that reports clicks, and keeps in `typed` all that it gets. For each line that it is sent, it then
 /// puts [`COPIED`] on the clipboard.
 const TERMINAL: &str = r#"exec xterm -maximized -bg '#ff0000' -xrm '*disallowedWindowOps:' -e sh -c '
-    stty -echo; printf "\033[?1000h"; : > typed
-    while read -r line; do
-        printf "%s\n" "$line" >> typed; printf "\033]52;c;%s\007" $(printf copied-in-the-box | base64)
-    done'"#;
+    stty -echo -icanon; printf "\033[?1000;1006h"
+    tee typed | while read -r line; do printf "\033]52;c;%s\007" $(printf copied-in-the-box | base64); done'"#;
 
 struct Viewer {
     socket: Socket,
@@ -128,8 +130,8 @@ fn written(messages: impl IntoIterator<Item = ClientMessage>) -> Vec<u8> {
 }
 
 /// Clicks on the terminal, and types a line.
-fn click_and_type(line: &str) -> Vec<u8> {
-    let click = [0, 1, 0].map(|buttons| ClientMessage::Pointer { buttons, x: 200, y: 200 });
+fn click_and_type(button: u8, line: &str) -> Vec<u8> {
+    let click = [0, button, 0].map(|buttons| ClientMessage::Pointer { buttons, x: 200, y: 200 });
     let keys = line.bytes().map(u32::from).chain([0xff0d]);
     written(
         click
@@ -143,7 +145,7 @@ fn all_input() -> Vec<u8> {
     let resize =
         [&[251, 0, 0, 99, 0, 99, 1, 0][..], &[0, 0, 0, 1, 0, 0, 0, 0, 0, 99, 0, 99, 0, 0, 0, 0]].concat();
     let (clipboard, scan_code) = (b"\x06\0\0\0\0\0\0\x04evil", [255, 0, 0, 1, 0, 0, 0, b'x', 0, 0, 0, 45]);
-    [&click_and_type("evil")[..], clipboard, &resize, &scan_code, &[250, 0, 1, 2]].concat()
+    [&click_and_type(RIGHT, "evil")[..], clipboard, &resize, &scan_code, &[250, 0, 1, 2]].concat()
 }
 
 fn hex(bytes: &[u8]) -> String {
@@ -185,10 +187,13 @@ async fn a_viewers_input_changes_nothing_the_clipboard_never_arrives_and_revokin
     assert_eq!(hostile.look().await.len(), 1280 * 800 * 4);
 
     // With no filter between, the same messages reach the terminal, and the clipboard reaches whoever sent them.
-    in_the_box(member, &["client", &hex(&click_and_type("direct")), COPIED]).await;
-    let typed = member.sh("cat typed").await;
-    assert!(typed.ends_with("direct") && !typed.contains("evil"), "{typed:?}");
-    assert_eq!(typed.matches("\x1b[M").count(), 2, "one press and one release: {typed:?}");
+    in_the_box(member, &["client", &hex(&click_and_type(LEFT, "direct")), COPIED]).await;
+    let typed = eventually("the line and the click are there", async || {
+        Some(member.sh("cat typed").await)
+            .filter(|typed| typed.contains("direct") && typed.contains("\x1b[<0;"))
+    })
+    .await;
+    assert!(!typed.contains(['v', 'x']) && !typed.contains("\x1b[<2;"), "{typed:?}");
 
     // A later picture has come, so the clipboard would have.
     agent.call("screen", json!({ "action": "run", "text": "xterm -maximized -bg '#0000ff'" })).await.unwrap();
