@@ -31,6 +31,8 @@ export default defineConfig({
     // The budget is for compressed bytes, and the crate's tests hold it.
     chunkSizeWarningLimit: 800,
     reportCompressedSize: false,
+    // Left alone, what the first page shares with later ones is cut into a hundred files, which compress badly.
+    rolldownOptions: { output: { codeSplitting: { groups: [{ name: "first", tags: ["$initial"] }] } } },
   },
   // `npm run dev` serves the app with hot reloading, in front of a running `rowhouse up`.
   server: { proxy: { "/api": { target: server, ws: true } } },
