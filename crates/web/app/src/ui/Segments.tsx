@@ -17,6 +17,7 @@ export function Segments<T>({ label, options, value, onChange }: SegmentsProps<T
       {options.map((option) => (
         <label
           key={option.label}
+          title={option.icon && option.label}
           className="relative flex items-center rounded-md px-3 py-1.5 text-sm font-medium text-muted outline-accent has-checked:bg-raised has-checked:text-ink has-checked:ring has-checked:ring-edge/60 has-focus-visible:outline-2"
         >
           <input
