@@ -87,19 +87,27 @@ struct Layer<'a> {
     buffer: Vec<u8>,
 }
 
-/// `digest` is what the archive must have once it is decompressed.
-pub(super) fn apply(
-    tree: &Tree,
-    room: &mut Room,
-    bytes: impl Read,
-    digest: Option<&str>,
-) -> Result<(), Flaw> {
+/// What shows that an archive is whole. Tools leave the closing blocks out of some layers.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Proof<'a> {
+    /// The broker checks its digest.
+    Elsewhere,
+    /// It must have this once it is decompressed.
+    Digest(&'a str),
+    /// Without them, one that was cut off between two entries would pass.
+    ClosingBlocks,
+}
+
+pub(super) fn apply(tree: &Tree, room: &mut Room, bytes: impl Read, proof: Proof<'_>) -> Result<(), Flaw> {
     let mut plain = Plain::of(bytes, room.bytes)?;
     let (own, buffer) = (Own::default(), vec![0; CHUNK_BYTES]);
     let mut layer = Layer { tree, room, own, folder_times: Vec::new(), remembered_bytes: 0, buffer };
-    match layer.add_all(&mut plain).and_then(|()| plain.finish()) {
+    let added = layer.add_all(&mut plain);
+    let is_cut_off = proof == Proof::ClosingBlocks && plain.has_ended();
+    match added.and_then(|()| plain.finish()) {
         Err(_) if plain.has_overrun() => Err(Flaw::TooLarge),
-        Ok(found) if digest.is_some_and(|digest| digest != found) => Err(Flaw::WrongDigest),
+        Ok(_) if is_cut_off => Err(Flaw::Damaged),
+        Ok(found) if matches!(proof, Proof::Digest(digest) if digest != found) => Err(Flaw::WrongDigest),
         outcome => outcome.and_then(|_| layer.set_folder_times()),
     }
 }

@@ -19,7 +19,7 @@ use tokio::sync::{mpsc, oneshot};
 use tonic::{Code, Status, Streaming};
 
 use self::flaw::Flaw;
-use self::layer::Room;
+use self::layer::{Proof, Room};
 use self::layout::Layout;
 use self::tree::Tree;
 use super::{Incoming, QUEUE, node, on_a_thread};
@@ -54,7 +54,8 @@ pub(super) async fn receive(
 fn unpack(home: &Path, part: ImagePart, bytes: impl Read) -> Result<ImageUnpacked, Flaw> {
     let tree = Tree::open(home)?;
     let mut room = Room { bytes: part.max_bytes, entries: part.max_entries };
-    layer::apply(&tree, &mut room, bytes, None)?;
+    let proof = if part.is_layer { Proof::Elsewhere } else { Proof::ClosingBlocks };
+    layer::apply(&tree, &mut room, bytes, proof)?;
     let mut environment = Vec::new();
     if !part.is_layer && !USUAL_FOLDERS.iter().any(|name| tree.has(name)) {
         // A manifest can come last, so only now is it known that the archive holds layers. They are open, and so
@@ -62,7 +63,7 @@ fn unpack(home: &Path, part: ImagePart, bytes: impl Read) -> Result<ImageUnpacke
         let layout = Layout::read(&tree)?;
         tree.clear()?;
         for (file, digest) in layout.layers {
-            layer::apply(&tree, &mut room, file, Some(&digest))?;
+            layer::apply(&tree, &mut room, file, Proof::Digest(&digest))?;
         }
         environment = layout.environment;
     }

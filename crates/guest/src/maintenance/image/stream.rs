@@ -15,6 +15,7 @@ pub(super) struct Plain<'a> {
     /// Also bounds what is read and not stored, such as padding without end.
     left: u64,
     has_overrun: bool,
+    has_ended: bool,
     digester: Digester,
 }
 
@@ -32,13 +33,24 @@ impl<'a> Plain<'a> {
             _ => Box::new(whole),
         };
         let bytes = Box::new(BufReader::with_capacity(CHUNK_BYTES, plain));
-        Ok(Self { bytes, left: max_bytes, has_overrun: false, digester: Digester::default() })
+        Ok(Self {
+            bytes,
+            left: max_bytes,
+            has_overrun: false,
+            has_ended: false,
+            digester: Digester::default(),
+        })
     }
 
     /// Reads what follows the archive's end, where a compressed one has its checksum, and gives the digest.
     pub(super) fn finish(&mut self) -> Result<String, Flaw> {
         io::copy(self, &mut io::sink()).map_err(|_| Flaw::Damaged)?;
         Ok(std::mem::take(&mut self.digester).finish())
+    }
+
+    /// Whether more was asked for than there is.
+    pub(super) fn has_ended(&self) -> bool {
+        self.has_ended
     }
 
     pub(super) fn has_overrun(&self) -> bool {
@@ -49,6 +61,7 @@ impl<'a> Plain<'a> {
 impl Read for Plain<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
+        self.has_ended |= count == 0 && !buffer.is_empty();
         self.has_overrun |= count as u64 > self.left;
         if self.has_overrun {
             return Err(io::ErrorKind::FileTooLarge.into());

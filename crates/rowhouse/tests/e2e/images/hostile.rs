@@ -59,6 +59,7 @@ async fn a_hostile_image_reaches_nothing_outside_itself_and_brings_no_power() {
         (start().link(EntryType::Symlink, "a", "a").file("a/b", "").bytes(), "loop of links"),
         (start().file("bin/.wh...", "").bytes(), "deletes what is not in its folder"),
         (start().file("bin/sh/below", "").bytes(), "beneath a file"),
+        (start().0.get_ref().clone(), "damaged or cut short"),
         (Vec::new(), "upload is empty"),
         (bomb.concat(), "larger than an image may be"),
         (whole[..whole.len() - 4].to_vec(), "damaged or cut short"),
