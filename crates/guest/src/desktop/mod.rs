@@ -136,6 +136,11 @@ impl Desktop {
         self.is_taken_over() || self.state.borrow().viewers > 0
     }
 
+    /// How often a person has taken over.
+    pub(crate) fn takeovers(&self) -> u64 {
+        self.state.borrow().takeover
+    }
+
     pub(crate) fn is_taken_over(&self) -> bool {
         self.state.borrow().taken_over
     }

@@ -24,10 +24,16 @@ test("a member signs in for the agent in its browser, and the cards say what it 
   await expect(page.getByText("You have the screen")).toBeVisible();
   await act(page, { action: "click", ref: "e2" });
   await expect(card).toContainText("Waiting for the screen to be handed back.");
+  // A call that stands behind that one is held back too.
+  const other = await page.context().newPage();
+  await other.goto("/");
+  await act(other, { action: "click", ref: "e2" });
+  await expect(toolCards(other)).toContainText("Waiting for the screen to be handed back.");
   await page.getByRole("application", { name: "The box's screen" }).locator("canvas").click();
   await page.keyboard.type("ada");
   await button(page, "Hand back").click();
   await expect(answers(page).last()).toContainText("nothing was done");
+  await expect(answers(other).last()).toContainText("nothing was done");
   await turnEnded(page);
 
   await act(page, { action: "wait", text: '= "ada"' });

@@ -65,9 +65,8 @@ pub(super) fn check_programs(dispatcher: &Dispatcher) -> Result<(), Fault> {
 }
 
 async fn run(call: Call) -> Result<ToolOutput, Fault> {
-    let mut running = call.unless_cancelled(call.dispatcher.browser.0.lock()).await?;
+    let (mut running, was_taken_over) = call.await_turn(call.dispatcher.browser.0.lock()).await?;
     let mut action = Action::of(&call).await?;
-    let was_taken_over = call.await_screen().await?;
     // It was meant for the page as it was before.
     let is_withheld = was_taken_over && matches!(action, Action::Act(_) | Action::CloseTab(_));
     if is_withheld {

@@ -55,8 +55,7 @@ async fn run(call: Call) -> Result<ToolOutput, Fault> {
 
 async fn perform(call: &Call, action: Action<'_>) -> Result<ToolOutput, Fault> {
     let desktop = &call.dispatcher.desktop;
-    let _hands = desktop.hands().await;
-    let mut has_waited = call.await_screen().await?;
+    let (_hands, mut has_waited) = call.await_turn(desktop.hands()).await?;
     desktop.ensure().await?;
     let mut client = desktop.client().await.map_err(lost)?;
     action.check_within(client.size())?;
@@ -145,6 +144,16 @@ async fn launch(call: &Call, client: &mut Client, command: &str) -> Result<(), F
 }
 
 impl Call {
+    /// Waits for `turn` and for the screen. True if a person had it at any time since the call came, also while it
+    /// stood behind another.
+    pub(super) async fn await_turn<T>(&self, turn: impl Future<Output = T>) -> Result<(T, bool), Fault> {
+        let desktop = &self.dispatcher.desktop;
+        let (takeovers, was_taken_over) = (desktop.takeovers(), desktop.is_taken_over());
+        let (turn, _) = tokio::try_join!(self.unless_cancelled(turn), self.await_screen())?;
+        self.await_screen().await?;
+        Ok((turn, was_taken_over || desktop.takeovers() != takeovers))
+    }
+
     /// Waits while a person has taken over the screen, and says whether it did.
     pub(super) async fn await_screen(&self) -> Result<bool, Fault> {
         let desktop = &self.dispatcher.desktop;
