@@ -79,8 +79,8 @@ impl<'a> Errand<'a> {
     }
 
     async fn go(&mut self, url: &Url, saves: bool, in_new_tab: bool) -> Outcome<ToolOutput> {
-        let tab = match self.current() {
-            Ok(tab) if !in_new_tab => {
+        let tab = match self.tabs.own(self.chromium, self.user()) {
+            Some(tab) if !in_new_tab => {
                 self.tabs.switch(self.chromium, self.user(), tab).await.map(|()| tab)?
             }
             _ => self.tabs.add(self.chromium, self.user()).await?,
@@ -207,8 +207,9 @@ impl<'a> Errand<'a> {
 
     /// A conversation that has no tab looks at the newest, such as the one in which a person has signed in.
     async fn any_page(&mut self) -> Outcome<Page<'a>> {
-        let tab = self.current().or_else(|none| tabs::open(self.chromium).pop().ok_or(none))?;
-        self.tabs.switch(self.chromium, self.user(), tab).await?;
+        if let Err(none) = self.current() {
+            self.tabs.lend(self.chromium, self.user(), tabs::open(self.chromium).pop().ok_or(none)?).await?;
+        }
         self.page()
     }
 

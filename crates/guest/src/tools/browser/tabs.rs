@@ -12,24 +12,40 @@ const MOST_TABS: usize = 8;
 
 const REMEMBERED_USES: usize = 256;
 
-/// A conversation and a tab each, the latest last.
 #[derive(Default)]
-pub(super) struct Tabs(Vec<(String, u32)>);
+pub(super) struct Tabs {
+    /// A conversation and a tab each, the latest last.
+    uses: Vec<(String, u32)>,
+    /// Those of them that came of a mere look at another's tab.
+    loans: Vec<(String, u32)>,
+}
 
 impl Tabs {
     /// The last that it used of those that are open, so that it is back in a pop-up's opener when that closes.
     pub(super) fn current(&self, chromium: &Chromium, user: &str) -> Option<u32> {
-        let used = self.0.iter().rev().filter(|(by, _)| by == user);
+        let used = self.uses.iter().rev().filter(|(by, _)| by == user);
         used.map(|(_, tab)| *tab).find(|tab| chromium.seen.borrow().tab(*tab).is_some())
     }
 
-    pub(super) async fn switch(&mut self, chromium: &Chromium, user: &str, tab: u32) -> Outcome {
-        self.0
-            .retain(|(by, used)| (by != user || *used != tab) && chromium.seen.borrow().tab(*used).is_some());
-        self.0.drain(..self.0.len().saturating_sub(REMEMBERED_USES));
-        self.0.push((user.to_owned(), tab));
+    /// The one in which it may open another page without ruining somebody's work.
+    pub(super) fn own(&self, chromium: &Chromium, user: &str) -> Option<u32> {
+        self.current(chromium, user).filter(|tab| !self.loans.contains(&(user.to_owned(), *tab)))
+    }
 
-        let last_use = |tab: &u32| self.0.iter().rposition(|(_, used)| used == tab);
+    pub(super) async fn lend(&mut self, chromium: &Chromium, user: &str, tab: u32) -> Outcome {
+        self.switch(chromium, user, tab).await?;
+        self.loans.push((user.to_owned(), tab));
+        Ok(())
+    }
+
+    pub(super) async fn switch(&mut self, chromium: &Chromium, user: &str, tab: u32) -> Outcome {
+        self.uses
+            .retain(|(by, used)| (by != user || *used != tab) && chromium.seen.borrow().tab(*used).is_some());
+        self.uses.drain(..self.uses.len().saturating_sub(REMEMBERED_USES));
+        self.loans.retain(|loan| self.uses.contains(loan));
+        self.uses.push((user.to_owned(), tab));
+
+        let last_use = |tab: &u32| self.uses.iter().rposition(|(_, used)| used == tab);
         let mut used: Vec<_> = open(chromium).into_iter().filter(|tab| last_use(tab).is_some()).collect();
         used.sort_by_key(last_use);
         for old in used.iter().copied().take(used.len().saturating_sub(MOST_TABS)) {

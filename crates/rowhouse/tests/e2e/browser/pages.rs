@@ -77,9 +77,10 @@ async fn dialogs_pop_ups_long_pages_and_crashes_do_not_stop_an_agent() {
     assert_eq!(first.matches("\nLine ").count() + rest.matches("\nLine ").count(), 600);
     assert_eq!(surfer.does(with("snapshot", "line 77 "), "Line 77 of").await.lines().count(), 2);
 
-    // Another conversation gets a tab of its own.
+    // Another conversation gets a tab of its own, even after a look at this one.
     let other = Surfer::new(&agent).await;
     other.fails(with("key", "Enter"), "No page is open").await;
+    other.does(only("snapshot"), "Tab t1: ").await;
     other.does(open("example.com/missing"), "status was 404").await;
     surfer.gets_to(only("back"), "Cookies?").await;
     other.does(only("close"), "Closed tab t3.\nTab t1: \"Awkward\"").await;
