@@ -18,7 +18,9 @@ impl Spec {
             )),
             Some(Image { name, files, .. }) if !files.as_ref().is_some_and(is_stored) => Err(refusal(
                 format!("The files of the image {name} are not on this server."),
-                format!("Ask the operator to add it again, with `rowhouse image add {name} SOURCE`."),
+                format!(
+                    "Ask the operator to add it again, with `rowhouse image add {name} SOURCE` or `image build`."
+                ),
             )),
             _ => Ok(()),
         }

@@ -76,7 +76,7 @@ impl ImageError {
                 "Try again in a few minutes. The operator can follow it in the server's log."),
             Self::NotUnpacked(name) => of(Kind::Conflict, "image_missing",
                 &format!("The files of the image `{name}` are not on this machine, as after a restore."),
-                &format!("The operator should add it again: `rowhouse image add {name} SOURCE`.")),
+                &format!("The operator should add it again: `rowhouse image add {name} SOURCE`, or `image build {name}` if it was built.")),
             Self::OnlyReferences(backend) => of(Kind::Conflict, "image_not_for_backend",
                 &format!("The `{backend}` backend runs only images that it can pull by name, and this one is a set of files."),
                 "The operator should push it to a registry, or load it into the engine, and add it by that name."),

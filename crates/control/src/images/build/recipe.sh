@@ -29,6 +29,8 @@ update() {
     if [ -n "$1" ]; then
         find /etc/apt -type f \( -name '*.list' -o -name '*.sources' \) \
             -exec sed -E -i "s#https?://(deb|security)\.debian\.org#$1#g" {} +
+        grep -rqF -e "$1/" /etc/apt ||
+            { echo "The base's sources name neither Debian's servers nor this mirror." >&2 && exit 1; }
     fi
     # Otherwise a mirror that cannot be reached is only a warning.
     apt -o APT::Update::Error-Mode=any update

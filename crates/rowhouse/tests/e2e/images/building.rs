@@ -103,6 +103,8 @@ async fn a_build_installs_packages_in_a_box_that_reaches_only_the_mirror() {
         .fails_with("locate package no-such.");
     let not_public = run(me.command(), &format!("{again} --package hello")).await;
     not_public.fails_with(&format!("The build may reach only {mirror}."));
+    let elsewhere = format!("image build --only --from ready --package hello --mirror http://{other}");
+    run(me.command(), &elsewhere).await.fails_with("neither Debian's servers nor this mirror");
     assert!(listed(&me).await.iter().any(|it| it["name"] == "ready" && it["digest"] == image["digest"]));
     until_homes(&stack, 2).await;
 
