@@ -227,7 +227,11 @@ fn header(kind: EntryType, metadata: &Metadata) -> Header {
     let mut header = Header::new_gnu();
     header.set_entry_type(kind);
     header.set_mode(metadata.mode() & MODE_BITS);
-    header.set_mtime(metadata.mtime().try_into().unwrap_or(0));
+    match metadata.mtime().try_into() {
+        Ok(since_1970) => header.set_mtime(since_1970),
+        // GNU tar writes an earlier time in two's complement, over the field's 12 bytes.
+        Err(_) => header.as_old_mut().mtime.copy_from_slice(&i128::from(metadata.mtime()).to_be_bytes()[4..]),
+    }
     header.set_uid(metadata.uid().into());
     header.set_gid(metadata.gid().into());
     header.set_size(0);

@@ -67,7 +67,7 @@ impl Unpacker {
         let (kind, mode) = (header.entry_type(), header.mode()? & MODE_BITS);
         let is_whiteout =
             matches!((header.device_major(), header.device_minor()), (Ok(Some(0)), Ok(Some(0))));
-        let moment = Timespec { tv_sec: header.mtime()?.try_into().unwrap_or(0), tv_nsec: 0 };
+        let moment = Timespec { tv_sec: header.mtime()?.cast_signed(), tv_nsec: 0 };
         let time = Timestamps { last_access: moment, last_modification: moment };
         let link = entry.link_name_bytes().unwrap_or_default().into_owned();
         let folder = self.innermost();

@@ -10,6 +10,7 @@ pub(crate) const PLANT: &str = r#"set -e; b=busybox; $b mkdir -p odd/locked odd/
 echo plain >plain; $b ln plain hard; $b ln -s /etc/passwd link; $b mkfifo pipe; echo run >run; $b chmod 751 run
 echo name >"$(printf 'not utf-8 \377')"; $b head -c 4500000 /dev/urandom >large
 $b dd if=plain of=sparse bs=1 seek=3000000 2>/dev/null; $b touch -d '2001-02-03 04:05:06' plain
+$b touch -d '1960-01-02 03:04:05' run
 echo closed >closed; echo inner >locked/inner; $b chmod 000 closed locked/inner locked"#;
 
 /// It leaves the modes as it finds them.
