@@ -262,7 +262,7 @@ impl Error {
             Self::BoxUnavailable(fault) => told(Kind::Unavailable, "box_unavailable", fault),
             Self::BoxStopped(fault) => told(Kind::BoxFailed, "box_stopped", fault),
             Self::BoxInUse => of(Kind::Conflict, "box_in_use",
-                "The box cannot hibernate while a turn, a command, a terminal or a preview is using it.",
+                "The box cannot hibernate while a turn, a command, a terminal, SSH, a preview or a takeover is using it.",
                 "Try again once that has ended, or stop the box."),
             Self::BoxLost => of(Kind::BoxFailed, "box_lost",
                 "Your box stopped answering.",
