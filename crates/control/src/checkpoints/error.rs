@@ -44,7 +44,7 @@ impl CheckpointError {
                 "Delete files, or make a checkpoint and empty the box with `rowhouse box reset`, and restore it again."),
             Self::PresentNotSaved(cause) => of(Kind::Conflict, "present_not_saved",
                 &format!("Nothing was restored, as the box's present files could not be saved first. {cause}"),
-                "Put that right, or restore without saving them, which loses them."),
+                "Put that right, or restore without saving them (`--discard-present`), which loses them."),
             Self::PresentLeftOut(count) => of(Kind::Conflict, "files_left_out",
                 &format!("Files or folders cannot be read or lie too deep: {count}."),
                 "Move or delete them."),

@@ -70,12 +70,17 @@ impl Control {
     pub(crate) async fn keep_from_restores(self: &Arc<Self>, home: &BoxId) -> Result<Lease> {
         loop {
             self.await_restored(home, &Progress::default()).await?;
-            let lease = timeout(RESTORE_WAIT, self.edges.shared_lease(&lease_name(home))).await;
-            let lease = lease.map_err(|_| CheckpointError::BeingRestored)??;
+            let lease = self.keep_from_running_restores(home).await?;
             if self.store.read().restore_of(home).await?.is_none() {
                 return Ok(lease);
             }
         }
+    }
+
+    /// The same, but it may be half restored. For deleting it, which must work when a restore cannot be settled.
+    pub(crate) async fn keep_from_running_restores(&self, home: &BoxId) -> Result<Lease> {
+        let lease = timeout(RESTORE_WAIT, self.edges.shared_lease(&lease_name(home))).await;
+        lease.map_err(|_| CheckpointError::BeingRestored)?
     }
 
     pub(super) async fn settle_restore(self: &Arc<Self>, id: &BoxId, closure: &Closure) -> Result<()> {

@@ -165,8 +165,14 @@ impl Control {
                 _ => {}
             },
             BoxAction::Stop => self.stop(&row.id).await?,
-            BoxAction::Reset => self.delete_home(&row.id).await?,
-            BoxAction::ResetSystem => self.reset_system(&row.id).await?,
+            BoxAction::Reset => {
+                let _lease = self.keep_from_running_restores(&row.id).await?;
+                self.delete_home(&row.id).await?
+            }
+            BoxAction::ResetSystem => {
+                let _lease = self.keep_from_running_restores(&row.id).await?;
+                self.reset_system(&row.id).await?
+            }
             // A local connector's box is started by its next call, and a shared one by whoever next works in it.
             BoxAction::Restart if row.connector_id().is_some() || row.holder.is_shared() => {
                 self.stop(&row.id).await?

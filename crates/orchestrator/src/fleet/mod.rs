@@ -165,7 +165,9 @@ impl Fleet {
         let removal = tokio::spawn(async move {
             let maintained = fleet.table().maintained.clone();
             for (maintenance_box, _) in maintained.iter().filter(|(_, home)| **home == id) {
-                fleet.stop(maintenance_box, None).await;
+                let why =
+                    Fault::new("The box's files were deleted meanwhile.", "Use the box to get a new home.");
+                fleet.stop(maintenance_box, Some(why)).await;
             }
             let sharing = fleet.table().sharing(&id);
             end_all(sharing, stopped_on_request()).await;

@@ -70,6 +70,19 @@ fn is_unpacking(home: &Path) -> bool {
     entries(home).iter().any(|stage| stage.join("filled/.files.in-transit").exists())
 }
 
+/// There must be one.
+fn guests(stack: &Stack) -> Vec<u32> {
+    let is_a_guest = |pid: &u32| processes::status(*pid, "NSpid").is_some_and(|ids| ids.ends_with("\t1"));
+    let all = processes::descendants(stack.service("orchestrator").unwrap());
+    let guests: Vec<_> = all.into_iter().filter(is_a_guest).collect();
+    assert!(!guests.is_empty());
+    guests
+}
+
+async fn audited(stack: &Stack, action: &str) -> usize {
+    items(&stack.operator(), "audit").await.iter().filter(|record| record["action"] == action).count()
+}
+
 /// Begins a restore, and freezes a service while the checkpoint is being unpacked. Gives the operation.
 async fn freeze_in_mid_restore(stack: &Stack, member: &Client, checkpoint: &Value, service: &str) -> Value {
     let (home, pid) = (home_of(stack, member).await, stack.service(service).unwrap());
@@ -107,20 +120,14 @@ async fn a_kill_in_mid_restore_leaves_the_home_as_it_was_or_wholly_restored() {
     assert_eq!(ada.sh(SURVEY).await, as_it_was);
 
     let operation = freeze_in_mid_restore(&stack, &ada, &checkpoint, "edge").await;
-    let is_a_guest = |pid: &u32| processes::status(*pid, "NSpid").is_some_and(|ids| ids.ends_with("\t1"));
     let orchestrator = stack.service("orchestrator").unwrap();
-    let guests: Vec<_> = processes::descendants(orchestrator).into_iter().filter(is_a_guest).collect();
-    assert!(!guests.is_empty());
-    guests.into_iter().for_each(processes::kill);
+    guests(&stack).into_iter().for_each(processes::kill);
     processes::signal(stack.service("edge").unwrap(), Signal::CONT);
     assert_eq!(ada.await_operation(&operation).await["state"], "failed");
     assert_eq!(ada.sh(SURVEY).await, as_it_was);
 
     // The decision takes no orchestrator, and putting the files in place does.
-    let decisions = async || {
-        let audit = items(&stack.operator(), "audit").await;
-        audit.iter().filter(|record| record["action"] == "box.restore").count()
-    };
+    let decisions = async || audited(&stack, "box.restore").await;
     let before = decisions().await;
     freeze_in_mid_restore(&stack, &ada, &checkpoint, "orchestrator").await;
     eventually("the restore is decided", async || (decisions().await > before).then_some(())).await;
@@ -130,6 +137,27 @@ async fn a_kill_in_mid_restore_leaves_the_home_as_it_was_or_wholly_restored() {
     await_return(&stack, "orchestrator", orchestrator).await;
     await_return(&stack, "edge", edge).await;
     assert_eq!(ada.sh(SURVEY).await, saved);
+}
+
+#[tokio::test]
+async fn a_reset_waits_for_a_restore() {
+    let stack = Stack::start().await;
+    let ada = stack.add_member("ada").await;
+    ada.sh("head -c 60M /dev/zero >large").await;
+    let (checkpoint, home) = (save(&ada, "first").await, home_of(&stack, &ada).await);
+
+    let operation = freeze_in_mid_restore(&stack, &ada, &checkpoint, "edge").await;
+    let tell_guests = |signal| guests(&stack).into_iter().for_each(|pid| processes::signal(pid, signal));
+    tell_guests(Signal::STOP);
+    processes::signal(stack.service("edge").unwrap(), Signal::CONT);
+    let thaw = async {
+        eventually("the reset has begun", async || (audited(&stack, "box.reset").await > 0).then_some(()))
+            .await;
+        tell_guests(Signal::CONT);
+    };
+    tokio::join!(run(ada.command(), "box reset --yes"), thaw).0.ok();
+    assert_eq!(ada.await_operation(&operation).await["state"], "succeeded");
+    assert!(!home.exists());
 }
 
 #[tokio::test]
