@@ -44,7 +44,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
     await refresh("agents");
   }
 
-  const numeric = (name: keyof Agent) => ({
+  const numeric = (name: "step_limit" | "max_output_tokens" | "memory_mib" | "cpus" | "max_processes") => ({
     name,
     type: "number",
     min: 0,
