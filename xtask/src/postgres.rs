@@ -6,8 +6,9 @@ use crate::machine;
 use crate::shell::{command, target};
 
 /// The modules ask the database nothing that the rest do not, or choose their database themselves.
-const LEFT_OUT: &str = "brokers:: clients:: conformance:: docker:: documents:: edges:: files:: hostile:: \
-                        kubernetes:: limits:: model_streams:: presets:: programs:: serving:: storage:: tools::";
+const LEFT_OUT: &str = "brokers:: browser:: clients:: conformance:: docker:: documents:: edges:: files:: \
+                        hibernation:: hostile:: kubernetes:: limits:: model_streams:: packages:: presets:: \
+                        programs:: screen:: serving:: storage:: tools:: traps::";
 
 /// Where Debian has the server's programs, off the `PATH`.
 const DEBIANS_FOLDER: &str = "/usr/lib/postgresql";
