@@ -75,8 +75,10 @@ pub(crate) struct Settings {
     /// A model's name, PROVIDER/NAME or id, or `default`
     #[arg(long)]
     model: Option<String>,
-    /// Some of shell,read,write,edit,search, or "" for none
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', help = format!(
+        "All the tools that it is to have, or \"\" for none: some of {}",
+        rowhouse_contract::CORE_TOOLS.join(", ")
+    ))]
     tools: Option<Vec<String>>,
     /// The most model replies in a turn
     #[arg(long, value_name = "N")]
