@@ -59,6 +59,8 @@ impl Slot {
             // Whoever sets a box to stay on wants what is in it to run.
             if before.after.is_some() && idle.after.is_none() {
                 state.wake();
+            } else if before.hibernates && !idle.hibernates && matches!(state.phase, Phase::Frozen { .. }) {
+                state.stop_as_idle();
             }
             before != idle
         });

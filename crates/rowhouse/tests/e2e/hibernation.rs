@@ -240,6 +240,13 @@ async fn a_hibernated_box_makes_way_first_and_wakes_when_it_is_set_to_stay_on() 
     assert_eq!((&agent["idle_mode"], &agent["hibernate_seconds"]), (&json!("stop"), &json!(60)));
     run(stack.command(), "agent set --hibernate-seconds 0").await.fails_with("hibernate_seconds");
 
+    run(stack.command(), "agent set --idle-seconds 900 --idle-mode hibernate --hibernate-seconds 900")
+        .await
+        .ok();
+    ann.hibernate_box().await;
+    run(stack.command(), "agent set --idle-mode stop").await.ok();
+    eventually("it stops", async || (state_of(ann).await == "stopped").then_some(())).await;
+
     cyd.hibernate_box().await;
     stack.operator().delete("/api/v1/members/cyd").await.ok();
     eventually("a removed member's process ends", async || (!staying.is_alive()).then_some(())).await;
