@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use self::action::Action;
 use super::catalog::{Kind, Tool, optional, required};
 use super::{Call, Dispatcher, add_note, success};
-use crate::desktop::{Client, Stroke, strokes};
+use crate::desktop::{Client, Desktop, Stroke, strokes};
 use crate::process;
 
 /// How long a call waits for a person to hand the screen back.
@@ -62,14 +62,18 @@ async fn perform(call: &Call, action: Action<'_>) -> Result<ToolOutput, Fault> {
     client.refresh().await.map_err(lost)?;
 
     has_waited |= call.await_screen().await?;
+    // Input was meant for the screen as it was before.
+    let is_withheld = has_waited && !matches!(action, Action::Screenshot | Action::Run(_));
+    let mut is_whole = true;
     match action {
+        _ if is_withheld => Ok(()),
         Action::Screenshot => Ok(()),
         Action::Click { at, button, times, holding } => client.click(at, button, times, &holding).await,
         Action::Move(to) => client.point(to).await,
         Action::Drag { from, to } => client.drag(from, to).await,
         Action::Press(chords) => client.press(&chords).await,
         Action::Type(text) => {
-            type_text(call, &mut client, text).await.map(|waited| has_waited |= waited).map(Ok)?
+            type_text(desktop, &mut client, text).await.map(|whole| is_whole = whole).map(Ok)?
         }
         Action::Run(command) => launch(call, &mut client, command).await.map(Ok)?,
     }
@@ -83,12 +87,17 @@ async fn perform(call: &Call, action: Action<'_>) -> Result<ToolOutput, Fault> {
     }
     let size = client.size();
     let mut output = success(format!("The screen, {} by {} pixels.", size.width, size.height));
-    if has_waited {
-        add_note(
-            &mut output.text,
-            "The user took over meanwhile and has handed back. Things may have moved.",
-        );
+    let note = if is_withheld {
+        Some("A person had the screen meanwhile, so nothing was done. This is the screen now.")
+    } else if !is_whole {
+        Some("A person took over, so only the start of the text was typed. This is the screen now.")
+    } else {
+        has_waited.then_some("A person had the screen meanwhile. Things may have moved.")
+    };
+    if let Some(note) = note {
+        add_note(&mut output.text, note);
     }
+    output.is_error = is_withheld || !is_whole;
     output.attachments.push(Attachment {
         id: String::new(),
         path: "screen.png".to_owned(),
@@ -98,11 +107,13 @@ async fn perform(call: &Call, action: Action<'_>) -> Result<ToolOutput, Fault> {
     Ok(output)
 }
 
-/// Whether it had to wait for a person.
-async fn type_text(call: &Call, client: &mut Client, text: &str) -> Result<bool, Fault> {
-    let mut has_waited = false;
+/// Whether it typed it all. It stops when a person takes over, who may leave the focus anywhere.
+async fn type_text(desktop: &Desktop, client: &mut Client, text: &str) -> Result<bool, Fault> {
+    let takeovers = desktop.takeovers();
     for stroke in strokes(text) {
-        has_waited |= call.await_screen().await?;
+        if desktop.takeovers() != takeovers {
+            return Ok(false);
+        }
         match stroke {
             Stroke::Keys(chords) => client.press(&chords).await.map_err(lost)?,
             Stroke::Paste(words) if client.paste(words).await.map_err(lost)? => {}
@@ -115,7 +126,7 @@ async fn type_text(call: &Call, client: &mut Client, text: &str) -> Result<bool,
             }
         }
     }
-    Ok(has_waited)
+    Ok(true)
 }
 
 /// Returns once the screen changes. The program runs on until it ends or the desktop does.

@@ -104,9 +104,13 @@ async fn the_agent_waits_while_its_member_has_the_screen_and_goes_on_when_they_h
     await_file(&ada, "typed", "member\nphone").await;
 
     phone.ask("hand_back", "agent").await;
-    let result = ada.finish(&conversation, &typing).await.of_type("tool_result")[0].to_string();
-    assert!(result.contains("The user took over meanwhile"), "{result}");
-    await_file(&ada, "typed", "member\nphone\nagent").await;
+    let result = ada.finish(&conversation, &typing).await.of_type("tool_result")[0].clone();
+    let text = result.to_string();
+    assert!(text.contains("nothing was done") && text.contains("screen.png"), "{text}");
+    assert_eq!(result["is_error"], true);
+    let again = ada.send(&conversation, r#"call: screen {"action": "type", "text": "again\n"}"#).await;
+    ada.finish(&conversation, &again).await;
+    await_file(&ada, "typed", "member\nphone\nagain").await;
 
     phone.ask("take_over", "you").await;
     let looking = ada.send(&conversation, r#"call: screen {"action": "screenshot"}"#).await;
