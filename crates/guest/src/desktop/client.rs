@@ -28,9 +28,10 @@ const RESTLESS: Duration = Duration::from_secs(2);
 const BEAT: Duration = Duration::from_millis(20);
 const DRAG_STEPS: i32 = 10;
 
-/// The extension that lets the clipboard hold UTF-8, and its flags for text that is to be had and that is enclosed.
+/// The extension that lets the clipboard hold UTF-8, and its flags for no text, text on offer and text enclosed.
 const EXTENDED_CLIPBOARD: u32 = 0xc0a1_e5ce;
-const TEXT_OFFERED: u32 = 1 << 27 | 1;
+const NOTHING_OFFERED: u32 = 1 << 27;
+const TEXT_OFFERED: u32 = NOTHING_OFFERED | 1;
 const TEXT_ENCLOSED: u32 = 1 << 28 | 1;
 
 #[derive(Clone, Copy)]
@@ -134,7 +135,7 @@ impl Client {
     pub(crate) async fn press(&mut self, chords: &[Chord]) -> io::Result<()> {
         let messages: Vec<_> = chords.iter().flat_map(|chord| chord.down().chain(chord.up())).collect();
         self.send(messages).await?;
-        self.fetch(Area { x: 0, y: 0, width: 1, height: 1 }).await
+        self.catch_up().await
     }
 
     /// Whether a window took it.
@@ -151,6 +152,18 @@ impl Client {
         self.clipboard(TEXT_ENCLOSED, &packed.finish()?).await?;
         // Or a key that follows could overtake the text.
         self.settle().await.map(|()| true)
+    }
+
+    /// Both CLIPBOARD and PRIMARY. Only their owner can give them up, so this takes them first.
+    pub(super) async fn empty_clipboard(&mut self) -> io::Result<()> {
+        self.clipboard(TEXT_OFFERED, &[]).await?;
+        self.clipboard(NOTHING_OFFERED, &[]).await?;
+        self.catch_up().await
+    }
+
+    /// Returns once the server has acted on all that was sent.
+    async fn catch_up(&mut self) -> io::Result<()> {
+        self.fetch(Area { x: 0, y: 0, width: 1, height: 1 }).await
     }
 
     async fn clipboard(&mut self, flags: u32, body: &[u8]) -> io::Result<()> {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use rowhouse_contract::proto::{Fault, ScreenState};
 use tokio::net::UnixStream;
-use tokio::sync::{Mutex, MutexGuard, watch};
+use tokio::sync::{Mutex, MutexGuard, oneshot, watch};
 
 pub(crate) use self::client::{Button, Client, Point};
 pub(crate) use self::keys::{Chord, Stroke, strokes};
@@ -151,11 +151,23 @@ impl Desktop {
         self.until(|state| !state.taken_over).await;
     }
 
-    /// Gives the takeover's number too. It displaces an earlier one, whose end then changes nothing.
-    fn take_over(&self) -> (u64, Presence) {
+    /// Gives the takeover's number, and what ends it when dropped. It displaces an earlier one, whose end then hands
+    /// nothing back.
+    fn take_over(self: Arc<Self>) -> (u64, oneshot::Sender<()>) {
         let number = self.state.borrow().takeover + 1;
         let begin = |state: &mut State| (state.takeover, state.taken_over) = (number, true);
-        (number, self.enter(begin, move |state| state.taken_over &= state.takeover != number))
+        let presence = self.enter(begin, move |state| state.taken_over &= state.takeover != number);
+        let (hold, released) = oneshot::channel();
+        tokio::spawn(async move {
+            let _ = released.await;
+            // Before the agent goes on. What the person pasted may be a password, and a program that asked their page
+            // for it now would wait for ever. A desktop that does not run has no clipboard.
+            if let Ok(mut client) = self.client().await {
+                let _ = client.empty_clipboard().await;
+            }
+            drop(presence);
+        });
+        (number, hold)
     }
 
     fn enter(

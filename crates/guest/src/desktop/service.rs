@@ -53,9 +53,9 @@ impl screens_server::Screens for Screens {
 
     async fn take_over(&self, _: Request<ScreenRef>) -> Result<Response<Self::TakeOverStream>, Status> {
         let desktop = self.desktop.clone();
-        let (number, presence) = desktop.take_over();
+        let (number, hold) = desktop.clone().take_over();
         Ok(Response::new(Box::pin(async_stream::stream! {
-            let _presence = presence;
+            let _hold = hold;
             yield Ok(ScreenRef {});
             // An edge on another machine can vanish without closing its call.
             let _ = tokio::time::timeout(TAKEOVER_TIME, desktop.until(|state| state.takeover != number)).await;

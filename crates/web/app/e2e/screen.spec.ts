@@ -1,10 +1,16 @@
 import { expect, type Page } from "@playwright/test";
 
 import { test } from "./support/fixtures";
-import { button, confirm, field, send, toolCards, turnEnded } from "./support/steps";
+import { answers, button, confirm, field, send, toolCards, transcript, turnEnded } from "./support/steps";
 
 /** Fills the screen with a colour. What is typed on it goes to `typed`. */
 const typewriter = (colour: string) => `xterm -maximized -bg '${colour}' -e sh -c 'cat >> typed'`;
+
+/** One field that fills the window. It turns red when it ends in "ü", and then blue as it refuses a further paste. */
+const FORM = `<meta charset=utf-8><title>Form</title>
+  <input aria-label=Word value=own autofocus style="width: 98vw; height: 95vh"
+    oninput="style.background = value.endsWith('ü') ? 'red' : ''"
+    onkeydown="if (event.key == 'Insert' && value.endsWith('ü')) { style.background = 'blue'; return false }">`;
 
 const canvas = (page: Page) => page.getByRole("application", { name: "The box's screen" }).locator("canvas");
 const status = (page: Page) => page.getByRole("complementary").locator("p[role=status]");
@@ -51,7 +57,10 @@ test("a member watches the agent's screen live, takes over, and hands back", asy
   await page.keyboard.press("Shift+Escape");
   await expect(button(page, "Hand back")).toBeFocused();
   await page.keyboard.press("Enter");
-  await expect.poll(typed).toBe("The member\npässwörd 密码\nthe agent\n");
+  await expect(answers(page).last()).toContainText("nothing was done");
+  await turnEnded(page);
+  await act(page, { action: "type", text: "once more\n" });
+  await expect.poll(typed).toBe("The member\npässwörd 密码\nonce more\n");
   await turnEnded(page);
 
   await button(page, "Stop the desktop").click();
@@ -59,6 +68,67 @@ test("a member watches the agent's screen live, takes over, and hands back", asy
   await expect(page.getByText("The desktop is off")).toBeVisible();
   await act(page, { action: "run", text: typewriter("#0000ff") });
   await expectColour(page, "blue");
+});
+
+test("a member pastes into Chromium, and leaves the agent an empty clipboard", async ({
+  chat: { page, api },
+}) => {
+  async function call(tool: string, given: object) {
+    const before = await toolCards(page).count();
+    await send(page, `call: ${tool} ${JSON.stringify(given)}`);
+    await expect(toolCards(page)).toHaveCount(before + 1);
+    await expect(transcript(page)).toHaveAttribute("aria-busy", "false", { timeout: 90_000 });
+  }
+  const press = (text: string) => call("browser", { action: "key", text });
+  async function expectField(value: string) {
+    await call("browser", { action: "snapshot" });
+    await expect(answers(page).last()).toContainText(`= "${value}"`);
+  }
+  async function takeOver(tab: Page) {
+    await button(tab, "Take over").click();
+    await expect(status(tab)).toHaveText(/^You have the screen/);
+    await canvas(tab).click();
+  }
+  async function paste(tab: Page, text: string, colour: "red" | "blue") {
+    await tab.evaluate((text) => navigator.clipboard.writeText(text), text);
+    await tab.keyboard.press("Control+v");
+    await expectColour(tab, colour);
+  }
+
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await api("POST", "/agents/assistant/exec", { command: ["sh", "-c", 'echo "$0" > form.html', FORM] });
+  await call("browser", { action: "open", url: "./form.html" });
+  // The agent's paste does bring what the clipboard holds.
+  for (const key of ["Control+a", "Control+c", "End", "Control+v"]) await press(key);
+  await expectField("ownown");
+
+  // No program fetches the second text, so only the member's page could give it.
+  await button(page, "Screen").click();
+  await takeOver(page);
+  await paste(page, "-geheim-ü", "red");
+  await paste(page, "-refused", "blue");
+  await button(page, "Hand back").click();
+  await expect(status(page)).toHaveText("Live");
+  await press("Control+v");
+  await call("screen", { action: "middle_click", x: 640, y: 400 });
+  await expectField("ownown-geheim-ü");
+
+  // A copy on the screen belongs to Chromium, and would outlast the tab.
+  const tab = await page.context().newPage();
+  await tab.goto("/");
+  await button(tab, "Screen").click();
+  await takeOver(tab);
+  await tab.keyboard.press("Control+a");
+  await tab.keyboard.type("a");
+  await paste(tab, "-zwei-ü", "red");
+  await tab.keyboard.press("Control+a");
+  await tab.keyboard.press("Control+c");
+  await expect(button(tab, "Copy what you copied on the screen")).toBeVisible();
+  await tab.close();
+  await expect(status(page)).toHaveText("Live");
+  await press("End");
+  await press("Control+v");
+  await expectField("a-zwei-ü");
 });
 
 test("a phone types on the screen, and hands back when its tab goes", async ({ operator, visitor }) => {

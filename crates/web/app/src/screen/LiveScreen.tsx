@@ -41,6 +41,8 @@ export function LiveScreen({ agent, children, onDriving, onEnd }: LiveScreenProp
   });
   useEffect(() => {
     if (!isDriving) return;
+    // The last takeover's end has emptied the desktop's clipboard.
+    pastesWithin.current = false;
     const listening = new AbortController();
     const { signal } = listening;
     document.addEventListener("paste", (event) => paste(event), { signal });

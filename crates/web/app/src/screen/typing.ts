@@ -5,8 +5,17 @@ export const touchKeys = { Esc: 0xff1b, Tab: 0xff09, Backspace: 0xff08, Enter: 0
 
 const SHIFT = 0xffe1;
 const INSERT = 0xff63;
-/** Left and right Shift, Control, Alt and Super. */
-const MODIFIERS = [SHIFT, 0xffe2, 0xffe3, 0xffe4, 0xffe9, 0xffea, 0xffeb, 0xffec];
+/** Keysyms by the codes of their keys. */
+const MODIFIERS = {
+  ShiftLeft: SHIFT,
+  ShiftRight: 0xffe2,
+  ControlLeft: 0xffe3,
+  ControlRight: 0xffe4,
+  AltLeft: 0xffe9,
+  AltRight: 0xffea,
+  MetaLeft: 0xffeb,
+  MetaRight: 0xffec,
+};
 
 /** As keys if it is ASCII, which also reaches a field that refuses to be pasted into. */
 export function typeText(rfb: RFB, text: string) {
@@ -24,6 +33,7 @@ export function pasteText(rfb: RFB, text: string) {
   rfb.sendKey(SHIFT, null, false);
 }
 
+/** With their codes, as noVNC pressed them: TigerVNC ignores a release that matches no press. */
 export function releaseModifiers(rfb: RFB) {
-  for (const modifier of MODIFIERS) rfb.sendKey(modifier, null, false);
+  for (const [code, keysym] of Object.entries(MODIFIERS)) rfb.sendKey(keysym, code, false);
 }
