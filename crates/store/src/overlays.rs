@@ -22,6 +22,12 @@ impl Reader {
         self.first("SELECT * FROM overlays WHERE id = $1", &[id]).await
     }
 
+    /// The content of each image on which one lies.
+    pub async fn contents_under_overlays(&mut self) -> Result<HashSet<String>> {
+        let rows = self.all::<OverlayRow>("SELECT * FROM overlays", &[]).await?;
+        Ok(rows.into_iter().map(|row| row.content).collect())
+    }
+
     pub async fn boxes_with_overlays(&mut self, team: &TeamId) -> Result<HashSet<BoxId>> {
         let sql = "SELECT o.* FROM overlays o JOIN boxes b ON b.id = o.box_id WHERE b.team_id = $1";
         Ok(self.all::<OverlayRow>(sql, &[team]).await?.into_iter().map(|row| row.box_id).collect())

@@ -117,6 +117,16 @@ impl Control {
         Ok(reader.image_known_as(wanted).await?)
     }
 
+    /// Refuses a replacement after which the setting would name no image. A build has no `source` that it could name.
+    pub(super) async fn check_default_stays(&self, name: &str, source: Option<&str>) -> Result<()> {
+        let wanted = self.wanted_default().await?;
+        let default = self.default_image(&mut self.store.read()).await?;
+        if default.is_some_and(|image| image.name == name) && wanted != Some(name) && wanted != source {
+            return Err(ImageError::DefaultBySource(name.to_owned()).into());
+        }
+        Ok(())
+    }
+
     /// On the other backends the setting is the orchestrator's.
     async fn wanted_default(&self) -> Result<Option<&str>> {
         let Some(wanted) = &self.images.default else { return Ok(None) };

@@ -21,6 +21,7 @@ pub enum ImageError {
     Unknown(String),
     InUse(Vec<String>),
     IsDefault,
+    DefaultBySource(String),
     NoDefaultYet,
     NotUnpacked(String),
     /// Each of these three holds the backend's name.
@@ -71,6 +72,9 @@ impl ImageError {
             Self::IsDefault => of(Kind::Conflict, "image_in_use",
                 "This image is the default of all boxes.",
                 "Start Rowhouse with another `--image` first, or with none."),
+            Self::DefaultBySource(name) => of(Kind::Conflict, "image_in_use",
+                &format!("The image `{name}` is the default because of its source, so one from elsewhere cannot replace it."),
+                &format!("Choose another name, or first start Rowhouse with `--image {name}`, which makes it the default by name.")),
             Self::NoDefaultYet => of(Kind::Unavailable, "image_missing",
                 "The image that boxes are made from is still being added.",
                 "Try again in a few minutes. The operator can follow it in the server's log."),

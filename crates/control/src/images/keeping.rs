@@ -104,6 +104,7 @@ impl Control {
         files: Files<'_>,
         progress: &Reporter,
     ) -> Result<Option<ImageRow>> {
+        self.check_default_stays(&draft.name, Some(&draft.source)).await?;
         let environment = draft.environment.as_deref().map(stored_environment).transpose()?;
         if let Some(content) = &draft.content {
             self.forget_files_if_lost(content).await?;

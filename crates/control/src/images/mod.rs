@@ -57,6 +57,9 @@ pub struct Image {
     size_bytes: Option<u64>,
     /// Boxes run on it unless their agent names another.
     is_default: bool,
+    /// Some box has what root installed on this content. Null for all but the operator.
+    #[schema(required)]
+    has_overlays: Option<bool>,
     /// Why no box can start on it, and what to do. Null if one can.
     #[schema(required)]
     problem: Option<String>,
@@ -80,9 +83,14 @@ impl Control {
     pub async fn images(&self, admin: &Admin, page: &PageRequest) -> Result<Page<Image>> {
         let (backend, rows) = (self.backend().await?, self.store.read().images().await?);
         let default = self.default_image(&mut self.store.read()).await?.map(|image| image.id);
+        let overlaid = self.store.read().contents_under_overlays().await?;
         Ok(page.slice(rows, |row| row.name.clone()).map(|row| Image {
             problem: choice::check_usable(&row, backend).err().map(|error| error.to_string()),
             is_default: default.as_ref() == Some(&row.id),
+            has_overlays: admin
+                .member()
+                .is_operator
+                .then(|| row.content.as_ref().is_some_and(|content| overlaid.contains(content))),
             from_registry: row.reference.is_some(),
             name: row.name,
             source: admin.member().is_operator.then_some(row.source),

@@ -34,6 +34,9 @@ pub struct ImageUpload {
     /// Of the body, as `sha256:…`. If an image has this digest, its files are shared, and the body may be empty.
     #[param(nullable = false)]
     digest: Option<String>,
+    /// A digest to know the image by in the place of the body's, such as one that leaves out the times of files.
+    #[param(nullable = false)]
+    known_as: Option<String>,
 }
 
 impl Control {
@@ -42,13 +45,15 @@ impl Control {
         self: &Arc<Self>,
         operator: &Operator,
         name: &str,
-        ImageUpload { source, digest }: ImageUpload,
+        ImageUpload { source, digest, known_as }: ImageUpload,
         body: &mut BoxStream<'static, Result<Bytes>>,
     ) -> Result<Operation> {
         let name = self.name_for_image(name).await?;
         let source = fields::line("source", source.as_deref().unwrap_or("an upload"), SOURCE_CHARS)?;
-        if digest.as_deref().is_some_and(|digest| !oci::is_digest(digest)) {
-            return Err(Error::invalid("digest", "must be `sha256:` and 64 hexadecimal digits"));
+        for (field, given) in [("digest", &digest), ("known_as", &known_as)] {
+            if given.as_deref().is_some_and(|digest| !oci::is_digest(digest)) {
+                return Err(Error::invalid(field, "must be `sha256:` and 64 hexadecimal digits"));
+            }
         }
         self.require_unpacking().await?;
 
@@ -61,14 +66,14 @@ impl Control {
         };
         let (control, operator) = (self.clone(), operator.operator()?);
         let new = adding(&operator, &name);
-        let draft = upload_of(name, source, digest);
+        let draft = upload_of(name, source, known_as.or_else(|| digest.clone()));
         let work = move |progress: Reporter| async move {
             let shared = control.keep_image(&operator, &draft, Files::Shared, &progress).await?;
             Ok(added(&match shared {
                 Some(image) => image,
                 None => {
                     progress.step("Unpacking the archive");
-                    control.unpack_archive(&operator, draft, archive.boxed(), &progress).await?
+                    control.unpack_archive(&operator, draft, digest, archive.boxed(), &progress).await?
                 }
             }))
         };
@@ -95,7 +100,7 @@ impl Control {
         let draft = upload_of(name.to_owned(), source.to_owned(), None);
         let draft = Draft { environment: Some(environment.to_vec()), ..draft };
         progress.step("Storing the image");
-        self.unpack_archive(operator, draft, archive, progress).await
+        self.unpack_archive(operator, draft, None, archive, progress).await
     }
 
     pub(crate) async fn require_unpacking(&self) -> Result<()> {
@@ -111,6 +116,7 @@ impl Control {
         self: &Arc<Self>,
         operator: &Operator,
         mut draft: Draft,
+        expected: Option<String>,
         archive: BoxStream<'_, Result<Bytes>>,
         progress: &Reporter,
     ) -> Result<ImageRow> {
@@ -131,9 +137,10 @@ impl Control {
             other => other?,
         };
         let digest = Some(digester.finish());
-        if draft.digest.is_some() && draft.digest != digest {
+        if expected.is_some() && expected != digest {
             return Err(ImageError::UploadChanged.into());
         }
+        let digest = draft.digest.take().or(digest);
         (draft.content, draft.digest) = (digest.clone(), digest);
         draft.environment.get_or_insert(environment);
         kept(self.keep_image(operator, &draft, Files::New(&unpacking), progress).await?)

@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Map, Value, json};
 
 use super::api::Api;
+use super::images::OVERLAYS_GO;
 use super::input::Confirmation;
 use super::models;
 use super::output::{Printer, remark};
@@ -151,8 +152,12 @@ impl Command {
             Self::Set { name, settings } => {
                 let (name, body) = (named_or_default(name, api).await?, settings.changes(api).await?);
                 ensure!(!body.is_empty(), "No setting was given. See `rowhouse agent set --help`.");
-                let agent = api.patch(&["agents", &name]).body(body.into()).json().await?;
+                let before: Value = api.get(&["agents", &name]).json().await?;
+                let agent: Value = api.patch(&["agents", &name]).body(body.into()).json().await?;
                 remark(&format!("Changed {name}."));
+                if before["root"] == true && (agent["root"] != true || agent["image"] != before["image"]) {
+                    remark(&format!("Unless you change it back first, {OVERLAYS_GO}"));
+                }
                 out.result(&agent, "")
             }
             Self::Remove { name, confirmation } => {

@@ -52,6 +52,7 @@ impl Control {
             return Err(BuildError::NotForBackend(backend.name.clone()).into());
         }
         let name = self.name_for_image(request.name.as_deref().unwrap_or(recipe::NAME)).await?;
+        self.check_default_stays(&name, None).await?;
         let base = self.base_of(&name, request.from.as_deref().unwrap_or(recipe::BASE).trim()).await?;
         let recipe = Recipe::of(request)?;
         for host in recipe.hosts.iter().filter(|_| recipe.is_private) {

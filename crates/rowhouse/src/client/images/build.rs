@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Source, ensure};
+use super::{Source, ensure, warn_if_taken};
 use crate::client::api::{Api, fields};
 use crate::client::operations;
 use crate::client::output::{Printer, cell, remark};
@@ -40,6 +40,7 @@ pub(crate) struct Build {
 impl Build {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
         let Self { name, from, packages, only, mirror, hosts, private, no_wait } = self;
+        warn_if_taken(api, name.as_deref().unwrap_or("ready")).await?;
         let from = match from {
             Some(from) if !matches!(Source::of(&from)?, Source::Named(_)) => Some(ensure(api, &from).await?),
             named => named,

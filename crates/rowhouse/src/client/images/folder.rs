@@ -9,18 +9,27 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tar::{Builder, EntryType, Header};
 
+#[derive(Clone, Copy)]
+pub(super) enum Times {
+    /// For what is unpacked: Python's caches, for one, go by them.
+    Kept,
+    /// For telling whether it is the same image.
+    LeftOut,
+}
+
 struct Packer<'a, W: Write> {
     archive: Builder<W>,
     top: &'a Path,
     device: u64,
+    times: Times,
     /// Of files that have several, by inode.
     first_names: HashMap<u64, PathBuf>,
 }
 
 /// No link is followed. Devices, pipes and sockets are left out, and so is what is mounted within, such as `/proc`.
-pub(super) fn pack(top: &Path, out: impl Write) -> Result<()> {
+pub(super) fn pack(top: &Path, times: Times, out: impl Write) -> Result<()> {
     let device = fs::metadata(top)?.dev();
-    let mut packer = Packer { archive: Builder::new(out), top, device, first_names: HashMap::new() };
+    let mut packer = Packer { archive: Builder::new(out), top, device, times, first_names: HashMap::new() };
     let mut ahead = names_in(top)?;
     while let Some(path) = ahead.pop() {
         let below = packer.add(&path).with_context(|| {
@@ -44,7 +53,10 @@ impl<W: Write> Packer<'_, W> {
         let (name, metadata) = (path.strip_prefix(self.top)?, fs::symlink_metadata(path)?);
         let mut header = Header::new_gnu();
         header.set_mode(metadata.mode() & 0o7777);
-        header.set_mtime(metadata.mtime().try_into().unwrap_or(0));
+        header.set_mtime(match self.times {
+            Times::Kept => metadata.mtime().try_into().unwrap_or(0),
+            Times::LeftOut => 0,
+        });
         header.set_uid(0);
         header.set_gid(0);
         header.set_size(0);

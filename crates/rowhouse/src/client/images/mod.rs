@@ -16,6 +16,10 @@ use super::output::{Printer, remark};
 use super::{Options, input, operations};
 use crate::data_folder::OperatorAccess;
 
+/// What another image, or the end of root, costs an agent's members.
+pub(super) const OVERLAYS_GO: &str =
+    "what was installed as root goes at each box's next start. The homes stay.";
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Add an image, or replace the one of that name (for the operator)
@@ -51,6 +55,7 @@ impl Command {
                     Some(user) => Some(json!({"user": user, "password": input::secret("Password: ")?})),
                     None => None,
                 };
+                warn_if_taken(api, &name).await?;
                 let added = add(api, &name, &source, json!({"login": login, "private": private})).await?;
                 remark(&format!("Run an agent on it: rowhouse agent set --image {name}"));
                 out.result(&added, "")
@@ -67,6 +72,15 @@ impl Command {
             }
         }
     }
+}
+
+/// Before the work begins, while it can still be cancelled. An image that an engine pulls has no digest, nor overlays.
+async fn warn_if_taken(api: &Api, name: &str) -> Result<()> {
+    let (name, images): (_, Vec<Value>) = (name.trim().to_lowercase(), api.get(&["images"]).list().await?);
+    if images.iter().any(|image| image["name"] == name && !image["digest"].is_null()) {
+        remark(&format!("There is an image named {name}. If other content replaces it, {OVERLAYS_GO}"));
+    }
+    Ok(())
 }
 
 /// Gives the operation's result.
@@ -114,6 +128,11 @@ pub(super) async fn ensure(api: &Api, text: &str) -> Result<String> {
             let digest = upload::digest(path).await?;
             if usable.is_some_and(|image| image["digest"] == digest) {
                 return Ok(name);
+            }
+            if known.is_some_and(|image| image["has_overlays"] == true && image["digest"] != digest) {
+                remark(&format!(
+                    "Warning: {source} has changed, and replaces the image {name}. So {OVERLAYS_GO}"
+                ));
             }
             upload::begin(api, &name, path, &digest).await?
         }

@@ -12,7 +12,7 @@ use rowhouse_contract::oci::Digester;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::folder;
+use super::folder::{self, Times};
 use crate::client::api::{Api, Call};
 use crate::meter::{Meter, mib};
 
@@ -21,9 +21,14 @@ const QUEUE: usize = 4;
 
 type Pieces = mpsc::Receiver<Result<Bytes>>;
 
+/// What the image is known by. Overlays last as long as this does, so a folder's times are no part of it.
 pub(super) async fn digest(path: &Path) -> Result<String> {
+    digest_with(path, Times::LeftOut).await
+}
+
+async fn digest_with(path: &Path, times: Times) -> Result<String> {
     ensure!(path.is_file() || path.is_dir(), "{} can be read only once. Pipe it to `-`.", path.display());
-    let (mut pieces, mut digester) = (read(Some(path.to_owned())), Digester::default());
+    let (mut pieces, mut digester) = (read(Some(path.to_owned()), times), Digester::default());
     while let Some(piece) = pieces.recv().await {
         digester.add(&piece?);
     }
@@ -32,16 +37,24 @@ pub(super) async fn digest(path: &Path) -> Result<String> {
 
 /// Gives the operation. What the server has already is not sent.
 pub(super) async fn begin(api: &Api, name: &str, path: &Path, digest: &str) -> Result<Value> {
-    let call = call(api, name).await?.query("source", path.display()).query("digest", digest);
+    let call = call(api, name).await?.query("source", path.display());
     let images: Vec<Value> = api.get(&["images"]).list().await?;
     if images.iter().any(|image| image["digest"] == digest && image["problem"].is_null()) {
-        return call.json().await;
+        return call.query("digest", digest).json().await;
     }
-    send(call, read(Some(path.to_owned()))).await
+    let call = if path.is_dir() {
+        // In this order, so that the server's check of the first vouches for the second.
+        let (whole, timeless) =
+            (digest_with(path, Times::Kept).await?, digest_with(path, Times::LeftOut).await?);
+        call.query("digest", whole).query("known_as", timeless)
+    } else {
+        call.query("digest", digest)
+    };
+    send(call, read(Some(path.to_owned()), Times::Kept)).await
 }
 
 pub(super) async fn begin_from_stdin(api: &Api, name: &str) -> Result<Value> {
-    send(call(api, name).await?.query("source", "stdin"), read(None)).await
+    send(call(api, name).await?.query("source", "stdin"), read(None, Times::Kept)).await
 }
 
 async fn call<'a>(api: &'a Api, name: &str) -> Result<Call<'a>> {
@@ -63,20 +76,20 @@ async fn send(call: Call<'_>, mut pieces: Pieces) -> Result<Value> {
 }
 
 /// Without a path, stdin. It has a thread of its own, which no runtime waits for as the command ends.
-fn read(path: Option<PathBuf>) -> Pieces {
+fn read(path: Option<PathBuf>, times: Times) -> Pieces {
     let (sender, pieces) = mpsc::channel(QUEUE);
     std::thread::spawn(move || {
         let out = BufWriter::with_capacity(CHUNK_BYTES, Outgoing(&sender));
-        if let Err(error) = write_all(path.as_deref(), out) {
+        if let Err(error) = write_all(path.as_deref(), times, out) {
             _ = sender.blocking_send(Err(error));
         }
     });
     pieces
 }
 
-fn write_all(path: Option<&Path>, mut out: impl Write) -> Result<()> {
+fn write_all(path: Option<&Path>, times: Times, mut out: impl Write) -> Result<()> {
     match path {
-        Some(path) if path.is_dir() => return folder::pack(path, out),
+        Some(path) if path.is_dir() => return folder::pack(path, times, out),
         Some(path) => File::open(path)
             .and_then(|mut file| io::copy(&mut file, &mut out))
             .with_context(|| format!("Check the archive's permissions. {} cannot be read", path.display()))?,

@@ -81,3 +81,66 @@ async fn what_podman_saves_runs_in_each_of_its_formats() {
         assert_eq!(on_image(&stack, name, "echo $FLAVOUR").await, "mint");
     }
 }
+
+#[tokio::test]
+async fn a_default_is_replaced_only_if_it_stays_the_default() {
+    if !has_busybox() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let archive = folder.path().join("box.tar");
+    fs::write(&archive, Layer::base("first").bytes()).unwrap();
+    let stack = Stack::plan().args(["--image", archive.to_str().unwrap()]).start().await;
+    Layer::base("other").save(&stack, "other.tar");
+
+    for command in ["image add box other.tar", "image build box --from box"] {
+        run(stack.command(), command).await.fails_with("start Rowhouse with `--image box`");
+    }
+    assert_eq!(stack.operator().sh("cat /origin").await, "first");
+
+    fs::write(&archive, Layer::base("second").bytes()).unwrap();
+    run(stack.command(), &format!("image add box {}", archive.display())).await.ok();
+    stack.operator().stop_box().await;
+    assert_eq!(stack.operator().sh("cat /origin").await, "second");
+}
+
+#[tokio::test]
+async fn overlays_outlast_a_folders_times_and_whoever_ends_them_is_told() {
+    const WARNING: &str = "what was installed as root goes at each box's next start";
+    if !has_busybox() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().join("fs");
+    tar::Archive::new(&Layer::base("first").bytes()[..]).unpack(&root).unwrap();
+    let mut stack = Stack::plan().args(["--image", root.to_str().unwrap()]).start().await;
+    fs::write(root.join("origin"), "second").unwrap();
+    stack.restart().await;
+    stack.set_agent(json!({ "root": true })).await;
+    stack.operator().sh("echo mine > /installed").await;
+
+    fs::File::open(root.join("origin")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    stack.restart().await;
+    assert_eq!(stack.operator().sh("cat /installed").await, "mine");
+    assert!(!stack.log().contains(WARNING));
+
+    fs::write(root.join("origin"), "third").unwrap();
+    stack.restart().await;
+    eventually("`up` warns", async || stack.log().contains(WARNING).then_some(())).await;
+    assert_eq!(stack.operator().sh("test ! -e /installed && cat /origin").await, "third");
+
+    Layer::base("other").save(&stack, "other.tar");
+    for (command, warns) in [
+        ("image add other other.tar", false),
+        ("image add other other.tar", true),
+        ("agent set --image other", true),
+        ("agent set --image other --step-limit 9", false),
+        ("agent set --no-root", true),
+        ("agent set --image default", false),
+        ("image build other --from fs --no-wait", true),
+    ] {
+        let ran = run(stack.command(), command).await;
+        ran.ok();
+        assert_eq!(ran.stderr.contains(WARNING), warns, "{command}: {}", ran.stderr);
+    }
+}
