@@ -6284,6 +6284,8 @@ export interface components {
             digest: string | null;
             /** @description It came from a registry, and so can be pulled again. */
             from_registry: boolean;
+            /** @description Some box has what root installed on this content. Null for all but the operator. */
+            has_overlays: boolean | null;
             /** @description Boxes run on it unless their agent names another. */
             is_default: boolean;
             name: string;
@@ -12469,6 +12471,8 @@ export interface operations {
                 source?: string;
                 /** @description Of the body, as `sha256:…`. If an image has this digest, its files are shared, and the body may be empty. */
                 digest?: string;
+                /** @description A digest to know the image by in the place of the body's, such as one that leaves out the times of files. */
+                known_as?: string;
             };
             header?: never;
             path: {
