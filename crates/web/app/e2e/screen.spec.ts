@@ -57,8 +57,9 @@ test("a member watches the agent's screen live, takes over, and hands back", asy
   await page.keyboard.press("Shift+Escape");
   await expect(button(page, "Hand back")).toBeFocused();
   await page.keyboard.press("Enter");
-  await expect(answers(page).last()).toContainText("nothing was done");
   await turnEnded(page);
+  await toolCards(page).last().getByRole("button").first().click();
+  await expect(toolCards(page).last()).toContainText("nothing was done");
   await act(page, { action: "type", text: "once more\n" });
   await expect.poll(typed).toBe("The member\npässwörd 密码\nonce more\n");
   await turnEnded(page);
@@ -88,6 +89,7 @@ test("a member pastes into Chromium, and leaves the agent an empty clipboard", a
     await button(tab, "Take over").click();
     await expect(status(tab)).toHaveText(/^You have the screen/);
     await canvas(tab).click();
+    await tab.keyboard.press("End");
   }
   async function paste(tab: Page, text: string, colour: "red" | "blue") {
     await tab.evaluate((text) => navigator.clipboard.writeText(text), text);
