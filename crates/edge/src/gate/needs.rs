@@ -53,7 +53,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
         "editor preview-tickets previews previews/{preview} previews/{preview}/restart previews/{preview}/stop
          agents/{agent}/attach agents/{agent}/exec agents/{agent}/file agents/{agent}/stop
          agents/{agent}/hibernate agents/{agent}/screen agents/{agent}/screen/socket
-         checkpoints checkpoints/timer checkpoints/{checkpoint} checkpoints/{checkpoint}/restore
+         checkpoints checkpoints/{checkpoint}/restore
          rooms/{room}/attach rooms/{room}/exec rooms/{room}/file
          operations/{operation}/cancel operations/{operation}/socket
          workbench/attach workbench/stop workbench/terminals/{terminal}",

@@ -17,6 +17,8 @@ const CHAT: &str = "branch_conversation cancel_turn change_conversation compact_
 const BOX: &str = "attach exec post_mcp remove_file stop_own_box upload_file \
     start_preview restart_preview stop_preview remove_preview add_preview_ticket start_editor \
     attach_to_workbench close_terminal stop_workbench \
+    hibernate_own_box start_screen stop_screen watch_screen \
+    add_checkpoint restore_checkpoint cancel_operation open_operation_socket \
     attach_in_room exec_in_room remove_room_file upload_room_file";
 
 async fn token(stack: &Stack, by: &Client, terms: Value) -> Client {
