@@ -72,5 +72,5 @@ async fn toml_reads_the_same_however_it_is_saved_or_the_line_and_the_cause_are_n
     }
     let latin1: Vec<_> = originals[2].chars().map(|letter| u8::try_from(letter).unwrap()).collect();
     fs::write(stack.scratch().join(coder), latin1).unwrap();
-    expect_config(&stack, "diff git", 1, "line 13: This is not UTF-8 text");
+    expect_config(&stack, "diff git", 1, "line 15: This is not UTF-8 text");
 }

@@ -51,6 +51,8 @@ impl Sealed {
         let search = search::Service::default();
         let service = json!({"kind": "brave", "url": search.serve().await, "key": token, "check": false});
         operator.put(search::SETTINGS, service).await.ok();
+        operator.sh("true").await;
+        crate::checkpoints::save(&operator, "first").await;
         let sealed = Self { stack, model, search, state };
         sealed.finish_sign_in(&finished).await;
         sealed
