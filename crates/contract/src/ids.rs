@@ -132,6 +132,16 @@ ids! {
     OperationId = "op";
     /// A link to a conversation or a screen.
     ShareId = "share";
+    WorkflowId = "flow";
+    WorkflowRunId = "frun";
+    /// A stored suite of cases.
+    SuiteId = "suite";
+    EvaluationId = "eval";
+    /// One job of the Builder's.
+    CommissionId = "make";
+    ProposalId = "prop";
+    /// Something that the Guardian lets pass.
+    ExemptionId = "pass";
 }
 
 impl BoxId {

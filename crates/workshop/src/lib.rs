@@ -1,0 +1,2 @@
+//! What the workshop reads and works out, without I/O. `control` runs it in boxes and stores what comes of it.
+#![forbid(unsafe_code)]
