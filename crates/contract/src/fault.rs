@@ -12,6 +12,11 @@ impl Fault {
         Self { cause: cause.into(), remedy: remedy.into() }
     }
 
+    /// Why an orchestrator that is told to stop ends its boxes.
+    pub fn shutdown() -> Self {
+        Self::new("Rowhouse shut down and stopped the box.", "Try again once it is back.")
+    }
+
     pub fn into_status(self, code: Code) -> Status {
         Status::with_details(code, self.cause.clone(), self.encode_to_vec().into())
     }

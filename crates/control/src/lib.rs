@@ -78,6 +78,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use rowhouse_contract::proto::Fault;
 use rowhouse_contract::sockets::RunFolder;
 use rowhouse_contract::wire::Address;
 use rowhouse_store::objects::Objects;
@@ -270,6 +271,12 @@ impl Control {
         if tokio::time::timeout(SHUTDOWN_WAIT, closed).await.is_err() {
             tracing::warn!("stopping before all work has ended");
         }
+    }
+
+    /// When `up` is killed all services stop at once, and the orchestrator may be quicker than the edge.
+    fn is_due_to_shutdown(&self, error: &Error) -> bool {
+        self.shutdown.is_cancelled()
+            || matches!(error, Error::BoxStopped(fault) if *fault == Fault::shutdown())
     }
 
     fn spawn_until_shutdown(&self, task: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {

@@ -161,6 +161,9 @@ impl Turn {
                 // A message came too late for the last reply.
                 Ok(_) if self.referee.steps_left() > 0 => continue,
                 Ok(_) => EventBody::ended_by(&Error::StepLimit(self.open.agent().step_limit)),
+                Err(error) if self.control.is_due_to_shutdown(&error) => {
+                    EventBody::ended_by(&Error::Interrupted)
+                }
                 Err(error) => {
                     error.log();
                     EventBody::ended_by(&error)

@@ -252,8 +252,7 @@ impl Fleet {
             table.closing = true;
             table.slots.values().cloned().collect()
         };
-        end_all(slots, Fault::new("Rowhouse shut down and stopped the box.", "Try again once it is back."))
-            .await;
+        end_all(slots, Fault::shutdown()).await;
     }
 
     fn slot(&self, id: &BoxId) -> Option<Slot> {

@@ -153,7 +153,20 @@ async fn up_dies_and_leaves_nothing_running() {
     })
     .await;
     mid.member = mid.member.on(&mid.stack);
-    assert_ne!(mid.recover().await.end()["outcome"], "completed");
+    assert_eq!(mid.recover().await.end()["outcome"], "interrupted");
+}
+
+#[tokio::test]
+async fn up_dies_and_the_turn_is_interrupted_though_the_edge_is_the_last_to_learn() {
+    let mut mid = MidTurn::start().await;
+    let (edge, guest) = (mid.stack.service("edge").unwrap(), guests(&mid.stack)[0]);
+    processes::signal(edge, Signal::STOP);
+    mid.stack.kill();
+    eventually("the box is stopped", async || (!processes::is_alive(guest)).then_some(())).await;
+    processes::signal(edge, Signal::CONT);
+    mid.stack.restart().await;
+    mid.member = mid.member.on(&mid.stack);
+    assert_eq!(mid.recover().await.end()["outcome"], "interrupted");
 }
 
 #[tokio::test]

@@ -40,6 +40,8 @@ async fn after_a_crash_a_cut_turn_is_told_of_and_not_repeated_and_one_that_waite
     let _gate = rig.hold_assistant().await;
     post(&rig.bob, "@assistant say: Still here.").await;
     let backup = back_up(&rig.stack, "--with-key").await;
+    // Or it might start the edge again before it is killed itself.
+    rowhouse_testkit::processes::signal(rig.stack.pid(), rustix::process::Signal::STOP);
     rowhouse_testkit::processes::kill(rig.stack.service("edge").unwrap());
     rig.stack.kill();
     rig.stack.restart().await;
