@@ -2,8 +2,10 @@
 
 use std::fs::{self, File};
 use std::net::{IpAddr, Ipv4Addr, TcpListener};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -60,8 +62,7 @@ impl S3 {
             json!({"name": "test", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]});
         fs::write(folder.path().join("identities.json"), json!({"identities": [identity]}).to_string())
             .expect("the folder is ours");
-        let free = PORTS.map(|_| TcpListener::bind((ip, 0)).expect("a free port"));
-        let ports = free.map(|listener| listener.local_addr().expect("it is bound").port());
+        let ports = PORTS.map(|_| spare_port(ip));
 
         let mut this = Self { folder, ip, ports, server: None };
         this.start_again().await;
@@ -160,6 +161,15 @@ impl Drop for S3 {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+/// One below those that the kernel hands out, so that no other test takes it while the server is down.
+fn spare_port(ip: IpAddr) -> u16 {
+    const RANGE: Range<u32> = 10_000..20_000;
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let next = |_| std::process::id() * 97 + TRIED.fetch_add(1, Ordering::Relaxed);
+    let mut ports = RANGE.map(next).map(|number| (RANGE.start + number % (RANGE.end - RANGE.start)) as u16);
+    ports.find(|&port| TcpListener::bind((ip, port)).is_ok()).expect("a free port")
 }
 
 fn program() -> PathBuf {
