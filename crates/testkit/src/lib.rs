@@ -12,6 +12,7 @@ mod model;
 mod needs;
 mod operator;
 mod planted;
+mod ports;
 mod postgres;
 pub mod processes;
 mod s3;

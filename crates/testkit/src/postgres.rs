@@ -1,7 +1,7 @@
 //! A real PostgreSQL server, with a password and a folder of its own.
 
 use std::fs::{self, File};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rustix::process::{Pid, Signal};
 use tempfile::TempDir;
 
+use crate::ports::spare_port;
 use crate::world::Authority;
 use crate::{PLANTED, eventually, needs, processes};
 
@@ -62,7 +63,7 @@ impl Postgres {
                 std::os::unix::fs::chown(path, Some(SERVER_USER), None).expect("root may give files away");
             }
         }
-        let address = TcpListener::bind((ip, 0)).and_then(|free| free.local_addr()).expect("a free port");
+        let address = SocketAddr::new(ip, spare_port(ip));
         let mut this = Self { folder, address, tls, server: None };
 
         // A locale that sorts and folds letters otherwise than SQLite does, as most real servers have.

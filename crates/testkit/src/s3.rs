@@ -1,15 +1,14 @@
 //! A real S3 server, SeaweedFS, on loopback. It has one empty bucket, and refuses all but one key.
 
 use std::fs::{self, File};
-use std::net::{IpAddr, Ipv4Addr, TcpListener};
-use std::ops::Range;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::ports::spare_port;
 use crate::world::Authority;
 use crate::{PLANTED, Plan, eventually, needs};
 
@@ -161,15 +160,6 @@ impl Drop for S3 {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-/// One below those that the kernel hands out, so that no other test takes it while the server is down.
-fn spare_port(ip: IpAddr) -> u16 {
-    const RANGE: Range<u32> = 10_000..20_000;
-    static TRIED: AtomicU32 = AtomicU32::new(0);
-    let next = |_| std::process::id() * 97 + TRIED.fetch_add(1, Ordering::Relaxed);
-    let mut ports = RANGE.map(next).map(|number| (RANGE.start + number % (RANGE.end - RANGE.start)) as u16);
-    ports.find(|&port| TcpListener::bind((ip, port)).is_ok()).expect("a free port")
 }
 
 fn program() -> PathBuf {
