@@ -5,10 +5,15 @@ use std::process::Command;
 use crate::machine;
 use crate::shell::{command, target};
 
-/// The modules ask the database nothing that the rest do not, or choose their database themselves.
-const LEFT_OUT: &str = "brokers:: browser:: clients:: conformance:: docker:: documents:: edges:: files:: \
-                        hibernation:: hostile:: kubernetes:: limits:: model_streams:: packages:: presets:: \
-                        programs:: screen:: serving:: storage:: tools:: traps::";
+/// These modules are about boxes, the network or a client and not about what is stored, or choose their database
+/// themselves.
+const LEFT_OUT: &str = "\
+    brokers:: browser:: cli::chat:: cli::copy:: cli::exec:: clients:: conformance:: connectors::peers:: \
+    context::subagents:: docker:: documents:: edges:: exposure:: files:: harnesses::installing:: \
+    hibernation:: hostile:: images::archives:: kubernetes:: limits:: mcp::requests:: model_streams:: \
+    packages:: presets:: previews::walls:: programs:: proxy:: rooms::cloning:: screen:: serving:: \
+    shares::screens:: ssh::sessions:: starting:: storage:: tools:: traps:: watcher::access:: \
+    watcher::logs:: watcher::measuring:: watcher::receivers:: web::fetch::";
 
 /// Where Debian has the server's programs, off the `PATH`.
 const DEBIANS_FOLDER: &str = "/usr/lib/postgresql";
