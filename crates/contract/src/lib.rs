@@ -77,7 +77,7 @@ pub const SYSTEM_BUNDLES: [&str; 4] = [
 ];
 
 /// The tools that the guest's dispatcher offers, by name. The last two need programs that a box may lack.
-pub const CORE_TOOLS: [&str; 19] = [
+pub const CORE_TOOLS: [&str; 20] = [
     "shell",
     "read",
     "write",
@@ -95,6 +95,7 @@ pub const CORE_TOOLS: [&str; 19] = [
     "skill",
     "remind",
     "preview",
+    "workshop",
     "browser",
     "screen",
 ];

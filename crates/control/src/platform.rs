@@ -17,11 +17,11 @@ use crate::slots::PLATFORM_CALLS;
 use crate::{Control, Error, Result, agents};
 
 /// Those that `run_tool` runs. The guest does not ask about them, or a person would be asked twice.
-pub(crate) const PLATFORM_TOOLS: [&str; 8] =
-    ["web_search", "share", "memory", "history", "schedule", "skill", "remind", "preview"];
+pub(crate) const PLATFORM_TOOLS: [&str; 9] =
+    ["web_search", "share", "memory", "history", "schedule", "skill", "remind", "preview", "workshop"];
 
 /// Those that reach what is a member's own, and so are not for a shared box.
-pub(crate) const PERSONAL_TOOLS: [&str; 4] = ["share", "history", "schedule", "remind"];
+pub(crate) const PERSONAL_TOOLS: [&str; 5] = ["share", "history", "schedule", "remind", "workshop"];
 
 pub struct PlatformService(pub Arc<Control>);
 
@@ -87,6 +87,7 @@ impl Control {
             "skill" => self.skill_tool(agency, arguments).await,
             "remind" => self.remind_tool(agency, arguments).await,
             "preview" => self.preview_tool(agency, arguments).await,
+            "workshop" => self.workshop_tool(agency, arguments).await,
             _ => Err(Error::NotFound("tool")),
         }
     }

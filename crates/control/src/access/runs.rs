@@ -4,7 +4,7 @@ use rowhouse_contract::ids::{MemberId, TeamId};
 use rowhouse_store::{RunRow, ScheduleRow};
 
 use super::caller::Ground;
-use super::{Caller, OwnBox};
+use super::{Agency, Caller, OwnBox};
 use crate::sign_in::Lapse;
 use crate::{Control, Error, Result};
 
@@ -36,6 +36,13 @@ impl Control {
     pub(crate) async fn box_of_run(&self, run: &RunRow) -> Result<Option<OwnBox>> {
         let Some(caller) = self.caller_for(&run.team_id, &run.member_id).await? else { return Ok(None) };
         self.own_box(&caller, Some(run.agent_id.as_str())).await.map(Some)
+    }
+
+    /// For what an agent sets going in the workshop, which then runs as the member would have it run.
+    pub(crate) async fn own_box_of(&self, agency: &Agency) -> Result<OwnBox> {
+        let holder = agency.holder();
+        let caller = self.caller_for(&holder.team_id, &holder.id).await?.ok_or(Error::NotSignedIn)?;
+        self.own_box(&caller, Some(agency.agent().id.as_str())).await
     }
 
     /// For what is done for a member who is not calling. It rests on nothing but their place in the team.

@@ -41,7 +41,7 @@ pub(super) const fn optional(name: &'static str, kind: Kind, description: &'stat
     Parameter { name, kind, required: false, description }
 }
 
-static TOOLS: [Tool; 19] = [
+static TOOLS: [Tool; 20] = [
     Tool {
         name: "shell",
         description: "Run a shell command and return its output. Each call starts in the working folder.",
@@ -228,6 +228,17 @@ static TOOLS: [Tool; 19] = [
         ],
         example: r#"{"action": "start", "name": "site", "command": "npm run dev"}"#,
         run: |call| Box::pin(preview::run(call)),
+    },
+    Tool {
+        name: "workshop",
+        description: "List or run the user's workflows, or have a tested automation built for them to approve.",
+        parameters: &[
+            required("action", "list, run or build"),
+            optional("name", Kind::Text, "run: the workflow."),
+            optional("text", Kind::Text, "run: its inputs, as JSON. build: what the user wants."),
+        ],
+        example: r#"{"action": "build", "text": "Every Monday, sum up the new issues in our tracker."}"#,
+        run: |call| Box::pin(platform::run(call, "workshop")),
     },
     browser::TOOL,
     screen::TOOL,

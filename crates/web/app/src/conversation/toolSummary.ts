@@ -10,6 +10,7 @@ import {
   FileUp,
   Globe,
   GraduationCap,
+  Hammer,
   type LucideIcon,
   Monitor,
   MonitorPlay,
@@ -80,6 +81,9 @@ export function summarise({ name, arguments: json }: ToolCall, output = ""): Too
   }
   if (name === "preview" && given.action) {
     return { icon: MonitorPlay, label: "Preview", subject: `${given.action} ${command ?? given.name ?? ""}` };
+  }
+  if (name === "workshop" && given.action) {
+    return { icon: Hammer, label: "Workshop", subject: `${given.action} ${given.name || given.text || ""}` };
   }
   if (name === "screen" && given.action) {
     return {

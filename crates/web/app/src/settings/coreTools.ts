@@ -16,6 +16,7 @@ export const CORE_TOOLS = [
   "skill",
   "remind",
   "preview",
+  "workshop",
   "browser",
   "screen",
 ];

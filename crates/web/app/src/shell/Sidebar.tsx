@@ -3,6 +3,7 @@ import {
   Brain,
   CalendarClock,
   FolderKanban,
+  Hammer,
   Hash,
   Inbox,
   type LucideIcon,
@@ -30,6 +31,7 @@ const pages = [
   { to: "/workbench", label: "Workbench", icon: SquareTerminal },
   { to: "/projects", label: "Projects", icon: FolderKanban },
   { to: "/schedules", label: "Schedules", icon: CalendarClock },
+  { to: "/workshop", label: "Workshop", icon: Hammer },
   { to: "/memory", label: "Memory", icon: Brain },
 ] as const;
 

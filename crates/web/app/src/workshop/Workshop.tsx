@@ -1,0 +1,36 @@
+import { Link, Outlet, useLocation } from "@tanstack/react-router";
+import { clsx } from "clsx";
+
+import { Sheet } from "../shell/Sheet";
+
+const tabs = [
+  { to: "/workshop/workflows", label: "Workflows" },
+  { to: "/workshop/builder", label: "Builder" },
+  { to: "/workshop/evaluations", label: "Evaluations" },
+  { to: "/workshop/proposals", label: "Proposals" },
+] as const;
+
+/** The frame of the workshop's pages, each of which is some `Section`s. */
+export function Workshop() {
+  // A run belongs to a workflow, though its address does not name that.
+  const path = useLocation().pathname.replace("/workshop/runs", "/workshop/workflows");
+  return (
+    <Sheet roomy title="Workshop">
+      <nav aria-label="Workshop" className="-mb-4 flex gap-5 overflow-x-auto border-b sm:gap-7">
+        {tabs.map(({ to, label }) => (
+          <Link
+            key={to}
+            to={to}
+            className={clsx(
+              "flex h-10 shrink-0 items-center border-b-2 text-sm font-medium -outline-offset-2",
+              path.startsWith(to) ? "border-accent" : "border-transparent text-muted hover:text-ink",
+            )}
+          >
+            {label}
+          </Link>
+        ))}
+      </nav>
+      <Outlet />
+    </Sheet>
+  );
+}
