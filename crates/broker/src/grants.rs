@@ -9,6 +9,7 @@ use std::time::Duration;
 use rowhouse_contract::egress::Rules;
 use rowhouse_contract::proto::grants_client::GrantsClient;
 use rowhouse_contract::proto::permit_request::Subject;
+use rowhouse_contract::proto::stand_ins_client::StandInsClient;
 use rowhouse_contract::proto::{BoxRef, Fault, Grant, PermitRequest};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -30,6 +31,7 @@ pub(crate) const PERMIT_TIME: Duration = Duration::from_mins(12);
 
 pub(crate) struct Grants {
     client: GrantsClient<Channel>,
+    pub(crate) stand_ins: StandInsClient<Channel>,
     /// Counts the changes that the edge has told of.
     generation: watch::Sender<u64>,
 }
@@ -62,7 +64,11 @@ impl From<NoAnswer> for Fault {
 
 impl Grants {
     pub(crate) fn new(edge: Channel) -> Self {
-        Self { client: GrantsClient::new(edge), generation: watch::Sender::new(0) }
+        Self {
+            client: GrantsClient::new(edge.clone()),
+            stand_ins: StandInsClient::new(edge),
+            generation: watch::Sender::new(0),
+        }
     }
 
     /// A box that the edge does not know has an empty grant.

@@ -37,6 +37,7 @@ mod router;
 mod scrub;
 mod secrets;
 mod service;
+mod stand_ins;
 mod stream;
 mod telegram;
 #[cfg(test)]

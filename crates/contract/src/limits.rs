@@ -29,6 +29,9 @@ pub const TOOL_OUTPUT_BYTES: usize = 48 << 10;
 /// The live output of one tool call. What a tool prints beyond it shows only in its result.
 pub const TOOL_DELTA_BYTES: usize = 256 << 10;
 
+/// The body of a request, or the arguments of a tool call, of a box on trial.
+pub const STAND_IN_SENT_BYTES: usize = 128 << 10;
+
 /// Each text of a compaction: its summary, the request and the to-do list.
 pub const SUMMARY_BYTES: usize = 32 << 10;
 

@@ -64,6 +64,7 @@ pub mod shares;
 pub mod sign_in;
 mod slots;
 pub mod ssh;
+mod stand_ins;
 mod starts;
 mod time;
 pub mod triggers;

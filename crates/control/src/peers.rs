@@ -16,7 +16,7 @@ use crate::connectors::ConnectorError;
 use crate::{Error, ErrorKind, Result};
 
 /// How long a call waits for a peer that is not there.
-const RESTART_WAIT: Duration = Duration::from_secs(5);
+pub(crate) const RESTART_WAIT: Duration = Duration::from_secs(5);
 
 pub(crate) const RETRY_PAUSE: Duration = Duration::from_millis(50);
 

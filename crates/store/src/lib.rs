@@ -64,6 +64,7 @@ mod shares;
 pub mod sign_in;
 mod sqlite;
 mod ssh_keys;
+mod stand_ins;
 mod storage;
 pub mod telegram;
 #[cfg(test)]

@@ -5,6 +5,7 @@
 //! turn of a conversation.
 
 use rowhouse_contract::CONNECTOR_TOOL_SEPARATOR as SEPARATOR;
+use rowhouse_contract::text::head;
 use sha2::{Digest, Sha256};
 
 const ALIAS_BYTES: usize = 64;
@@ -26,6 +27,13 @@ pub(super) fn of(connector: &str, tool: &str) -> String {
 /// No connector can give a tool a name that leads to another connector.
 pub(super) fn belongs_to(alias: &str, connector: &str) -> bool {
     alias.split_once(SEPARATOR).is_some_and(|(start, _)| start == prefix(connector))
+}
+
+/// The connector and the tool, if neither name was shortened.
+pub(super) fn guess(alias: &str) -> (String, String) {
+    let alias = head(alias, ALIAS_BYTES);
+    let (connector, tool) = alias.split_once(SEPARATOR).unwrap_or((alias, ""));
+    (connector.to_owned(), tool.to_owned())
 }
 
 fn prefix(connector: &str) -> String {

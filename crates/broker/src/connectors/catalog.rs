@@ -29,7 +29,7 @@ pub(super) struct Tool {
     #[serde(rename = "name")]
     pub(super) alias: String,
     pub(super) description: String,
-    parameters: Value,
+    pub(super) parameters: Value,
     #[serde(skip)]
     pub(super) bytes: usize,
 }

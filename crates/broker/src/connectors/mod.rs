@@ -18,6 +18,7 @@ mod schema;
 mod service;
 mod session;
 mod streamable;
+mod trial;
 mod weight;
 
 use std::sync::Arc;

@@ -17,7 +17,7 @@ use super::catalog::{Catalog, Tool};
 use super::outcome::Outcome;
 use super::{Connectors, alias, missing_sign_in, pool};
 use crate::caller::Caller;
-use crate::grants::Held;
+use crate::grants::{Held, NoAnswer};
 use crate::reply::{JSON, Response, full, respond};
 use crate::router::read_json;
 
@@ -36,10 +36,23 @@ struct Offer {
 }
 
 #[derive(Deserialize)]
-struct Call {
-    name: String,
+pub(super) struct Call {
+    pub(super) name: String,
     #[serde(default)]
-    arguments: JsonObject,
+    pub(super) arguments: JsonObject,
+}
+
+/// Why a call has no result. A workflow repeats only one that surely did not run.
+pub(super) enum Miss {
+    Refused(Fault),
+    NotSent(Fault),
+    Unsure(Fault),
+}
+
+impl From<NoAnswer> for Miss {
+    fn from(error: NoAnswer) -> Self {
+        Self::NotSent(error.into())
+    }
 }
 
 impl Connectors {
@@ -55,8 +68,15 @@ impl Connectors {
         request: Request<Incoming>,
     ) -> Response {
         let _room = caller.tool_calls.acquire().await;
-        let outcome = async { self.call(caller, read_json(request).await?).await };
-        reply(&outcome.await.unwrap_or_else(Outcome::from))
+        let outcome = async {
+            let call: Call = read_json(request).await?;
+            if self.grants.of(caller).await?.grant.stood_in {
+                return self.call_stand_in_by_alias(caller, &call.name, call.arguments).await;
+            }
+            let called = self.call(caller, call, false).await;
+            called.map_err(|(Miss::Refused(fault) | Miss::NotSent(fault) | Miss::Unsure(fault))| fault)
+        };
+        reply(&outcome.await.map_or_else(Outcome::from, Outcome::for_model))
     }
 
     pub(super) async fn catalog(
@@ -73,6 +93,9 @@ impl Connectors {
 
     async fn offer(self: &Arc<Self>, caller: &Arc<Caller>) -> Result<Offer, Fault> {
         let held = self.grants.of(caller).await?;
+        if held.grant.stood_in {
+            return Ok(Offer { tools: self.stand_in_tools(caller).await?, ..Offer::default() });
+        }
         let wanted = held.grant.connectors.iter().filter(|granted| {
             granted.filter.as_ref().is_none_or(|filter| !filter.denied || !filter.exceptions.is_empty())
         });
@@ -93,39 +116,45 @@ impl Connectors {
     }
 
     /// A call is sent at most once: after a failure, only its caller can tell whether it is safe to repeat.
-    async fn call(self: &Arc<Self>, caller: &Arc<Caller>, call: Call) -> Result<Outcome, Fault> {
+    pub(super) async fn call(
+        self: &Arc<Self>,
+        caller: &Arc<Caller>,
+        call: Call,
+        by_edge: bool,
+    ) -> Result<Outcome, Miss> {
         let held = self.grants.of(caller).await?;
         let granted =
             held.grant.connectors.iter().find(|granted| alias::belongs_to(&call.name, &granted.name));
         let granted = granted.ok_or_else(|| {
-            Fault::new(
+            Miss::Refused(Fault::new(
                 "This box has no connector with that tool. It may have been removed.",
                 "Use another tool, or ask your member to look at the Connectors page.",
-            )
+            ))
         })?;
-        missing_sign_in(granted).map_or(Ok(()), Err)?;
+        missing_sign_in(granted).map_or(Ok(()), |fault| Err(Miss::NotSent(fault)))?;
+        let not_sent = |fault| Miss::NotSent(named(granted, fault));
         let lease = self.lease(caller, &held, granted);
         let name = async { lease.while_open(lease.session().await?.name_of(&call.name)).await? };
-        let name = name.await.map_err(|fault| named(granted, fault))?;
+        let name = name.await.map_err(not_sent)?;
 
         // Written anew, so that a person is shown what is sent and not, say, the first of two equal keys.
         let tool = ToolUse { name: name.clone(), arguments: json!(call.arguments).to_string() };
-        let connector_use = ConnectorUse { connector_id: granted.id.clone(), tool: Some(tool) };
-        self.grants.permit(caller, Subject::Connector(connector_use)).await?;
+        let connector_use = ConnectorUse { connector_id: granted.id.clone(), tool: Some(tool), by_edge };
+        self.grants.permit(caller, Subject::Connector(connector_use)).await.map_err(Miss::Refused)?;
 
         // A person may have taken minutes, in which the connector may have changed or died.
         let held = self.grants.of(caller).await?;
         if !held.grant.connectors.iter().any(|now| now.id == granted.id && now.revision == granted.revision) {
-            return Err(named(granted, pool::withdrawn()));
+            return Err(not_sent(pool::withdrawn()));
         }
         let lease = self.lease(caller, &held, granted);
+        let session = lease.session().await.map_err(not_sent)?;
         let called = async {
-            let session = lease.session().await?;
             lease.while_open(session.call(name, call.arguments)).await.map_err(|ended| {
                 Fault::new(ended.cause, "The tool may or may not have run: check before you call it again.")
             })?
         };
-        called.await.map_err(|fault| named(granted, fault))
+        called.await.map_err(|fault| Miss::Unsure(named(granted, fault)))
     }
 }
 

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rowhouse_contract::proto::connector_call_result::Kind;
 use rowhouse_contract::proto::{
-    BeginAuthorizationRequest, BegunAuthorization, ConnectorDraft, ConnectorListing, Done, Fault,
-    FinishAuthorizationRequest, HeldTokens, ListedTool, SealedConnector, SealedTokens, TryConnectorRequest,
-    connectors_server,
+    BeginAuthorizationRequest, BegunAuthorization, ConnectorCall, ConnectorCallResult, ConnectorDraft,
+    ConnectorListing, Done, Fault, FinishAuthorizationRequest, HeldTokens, ListedTool, SealedConnector,
+    SealedTokens, TryConnectorRequest, connectors_server,
 };
 use tokio::time::timeout;
 use tonic::{Code, Request, Response, Status};
 
 use super::oauth::{self, RefreshError, Tokens};
 use super::remote::{self, Remote};
-use super::{Connectors, pool};
+use super::routes::{Call, Miss};
+use super::{Connectors, alias, pool};
 use crate::caller::Caller;
 
 /// One step of a sign-in, with all its requests; or one refresh.
@@ -45,11 +47,36 @@ impl connectors_server::Connectors for ConnectorService {
             name: tool.name,
             alias: tool.alias,
             description: tool.description,
+            parameters: tool.parameters.to_string(),
         });
         Ok(Response::new(ConnectorListing {
             tools: tools.collect(),
             notices: catalog.notices(&granted.name).collect(),
         }))
+    }
+
+    async fn call_connector(&self, request: Request<ConnectorCall>) -> Reply<ConnectorCallResult> {
+        let ConnectorCall { box_id, connector, tool, arguments } = request.into_inner();
+        let caller = Arc::new(Caller::new(box_id.parse()?));
+        let arguments = serde_json::from_str(&arguments)
+            .map_err(|_| Status::invalid_argument("the arguments are a JSON object"))?;
+        let called = async {
+            if self.0.grants.of(&caller).await?.grant.stood_in {
+                return self
+                    .0
+                    .call_stand_in(&caller, connector, tool, arguments)
+                    .await
+                    .map_err(Miss::Refused);
+            }
+            self.0.call(&caller, Call { name: alias::of(&connector, &tool), arguments }, true).await
+        };
+        let kind = match called.await {
+            Ok(outcome) => outcome.whole().map_or_else(Kind::Unsure, Kind::Reply),
+            Err(Miss::Refused(fault)) => Kind::Refused(fault),
+            Err(Miss::NotSent(fault)) => Kind::NotSent(fault),
+            Err(Miss::Unsure(fault)) => Kind::Unsure(fault),
+        };
+        Ok(Response::new(ConnectorCallResult { kind: Some(kind) }))
     }
 
     async fn begin_authorization(

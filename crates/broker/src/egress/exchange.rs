@@ -132,6 +132,9 @@ impl Session {
             path: request.uri.to_string(),
             ..destination(target)
         };
+        if self.grant().await?.grant.stood_in {
+            return self.answer_on_trial(shown, origin.tls, &request, body).await;
+        }
         let mut pass = self.admit(target, Some(Line::new(&shown.method, &shown.path)), &shown).await?;
 
         let rules = self.grant().await?.rules;

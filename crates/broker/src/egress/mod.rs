@@ -15,6 +15,7 @@ mod replies;
 mod session;
 mod socks;
 mod swap;
+mod trial;
 mod tunnel;
 mod visits;
 mod websocket;

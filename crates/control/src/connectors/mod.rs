@@ -3,6 +3,7 @@
 //! The broker is their client. The edge keeps their definitions and what the broker sealed, and runs the
 //! local ones in boxes of their own.
 
+mod calling;
 mod credentials;
 mod error;
 mod granted;
@@ -25,6 +26,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+pub(crate) use calling::Called;
 pub use error::ConnectorError;
 pub use host::ConnectorHostService;
 pub use import::{ConnectorImport, ConnectorImportRequest};
