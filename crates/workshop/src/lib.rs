@@ -4,3 +4,7 @@
 mod stand_ins;
 
 pub use stand_ins::{CallFate, StandIn, StandInCall};
+
+mod rights;
+
+pub use rights::{DEFAULT_MODEL, GRANTABLE_TOOLS, HostRight, Rights, RunBudget, SendRight};
