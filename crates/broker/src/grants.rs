@@ -18,6 +18,7 @@ use tonic::transport::Channel;
 
 use crate::caller::Caller;
 use crate::edge::persist;
+use crate::marks::Noted;
 
 /// How often a grant is asked for, and the wait in between: enough to see the edge through a restart.
 const GRANT_TRIES: u32 = 8;
@@ -30,7 +31,7 @@ const GRANT_AGE: Duration = Duration::from_secs(30);
 pub(crate) const PERMIT_TIME: Duration = Duration::from_mins(12);
 
 pub(crate) struct Grants {
-    client: GrantsClient<Channel>,
+    pub(crate) client: GrantsClient<Channel>,
     pub(crate) stand_ins: StandInsClient<Channel>,
     /// Counts the changes that the edge has told of.
     generation: watch::Sender<u64>,
@@ -41,6 +42,7 @@ pub(crate) struct Grants {
 pub(crate) struct Held {
     pub(crate) grant: Arc<Grant>,
     pub(crate) rules: Arc<Rules>,
+    pub(crate) noted: Arc<Noted>,
     generation: u64,
     until: Instant,
 }
@@ -93,9 +95,8 @@ impl Grants {
             tracing::warn!(box_id = %caller.id, "a box gets no egress, as a stored rule is damaged: {}", fault.cause);
             Rules::default()
         });
-        Ok(cache
-            .insert(Held { grant: Arc::new(grant), rules: Arc::new(rules), generation, until: now + age })
-            .clone())
+        let (noted, grant, rules) = (Arc::new(Noted::of(&grant)), Arc::new(grant), Arc::new(rules));
+        Ok(cache.insert(Held { grant, rules, noted, generation, until: now + age }).clone())
     }
 
     /// Returns once `held` may no longer be the box's grant.

@@ -24,6 +24,7 @@ mod keyring;
 mod ledger;
 mod link_door;
 mod links;
+mod marks;
 mod notary;
 mod outbound;
 mod platform;

@@ -31,6 +31,7 @@ mod error;
 mod fields;
 pub mod generations;
 mod grants;
+pub mod guardian;
 pub mod harnesses;
 pub mod images;
 pub mod in_force;

@@ -12,6 +12,7 @@ use tonic::{Request, Response, Status};
 
 use crate::access::{Agency, Principal, SharedAgency};
 use crate::approvals::Ask;
+use crate::guardian::{Source, SourceKind};
 use crate::peers::status;
 use crate::slots::PLATFORM_CALLS;
 use crate::{Control, Error, Result, agents};
@@ -57,6 +58,13 @@ impl PlatformService {
         let principal = self.0.principal(&asker, &conversation_id).await?;
         // A call runs on when its box hangs up, and the broker then counts it no longer.
         let slot = self.0.slots.take(&asker.holder, PLATFORM_CALLS)?;
+        let is_search = name == "web_search";
+        if name == "preview"
+            && asker.holder.is_shared()
+            && arguments.get("command").is_some_and(|it| it != "")
+        {
+            self.0.carry_mark_to_workbench(&asker).await?;
+        }
         let run = move |control: Arc<Control>| async move {
             let _slot = slot;
             match &principal {
@@ -65,6 +73,9 @@ impl PlatformService {
             }
         };
         let text = self.0.to_the_end(run).await?;
+        if is_search {
+            self.0.mark_box(&asker.id, Source::new(SourceKind::Search, "")).await?;
+        }
         Ok(PlatformReply { text: head(&text, TOOL_OUTPUT_BYTES).to_owned(), is_error: false })
     }
 }

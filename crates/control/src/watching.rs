@@ -21,7 +21,9 @@ pub(crate) fn declare() {
     metrics::OPERATIONS.declare(&["succeeded", "failed", "cancelled", "interrupted"]);
     metrics::REFUSALS.declare(&["budget", "connector", "disk", "egress", "gateway", "rate", "tool"]);
     metrics::HTTP_RESPONSES.declare(&["200", "500"]);
-    for metric in [metrics::TURNS_RUNNING, metrics::TURN_SECONDS, metrics::TOOL_ERRORS] {
+    for metric in
+        [metrics::TURNS_RUNNING, metrics::TURN_SECONDS, metrics::TOOL_ERRORS, metrics::GUARDIAN_HOLDS]
+    {
         metric.declare(&[""]);
     }
 }

@@ -117,6 +117,8 @@ CREATE TABLE approvals (
     approver    TEXT NOT NULL CHECK (approver IN ('member', 'admin')),
     can_last    BIGINT NOT NULL,
     can_widen   BIGINT NOT NULL,
+    -- JSON: a second model's opinion, if one was asked for.
+    review      TEXT,
     -- `unused` is approved for one use that has yet to come.
     state       TEXT NOT NULL CHECK (state IN ('pending', 'unused', 'approved', 'denied', 'expired')),
     created_at  BIGINT NOT NULL,

@@ -22,6 +22,8 @@ record! {
         approver: String,
         can_last: bool,
         can_widen: bool,
+        /// JSON.
+        review: Option<String>,
         state: String,
         created_at: i64,
         /// When it was made or, once it is not pending, decided.
@@ -140,6 +142,10 @@ impl Writer {
             ],
         )
         .await
+    }
+
+    pub async fn set_review(&mut self, id: &ApprovalId, review: &str) -> Result<()> {
+        self.run("UPDATE approvals SET review = $2 WHERE id = $1", &[id, &review]).await
     }
 
     pub async fn remove_approvals_before(&mut self, changed_at: i64) -> Result<()> {

@@ -136,7 +136,7 @@ stored_as! {
     ScheduleId, UnattendedRunId,
     rowhouse_contract::ids::OperationId,
     SshKeyId, TriggerId, ImageId,
-    PreviewId,
+    PreviewId, rowhouse_contract::ids::ExemptionId,
     ChatId, RoomId, ThreadId,
     CheckpointId, DepotId,
     rowhouse_contract::ids::ShareId,

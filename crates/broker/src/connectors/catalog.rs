@@ -30,6 +30,9 @@ pub(super) struct Tool {
     pub(super) alias: String,
     pub(super) description: String,
     pub(super) parameters: Value,
+    /// By the connector's own word.
+    #[serde(skip)]
+    pub(super) read_only: bool,
     #[serde(skip)]
     pub(super) bytes: usize,
 }
@@ -100,7 +103,8 @@ impl Catalog {
         if self.tools.len() == TOOLS || self.bytes + bytes > CATALOG_BYTES {
             return Err("the connector has too many tools");
         }
-        Ok(Tool { name: name.to_owned(), alias, description, parameters, bytes })
+        let read_only = entry["annotations"]["readOnlyHint"] == true;
+        Ok(Tool { name: name.to_owned(), alias, description, parameters, read_only, bytes })
     }
 }
 

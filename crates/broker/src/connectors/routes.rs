@@ -7,8 +7,9 @@ use futures::future::join_all;
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use rmcp::model::JsonObject;
+use rowhouse_contract::proto::note_request::Kind;
 use rowhouse_contract::proto::permit_request::Subject;
-use rowhouse_contract::proto::{ConnectorUse, Fault, GrantedConnector, ToolUse};
+use rowhouse_contract::proto::{ConnectorUse, Fault, GrantedConnector, ToolUse, WritingTools};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::timeout;
@@ -88,7 +89,12 @@ impl Connectors {
         missing_sign_in(granted).map_or(Ok(()), Err)?;
         let lease = self.lease(caller, held, granted);
         let listed = async { lease.while_open(lease.session().await?.list()).await? };
-        listed.await.map_err(|fault| named(granted, fault))
+        let catalog = listed.await.map_err(|fault| named(granted, fault))?;
+        let writing = catalog.tools.iter().filter(|tool| !tool.read_only).map(|tool| tool.name.clone());
+        let (connector_id, revision) = (granted.id.clone(), granted.revision.clone());
+        let writing = WritingTools { connector_id, revision, names: writing.collect() };
+        self.grants.note(caller, Kind::WritingTools(writing)).await?;
+        Ok(catalog)
     }
 
     async fn offer(self: &Arc<Self>, caller: &Arc<Caller>) -> Result<Offer, Fault> {
@@ -135,11 +141,12 @@ impl Connectors {
         let not_sent = |fault| Miss::NotSent(named(granted, fault));
         let lease = self.lease(caller, &held, granted);
         let name = async { lease.while_open(lease.session().await?.name_of(&call.name)).await? };
-        let name = name.await.map_err(not_sent)?;
+        let (name, read_only) = name.await.map_err(not_sent)?;
 
         // Written anew, so that a person is shown what is sent and not, say, the first of two equal keys.
         let tool = ToolUse { name: name.clone(), arguments: json!(call.arguments).to_string() };
-        let connector_use = ConnectorUse { connector_id: granted.id.clone(), tool: Some(tool), by_edge };
+        let connector_use =
+            ConnectorUse { connector_id: granted.id.clone(), tool: Some(tool), read_only, by_edge };
         self.grants.permit(caller, Subject::Connector(connector_use)).await.map_err(Miss::Refused)?;
 
         // A person may have taken minutes, in which the connector may have changed or died.
@@ -154,7 +161,16 @@ impl Connectors {
                 Fault::new(ended.cause, "The tool may or may not have run: check before you call it again.")
             })?
         };
-        called.await.map_err(|fault| Miss::Unsure(named(granted, fault)))
+        let called = called.await;
+        // Also after a failure, which may quote the connector.
+        let noted = self.grants.note(caller, Kind::Connector(granted.name.clone())).await;
+        noted.map_err(|NoAnswer| {
+            Miss::Unsure(Fault::new(
+                "The connector's reply is withheld, as the edge does not answer.",
+                "The tool may have run: check before you call it again.",
+            ))
+        })?;
+        called.map_err(|fault| Miss::Unsure(named(granted, fault)))
     }
 }
 

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Tool};
 use super::endpoint::Endpoint;
 use super::local::{self, Program};
 use super::outcome::Outcome;
@@ -171,13 +171,14 @@ impl Session {
         Ok(Arc::clone(&known))
     }
 
-    /// The connector's own name for a tool. Only a name that it lists is ever sent: it might take another
-    /// spelling of one that the policy denies.
-    pub(super) async fn name_of(&self, alias: &str) -> Result<String, Failure> {
-        let known = self.catalog.lock().await.find(alias).map(|tool| tool.name.clone());
+    /// The connector's own name for a tool, and whether it says that the tool only reads. Only a name that it lists
+    /// is ever sent: it might take another spelling of one that the policy denies.
+    pub(super) async fn name_of(&self, alias: &str) -> Result<(String, bool), Failure> {
+        let named = |tool: &Tool| (tool.name.clone(), tool.read_only);
+        let known = self.catalog.lock().await.find(alias).map(named);
         let name = match known {
             Some(name) => Some(name),
-            None => self.list().await?.find(alias).map(|tool| tool.name.clone()),
+            None => self.list().await?.find(alias).map(named),
         };
         name.ok_or_else(|| {
             Failure::Other(Fault::new("It has no such tool.", "Use one of those that you are offered."))

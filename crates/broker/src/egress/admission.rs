@@ -4,6 +4,7 @@
 
 use rowhouse_contract::egress::{Line, Rules, Verdict};
 use rowhouse_contract::hosts::{HostPattern, Target};
+use rowhouse_contract::proto::note_request::Kind;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::{Destination, HostUse};
 
@@ -58,7 +59,21 @@ impl Session {
             Verdict::Closed => return Err(Refusal::closed(target)),
             Verdict::Deny(rule) => return Err(Refusal::by_rule(target, rule)),
         };
-        Ok(Pass { target: target.clone(), line, basis, openings: Vec::new(), secrets: Vec::new() })
+        Ok(Pass {
+            target: target.clone(),
+            line,
+            basis,
+            openings: Vec::new(),
+            secrets: Vec::new(),
+            clearings: None,
+        })
+    }
+
+    /// Marks the box. Call it once the server is reached, and before anything is sent to it or passed on from it.
+    pub(super) async fn take_in(&self, pass: &mut Pass) -> Result<(), Refusal> {
+        let host = Kind::Host(pass.target.host.to_string());
+        pass.clearings = self.proxy.grants.note(&self.caller, host).await?;
+        Ok(())
     }
 
     /// A connection, and the openings that it rests on.
@@ -79,7 +94,7 @@ impl Session {
     /// The grant, if it still allows this. Call it after each wait.
     pub(super) async fn confirm(&self, pass: &Pass) -> Result<Held, Refusal> {
         let held = self.grant().await?;
-        if pass.holds(&held.rules) { Ok(held) } else { Err(Refusal::withdrawn(&pass.target)) }
+        if pass.holds(&held) { Ok(held) } else { Err(Refusal::withdrawn(&pass.target)) }
     }
 }
 

@@ -12,18 +12,17 @@ use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
 use rowhouse_contract::egress::Line;
 use rowhouse_contract::hosts::{HostPattern, Target};
-use rowhouse_contract::proto::permit_request::Subject;
-use rowhouse_contract::proto::{Destination, Fault, SecretUse};
+use rowhouse_contract::proto::{Destination, Fault};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::admission::destination;
 use super::pass::Pass;
 use super::refusal::Refusal;
-use super::replies;
 use super::session::{Next, Session};
 use super::swap::{self, Bound};
 use super::websocket::{self, Scrubbed, Upgrade};
+use super::{replies, sending};
 use crate::reply::{Body, BrokeOff, Response};
 use crate::scrub::{Forms, Replacement};
 
@@ -137,17 +136,20 @@ impl Session {
         }
         let mut pass = self.admit(target, Some(Line::new(&shown.method, &shown.path)), &shown).await?;
 
-        let rules = self.grant().await?.rules;
+        let held = self.grant().await?;
+        let rules = &held.rules;
         if rules.inspects(target) {
             OVERRIDES.into_iter().for_each(|name| drop(request.headers.remove(name)));
         }
         let bound = Bound::open_all(&self.proxy.vault, rules.secrets_for(target))?;
         let swapped = swap::swap(&bound, origin.tls, &mut request);
-        for secret in swapped.used.iter().filter(|secret| secret.granted.checked) {
-            let secret = SecretUse { name: secret.name().to_owned(), destination: Some(shown.clone()) };
-            let permitted = self.proxy.grants.permit(&self.caller, Subject::Secret(secret)).await;
-            permitted.map_err(|fault| Refusal::forbidden("secret not approved", fault))?;
+        let (mut body, mut sends) = (body.map_err(|_| BrokeOff).boxed_unsync(), None);
+        if held.clearings().is_some() && !swapped.used.is_empty() {
+            let start;
+            (start, body) = sending::peek(body).await;
+            sends = sending::of(&request, &shown.path, is_websocket, &start);
         }
+        self.permit_secrets(&swapped.used, &shown, sends).await?;
         pass.secrets = swapped.used.iter().map(|secret| secret.granted.clone()).collect();
         let names = swapped.used.iter().map(|secret| secret.name().to_owned()).collect();
 
@@ -165,7 +167,7 @@ impl Session {
 
         // Both bodies hold the pass, as either may outlast the other.
         let (pass, has_body) = (self.watch(pass), request.method != Method::HEAD);
-        let request = Request::from_parts(request, holding(body.map_err(|_| BrokeOff).boxed_unsync(), &pass));
+        let request = Request::from_parts(request, holding(body, &pass));
         let Ok(Ok(mut response)) = timeout(ANSWER_TIME, server.send_request(request)).await else {
             return Err(Refusal::bad_reply(target, "closed the connection, or gave no answer in HTTP"));
         };
@@ -202,6 +204,7 @@ impl Session {
             None => self.connect_to(origin, pass).await?,
         };
         pass.openings.clone_from(&server.openings);
+        self.take_in(pass).await?;
         self.confirm(pass).await?;
         Ok(&mut kept.server.insert(server).sender)
     }

@@ -8,10 +8,12 @@
 
 mod admission;
 pub(crate) mod authority;
+mod carrying;
 mod exchange;
 mod pass;
 mod refusal;
 mod replies;
+mod sending;
 mod session;
 mod socks;
 mod swap;

@@ -1,8 +1,10 @@
 //! What a request was let through on, so that it can be cut when that is taken away.
 
-use rowhouse_contract::egress::{Line, Rules, Verdict};
+use rowhouse_contract::egress::{Line, Verdict};
 use rowhouse_contract::hosts::{HostPattern, Target};
 use rowhouse_contract::proto::GrantedSecret;
+
+use crate::grants::Held;
 
 pub(super) struct Pass {
     pub(super) target: Target,
@@ -11,6 +13,8 @@ pub(super) struct Pass {
     /// What lets its connection go to an address that is not public.
     pub(super) openings: Vec<HostPattern>,
     pub(super) secrets: Vec<GrantedSecret>,
+    /// Those of the box's mark, once that names the host.
+    pub(super) clearings: Option<u64>,
 }
 
 pub(super) enum Basis {
@@ -23,7 +27,8 @@ pub(super) enum Basis {
 }
 
 impl Pass {
-    pub(super) fn holds(&self, rules: &Rules) -> bool {
+    pub(super) fn holds(&self, held: &Held) -> bool {
+        let rules = &held.rules;
         let is_allowed = match (rules.decide(&self.target, self.line.as_ref()), &self.basis) {
             (Verdict::Deny(_), _) => false,
             (Verdict::Allow(_), _) => true,
@@ -39,6 +44,7 @@ impl Pass {
             })
         };
         is_allowed
+            && (self.clearings.is_none() || self.clearings == held.clearings())
             && self.openings.iter().all(|opening| rules.openings.contains(opening))
             && self.secrets.iter().all(is_granted)
     }

@@ -172,7 +172,7 @@ impl Session {
                         sleep(RECHECK_GAP).await;
                         continue;
                     };
-                    if let Some(pass) = pass.upgrade().filter(|pass| !pass.holds(&held.rules)) {
+                    if let Some(pass) = pass.upgrade().filter(|pass| !pass.holds(&held)) {
                         return self.proxy.visits.refused(&self.caller.id, &pass.target, "withdrawn");
                     }
                     self.proxy.grants.outdated(&held).await;

@@ -92,9 +92,10 @@ impl Session {
     }
 
     async fn unread(&self, target: &Target) -> Result<(Stream, Pass), Refusal> {
-        let pass = self.admit(target, None, &destination(target)).await?;
+        let mut pass = self.admit(target, None, &destination(target)).await?;
         let visit = self.proxy.visits.begin(&self.caller.id, target, pass.reason())?;
         let (server, openings) = visit.unless_refused(self.dial(&pass).await)?.1;
+        self.take_in(&mut pass).await?;
         Ok((server, Pass { openings, ..pass }))
     }
 

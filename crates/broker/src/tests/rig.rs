@@ -13,7 +13,7 @@ use rowhouse_contract::proto::provider_draft::Key;
 use rowhouse_contract::proto::reserve_reply::Verdict;
 use rowhouse_contract::proto::{
     Admitted, Api, BoxRef, Done, Fault, ForgetGrantsRequest, Grant, GrantedModel, LinkClaim, Model,
-    OpenCalls, PermitReply, PermitRequest, ProviderDraft, Reservation, ReserveReply, Settlement,
+    NoteRequest, OpenCalls, PermitReply, PermitRequest, ProviderDraft, Reservation, ReserveReply, Settlement,
     TrafficReport,
 };
 use rowhouse_contract::sockets::{self, GATEWAY_OPENAI_PATH, RunFolder};
@@ -68,6 +68,10 @@ impl Grants for EdgeService {
             Some(hash) if *hash == claim.token_hash => Ok(Response::new(Done {})),
             _ => Err(Status::not_found("no box")),
         }
+    }
+
+    async fn note(&self, _: Request<NoteRequest>) -> Result<Response<Done>, Status> {
+        Ok(Response::new(Done {}))
     }
 
     async fn permit(&self, _: Request<PermitRequest>) -> Result<Response<PermitReply>, Status> {

@@ -77,6 +77,7 @@ metrics! {
     OUTPUT_TOKENS: Counter, "model_output_tokens_total" ["model"], "The tokens that they got back";
     COST: Counter, "model_cost_dollars_total" ["model"], "What they cost, where the model has a price";
     REFUSALS: Counter, "refusals_total" ["kind"], "What a rule, a policy, a budget or a quota refused";
+    GUARDIAN_HOLDS: Counter, "guardian_holds_total", "Cards that the Guardian has raised";
     BACKUP_SUCCESS_TIME: Gauge, "backup_success_time_seconds", "When the last whole backup ended, or zero";
     BACKUP_FAILING: Gauge, "backup_failing", "Whether the last backup to the folder failed or is incomplete";
     BACKUP_INTERVAL: Gauge, "backup_interval_seconds", "The time between scheduled backups, or zero";

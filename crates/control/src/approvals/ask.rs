@@ -2,7 +2,7 @@
 
 use rowhouse_contract::hosts::{HostPattern, Hosts, Target};
 use rowhouse_contract::proto::permit_request::Subject;
-use rowhouse_contract::proto::{Destination, GatewayFeature, ToolUse};
+use rowhouse_contract::proto::{Destination, GatewayFeature, Sending, ToolUse};
 use rowhouse_contract::text::head;
 use rowhouse_store::{ApprovalRow, BoxRow, Reader};
 use serde::{Deserialize, Serialize};
@@ -11,15 +11,17 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::grants::Standing;
+use crate::guardian::{self, Hold};
 use crate::policies::{self, PROVIDER_TOOLS, PolicyKind, REMOTE_INPUTS};
 use crate::{Error, Result};
 
 /// The method, path and arguments on a card. What cannot be shown whole cannot be approved.
 pub(super) const SHOWN_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ApprovalKind {
+    #[default]
     Host,
     Secret,
     Connector,
@@ -50,7 +52,15 @@ impl ApprovalKind {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+/// The text that a request's body starts with.
+#[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct BodyStart {
+    pub(crate) text: String,
+    /// Nothing follows it.
+    pub(crate) whole: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Ask {
     pub(crate) kind: ApprovalKind,
     pub(crate) subject: String,
@@ -59,20 +69,41 @@ pub(crate) struct Ask {
     pub(crate) method: Option<String>,
     pub(crate) path: Option<String>,
     pub(crate) arguments: Option<String>,
+    /// It does more than read, so the Guardian may hold it.
+    pub(crate) sends: bool,
+    /// It is a step of a workflow, and not the box's own doing.
+    pub(crate) by_edge: bool,
+    /// The other secrets that the request carries.
+    pub(crate) other_secrets: Vec<String>,
+    pub(crate) body: Option<BodyStart>,
+    /// Set once the Guardian has held it.
+    pub(crate) held: Option<Hold>,
 }
 
 impl Ask {
     pub(crate) async fn read(reader: &mut Reader, asker: &BoxRow, subject: Subject) -> Result<Self> {
         let mut ask = match subject {
             Subject::Host(host) => Self::to(ApprovalKind::Host, None, host.destination)?,
-            Subject::Secret(secret) => Self::to(ApprovalKind::Secret, Some(secret.name), secret.destination)?,
+            Subject::Secret(secret) => {
+                let ask = Self::to(ApprovalKind::Secret, Some(secret.name), secret.destination)?;
+                match secret.sending {
+                    Some(Sending { body: text, is_whole: whole, other_secrets }) => {
+                        let body = (!text.is_empty() || !whole).then_some(BodyStart { text, whole });
+                        Self { sends: true, other_secrets, body, ..ask }
+                    }
+                    None => ask,
+                }
+            }
             Subject::Tool(tool) => Self::with(ApprovalKind::Tool, tool.name, tool.arguments),
             Subject::Connector(call) => {
                 let standing = Standing::of_box(reader, asker).await?.ok_or(Error::NotFound("box"))?;
                 let found = standing.connectors.into_iter().find(|it| it.id.as_str() == call.connector_id);
-                let connector = found.ok_or(Error::NotFound("connector"))?.name;
+                let connector = found.ok_or(Error::NotFound("connector"))?;
                 let ToolUse { name, arguments } = call.tool.unwrap_or_default();
-                Self::with(ApprovalKind::Connector, format!("{connector}/{name}"), arguments)
+                let reads = call.read_only && guardian::only_reads(reader, &connector, &name).await?;
+                let ask =
+                    Self::with(ApprovalKind::Connector, format!("{}/{name}", connector.name), arguments);
+                Self { sends: !reads, by_edge: call.by_edge, ..ask }
             }
             Subject::Gateway(gateway) => {
                 let feature = match gateway.feature() {
@@ -105,12 +136,22 @@ impl Ask {
             port: Some(port),
             method: Some(method).filter(|method| !method.is_empty()),
             path: Some(path).filter(|path| !path.is_empty()),
-            arguments: None,
+            ..Self::default()
         })
     }
 
     fn with(kind: ApprovalKind, subject: String, arguments: String) -> Self {
-        Self { kind, subject, host: None, port: None, method: None, path: None, arguments: Some(arguments) }
+        Self { kind, subject, arguments: Some(arguments), ..Self::default() }
+    }
+
+    /// Only the Guardian's card is about the body.
+    pub(super) fn judged(&self, held: Option<Hold>) -> Self {
+        let body = self.body.clone().filter(|_| held.is_some());
+        Self { held, body, ..self.clone() }
+    }
+
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = &String> {
+        [&self.subject].into_iter().chain(&self.other_secrets)
     }
 
     pub(crate) fn target(&self) -> Option<Target> {
@@ -138,7 +179,8 @@ impl Ask {
         let identity = match self.kind {
             ApprovalKind::Host => json!([self.host, self.port]),
             _ => {
-                json!([self.kind, self.subject, self.host, self.port, self.method, self.path, self.arguments])
+                let Self { kind, host, port, method, path, arguments, body, .. } = self;
+                json!([kind, self.subjects().collect::<Vec<_>>(), host, port, method, path, arguments, body])
             }
         };
         hex::encode(Sha256::digest(identity.to_string()))

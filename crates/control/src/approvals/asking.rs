@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rowhouse_contract::ids::ApprovalId;
 use rowhouse_contract::limits::CONNECTION_TIME;
+use rowhouse_contract::metrics;
 use rowhouse_contract::proto::Fault;
 use rowhouse_store::{ApprovalRow, BoxRow, Reader, Writer};
 use tokio::time::{Instant, sleep_until};
@@ -15,7 +16,7 @@ use super::{ApprovalKind, Ask, ONE_USE_LIFETIME, Offer, Stage, oldest_pending};
 use crate::egress::Approver;
 use crate::grants::{Cost, Ruling, Standing};
 use crate::time::{millis, now};
-use crate::{Control, Result, audit, watching};
+use crate::{Control, Result, audit, guardian, watching};
 
 /// How long a request of an attended box is held. Its approval stays after that.
 const DECISION_WAIT: Duration = Duration::from_secs(120);
@@ -46,7 +47,7 @@ enum Step {
 impl Control {
     /// Gives the refusal, or `None` if the use is permitted. The future may be dropped at any time.
     pub(crate) async fn permit(self: &Arc<Self>, asker: BoxRow, ask: Ask) -> Result<Option<Fault>> {
-        let (request, deadline) = (Arc::new((asker, ask)), Instant::now() + DECISION_WAIT);
+        let (mut request, deadline) = (Arc::new((asker, ask)), Instant::now() + DECISION_WAIT);
         let mut released = false;
         loop {
             let shared = request.clone();
@@ -57,6 +58,10 @@ impl Control {
                 Step::Wait(held, until) => (held, until),
                 Step::Again => continue,
             };
+            let shown: Ask = serde_json::from_str(&held.approval.ask)?;
+            if shown.held.is_some() {
+                request = Arc::new((request.0.clone(), Ask { held: shown.held, ..request.1.clone() }));
+            }
             let time_is_up = async {
                 match run_waits_until {
                     Some(until) => self.clock.sleep_until(until).await,
@@ -95,7 +100,7 @@ impl Control {
         Ok(())
     }
 
-    async fn step(&self, asker: &BoxRow, ask: &Ask, released: bool) -> Result<Step> {
+    async fn step(self: &Arc<Self>, asker: &BoxRow, ask: &Ask, released: bool) -> Result<Step> {
         // Most asks change nothing, and a flood of those must not queue for the one writer.
         let mut plan = Plan::make(&mut self.store.read(), asker, ask, released).await?;
         if plan.writes(ask) {
@@ -117,6 +122,9 @@ impl Control {
             Plan::Join(approval) => (Arc::new(approval), false),
             Plan::Raise(approval) => (Arc::new(approval), true),
         };
+        if is_new && is_held(&approval) {
+            metrics::GUARDIAN_HOLDS.add("", 1.0);
+        }
         let run_waits_until = self.stated_wait_of_run(&approval).await?;
         let is_attended = run_waits_until.is_some() || self.desk.is_attended(Attended::of(&approval)).await;
         let Some(held) = self.desk.note(&approval, is_new, ask.is_shown_by(&approval), is_attended) else {
@@ -136,8 +144,10 @@ impl Plan {
         let Some(standing) = Standing::of_box(reader, asker).await? else {
             return Ok(Self::Refuse(barred(asker)));
         };
+        let ask = &ask.judged(guardian::hold(reader, asker, &standing, ask).await?);
         let cost = match standing.rule_on(ask) {
             Ruling::Refuse(fault) => return Ok(Self::Refuse(fault)),
+            Ruling::Allow(cost) if ask.held.is_some() => cost,
             Ruling::Ask(cost) if !released => cost,
             Ruling::Allow(cost) | Ruling::Ask(cost) => return Ok(Self::Permit(cost, None)),
         };
@@ -176,6 +186,7 @@ impl Plan {
             approver: approver.to_string(),
             can_last,
             can_widen,
+            review: None,
             state: Stage::Pending.to_string(),
             created_at,
             changed_at: created_at,
@@ -218,6 +229,10 @@ impl Plan {
     }
 }
 
+pub(super) fn is_held(approval: &ApprovalRow) -> bool {
+    serde_json::from_str(&approval.ask).is_ok_and(|ask: Ask| ask.held.is_some())
+}
+
 fn barred(asker: &BoxRow) -> Fault {
     if asker.holder.is_shared() {
         Fault::new("This agent no longer works in rooms.", "An admin can open it to the role `member` again.")
@@ -238,9 +253,10 @@ fn left_pending(ask: &Ask, approval: &ApprovalRow, why: &str) -> Fault {
         }
         (Approver::Member, _) => ("they", String::new()),
     };
+    let because = if is_held(approval) { ", as this box has read untrusted content" } else { "" };
     let whom = if approval.holder.is_shared() { "the room" } else { "your member" };
     Fault::new(
-        format!("{} needs approval, and {why}.", ask.what()),
+        format!("{} needs approval{because}, and {why}.", ask.what()),
         format!(
             "A request has been left. Tell {whom} that {who} can approve it on the Approvals page or find it \
              with `rowhouse approval list`{or_allow}. Then try again."
@@ -256,13 +272,14 @@ fn denied(ask: &Ask) -> Fault {
 }
 
 fn too_large(ask: &Ask) -> Fault {
+    let pass = if ask.held.is_some() { "`rowhouse guardian exempt`" } else { "a policy that allows it" };
     Fault::new(
         format!(
             "{} needs approval, and a request over {} KiB cannot be shown for that.",
             ask.what(),
             SHOWN_BYTES >> 10
         ),
-        "Do it in smaller steps, or ask your member for a policy that allows it.",
+        format!("Do it in smaller steps, or ask your member for {pass}."),
     )
 }
 

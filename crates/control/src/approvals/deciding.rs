@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use rowhouse_contract::hosts::{HostPattern, Hosts};
 use rowhouse_contract::ids::{ApprovalId, MemberId};
-use rowhouse_store::{ApprovalRow, MemberRow, Writer};
+use rowhouse_store::{ApprovalRow, BoxRow, MemberRow, Reader, Writer};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use super::asking::is_held;
 use super::desk::Outcome;
 use super::items::awaited_until;
 use super::{Approval, ApprovalKind, Ask, Decision, ONE_USE_LIFETIME, Offer, Stage, oldest_pending, origin};
@@ -18,7 +19,7 @@ use crate::inbox::ItemState;
 use crate::policies::PolicyDraft;
 use crate::scopes::{Lifetime, Origin};
 use crate::time::{millis, now};
-use crate::{Control, Error, Result, audit};
+use crate::{Control, Error, Result, audit, guardian};
 
 const HOUR: Duration = Duration::from_hours(1);
 
@@ -63,7 +64,7 @@ impl Control {
             return Err(GrantError::AlreadyDecided.into());
         }
         let ask: Ask = serde_json::from_str(&approval.ask)?;
-        request.check(me, &approval)?;
+        request.check(me, &approval, &ask)?;
 
         let expiring = |after| Some(now() + millis(after));
         let (stage, outcome, lifetime) = match (request.decision, ask.kind) {
@@ -90,7 +91,12 @@ impl Control {
         request.audit(&mut writer, &decider, &approval, &ask).await?;
         match lifetime {
             Some(lifetime) => {
-                allow(&mut writer, &decider, &approval, &ask, request.any_host, lifetime).await?;
+                if ask.held.is_some() {
+                    guardian::exempt_by_approval(&mut writer, &decider, &approval, &ask, lifetime).await?;
+                }
+                if ask.held.is_none() || is_asked_by_policy(&mut writer, &approval, &ask).await? {
+                    allow(&mut writer, &decider, &approval, &ask, request.any_host, lifetime).await?;
+                }
                 let reached = approval.holder.member().map_or(approval.team_id.as_str(), MemberId::as_str);
                 self.commit_grant_change(writer, Some(reached)).await?;
             }
@@ -108,17 +114,41 @@ impl Control {
         settled.iter().for_each(|approval| self.desk.close(approval, Outcome::Again));
         Ok(())
     }
+
+    /// Denies all that the Guardian holds of these boxes. Give the result to `refuse_held` after the commit.
+    pub(crate) async fn drop_held_approvals(
+        &self,
+        writer: &mut Writer,
+        boxes: &[BoxRow],
+    ) -> Result<Vec<ApprovalRow>> {
+        let Some(any) = boxes.first() else { return Ok(Vec::new()) };
+        let mut held = writer.pending_approvals(Some(any.holder.as_str()), oldest_pending()).await?;
+        held.retain(|approval| is_held(approval) && boxes.iter().any(|row| row.id == approval.box_id));
+        for approval in &held {
+            writer.put_approval(&Stage::Denied.given_to(approval)).await?;
+            self.close_items(writer, approval, ItemState::Refused).await?;
+        }
+        Ok(held)
+    }
+
+    pub(crate) fn refuse_held(&self, dropped: &[ApprovalRow]) {
+        dropped.iter().for_each(|approval| self.desk.close(approval, Outcome::Again));
+    }
 }
 
 impl DecisionRequest {
-    fn check(&self, me: &MemberRow, approval: &ApprovalRow) -> Result<()> {
+    fn check(&self, me: &MemberRow, approval: &ApprovalRow, ask: &Ask) -> Result<()> {
         let lasts = matches!(self.decision, Decision::Hour | Decision::Always);
         if lasts
             && approval.holder.is_shared()
-            && !(approval.can_last && Decider::may_make_it_last(me, approval))
+            && !(approval.can_last && self.decision.is_open_to(me, approval, ask.held.is_some()))
         {
-            let rule = "must be `once` or `deny` for a shared box. Only an admin can allow more, and only a host that no \
-                        wider scope has locked";
+            let rule = if ask.held.is_some() && approval.can_last {
+                "must be `once`, `hour` or `deny` for a shared box. Only an admin can exempt something for good"
+            } else {
+                "must be `once` or `deny` for a shared box. Only an admin can allow more, and only a host that no \
+                 wider scope has locked"
+            };
             return Err(Error::invalid("decision", rule));
         }
         if lasts && !approval.can_last {
@@ -154,6 +184,13 @@ impl DecisionRequest {
             format!("{} for {} with {}{extent}{any_host}", ask.what(), approval.member, approval.agent);
         audit::record(writer, decider.member(), action, &ask.subject, &detail).await
     }
+}
+
+async fn is_asked_by_policy(reader: &mut Reader, approval: &ApprovalRow, ask: &Ask) -> Result<bool> {
+    let row = reader.find_box(&approval.box_id).await?.ok_or(Error::NotFound("approval"))?;
+    let standing = Standing::of_box(reader, &row).await?;
+    Ok(approval.holder.member().is_some()
+        && standing.is_some_and(|it| matches!(it.rule_on(ask), Ruling::Ask(_))))
 }
 
 /// Leaves a rule or a policy in the scope of the member whose box asked or, for a shared box, of its agent or team.
@@ -199,8 +236,14 @@ async fn review(control: &Control, writer: &mut Writer, scope_id: Option<&str>) 
             Standing::load(writer, &row.org_id, &row.team_id, &row.holder, row.agent_id.as_ref()).await?;
         for approval in of_box {
             let ask: Ask = serde_json::from_str(&approval.ask)?;
-            let Some(standing) = standing.as_ref().filter(|it| matches!(it.rule_on(&ask), Ruling::Ask(_)))
-            else {
+            let is_open = match standing.as_ref().map(|standing| (standing, standing.rule_on(&ask))) {
+                Some((_, Ruling::Ask(_))) => true,
+                Some((standing, Ruling::Allow(_))) => {
+                    guardian::hold(writer, &row, standing, &ask).await?.is_some()
+                }
+                Some((_, Ruling::Refuse(_))) | None => false,
+            };
+            let Some(standing) = standing.as_ref().filter(|_| is_open) else {
                 writer.put_approval(&Stage::Expired.given_to(approval)).await?;
                 control.close_items(writer, approval, ItemState::Expired).await?;
                 settled.push(approval.clone());

@@ -7,6 +7,7 @@ use rowhouse_store::{ApprovalRow, Holder, ItemRow, MemberRow, Reader, Writer};
 
 use super::{Ask, PENDING_LIFETIME, Stage};
 use crate::egress::Approver;
+use crate::guardian::Hold;
 use crate::inbox::{ItemKind, ItemState, Post};
 use crate::time::{millis, now};
 use crate::{Control, Result, zones};
@@ -150,13 +151,17 @@ fn body(ask: &Ask, awaited_until: Option<i64>, reader: &MemberRow) -> String {
     wait.into_iter().chain(request_lines(ask)).collect::<Vec<_>>().join("\n")
 }
 
-fn request_lines(ask: &Ask) -> Vec<String> {
+pub(super) fn request_lines(ask: &Ask) -> Vec<String> {
     let request =
         ask.method.as_ref().map(|method| format!("{method} {}", ask.path.as_deref().unwrap_or_default()));
+    let is_cut = ask.body.as_ref().is_some_and(|body| !body.whole);
     let parts = [
         ("Host", ask.target().map(|target| target.to_string())),
         ("Request", request),
+        ("Also with", Some(ask.other_secrets.join(", ")).filter(|names| !names.is_empty())),
         ("Arguments", ask.arguments.clone()),
+        (if is_cut { "Start of the body" } else { "Body" }, ask.body.as_ref().map(|body| body.text.clone())),
+        ("Held by the Guardian, as the box has read", ask.held.as_ref().map(Hold::to_string)),
     ];
     parts.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", visible(&text?)))).collect()
 }
@@ -191,7 +196,7 @@ mod tests {
             port: Some(443),
             method: Some("GET".into()),
             path: Some("/a\nHost: bank.test\u{202e}\u{200b}\u{3164}\x1b取".into()),
-            arguments: None,
+            ..Ask::default()
         };
         let request = r"Request: GET /a\nHost: bank.test\u{202e}\u{200b}\u{3164}\u{1b}取";
         assert_eq!(request_lines(&ask), ["Host: api.test:443", request]);

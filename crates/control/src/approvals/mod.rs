@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
 use utoipa::{IntoParams, ToSchema};
 
-pub use ask::ApprovalKind;
 pub(crate) use ask::Ask;
+pub use ask::{ApprovalKind, BodyStart};
 pub use deciding::DecisionRequest;
 use desk::Tally;
 pub(crate) use desk::{Attended, Desk, DeskNews};
@@ -26,7 +26,8 @@ pub(crate) use refusals::Refusals;
 
 use crate::access::{Caller, Decider, OwnConversation};
 use crate::egress::Approver;
-use crate::grants::Standing;
+use crate::grants::{Ruling, Standing};
+use crate::guardian::Hold;
 use crate::policies::PolicyEffect;
 use crate::scopes::{Origin, Scope};
 use crate::slots::APPROVAL_STREAMS;
@@ -77,6 +78,14 @@ pub struct Approval {
     /// JSON text, whole.
     #[schema(required)]
     arguments: Option<String>,
+    /// Set if the Guardian holds it. `hour` and `always` then exempt its destination.
+    #[schema(required)]
+    guardian: Option<Hold>,
+    /// Only where the Guardian holds a request that has a body.
+    #[schema(required)]
+    body: Option<BodyStart>,
+    /// The names of the other secrets that the request carries.
+    other_secrets: Vec<String>,
     /// The asks that were merged into it.
     count: u32,
     /// A request is held for it right now.
@@ -133,6 +142,13 @@ pub enum Decision {
     Deny,
 }
 
+impl Decision {
+    /// An hour's exemption stays in the box, and so is for all who share that.
+    fn is_open_to(self, me: &MemberRow, approval: &ApprovalRow, is_held: bool) -> bool {
+        self == Self::Hour && is_held || Decider::may_make_it_last(me, approval)
+    }
+}
+
 words! {
     /// An approval's state as it is stored.
     enum Stage {
@@ -162,6 +178,10 @@ struct Offer {
 impl Offer {
     /// A choice is offered only if the rule or policy that it makes would count.
     fn of(standing: &Standing, ask: &Ask) -> Self {
+        // All who could forbid it have allowed it. Whether it was meant is known to those who work in the box.
+        if ask.held.is_some() && matches!(standing.rule_on(ask), Ruling::Allow(_)) {
+            return Self { approver: Approver::Member, can_last: true, can_widen: false };
+        }
         let approver = standing.terms.in_force.approver;
         if standing.member.is_none() {
             // A policy made here would take the place of the very one by which an admin has every box ask.
@@ -278,15 +298,16 @@ fn origin(approver: Approver) -> Origin {
 
 /// `reader` sees it.
 fn view(row: ApprovalRow, tally: Tally, reader: &MemberRow) -> Result<Approval> {
-    let Ask { kind, subject, host, port, method, path, arguments } = serde_json::from_str(&row.ask)?;
+    let Ask { kind, subject, host, port, method, path, arguments, other_secrets, body, held, .. } =
+        serde_json::from_str(&row.ask)?;
     let state = match Stage::of(&row.state) {
         Stage::Pending => ApprovalState::Pending,
         Stage::Unused | Stage::Approved => ApprovalState::Approved,
         Stage::Denied => ApprovalState::Denied,
         Stage::Expired => ApprovalState::Expired,
     };
-    let can_last = row.can_last && Decider::may_make_it_last(reader, &row);
-    let lasting = [Decision::Hour, Decision::Always].into_iter().filter(|_| can_last);
+    let lasting = [Decision::Hour, Decision::Always].into_iter();
+    let lasting = lasting.filter(|it| row.can_last && it.is_open_to(reader, &row, held.is_some()));
     Ok(Approval {
         id: row.id.to_string(),
         can_decide: state == ApprovalState::Pending && Decider::require_role(reader, &row).is_ok(),
@@ -302,6 +323,9 @@ fn view(row: ApprovalRow, tally: Tally, reader: &MemberRow) -> Result<Approval> 
         method,
         path,
         arguments,
+        guardian: held,
+        body,
+        other_secrets,
         count: tally.repeats.saturating_add(1),
         waiting: tally.held > 0,
         approver: Approver::of(&row.approver),

@@ -75,7 +75,7 @@ impl Control {
         self.register_shared(tree(org, team, holder)).await
     }
 
-    async fn register_shared(&self, key: SharedBox<'_>) -> Result<BoxId> {
+    pub(crate) async fn register_shared(&self, key: SharedBox<'_>) -> Result<BoxId> {
         let id = key.id();
         if !self.store.read().has_box(&id).await? {
             let mut writer = self.store.write().await?;

@@ -167,7 +167,8 @@ impl Control {
             BoxAction::Stop => self.stop(&row.id).await?,
             BoxAction::Reset => {
                 let _lease = self.keep_from_running_restores(&row.id).await?;
-                self.delete_home(&row.id).await?
+                self.delete_home(&row.id).await?;
+                self.clear_mark_of_reset(row).await?
             }
             BoxAction::ResetSystem => {
                 let _lease = self.keep_from_running_restores(&row.id).await?;

@@ -11,7 +11,8 @@ use futures::future::join_all;
 use rowhouse_contract::proto::broker_client::BrokerClient;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::{
-    BoxRef, Done, Fault, ForgetGrantsRequest, Grant, LinkClaim, PermitReply, PermitRequest, grants_server,
+    BoxRef, Done, Fault, ForgetGrantsRequest, Grant, LinkClaim, NoteRequest, PermitReply, PermitRequest,
+    grants_server,
 };
 use rowhouse_store::BoxRow;
 use tonic::{Request, Response, Status};
@@ -21,11 +22,12 @@ pub use error::{Bar, GrantError};
 pub(crate) use ruling::{Cost, Ruling};
 pub(crate) use standing::Standing;
 
-use crate::approvals::Ask;
+use crate::approvals::{ApprovalKind, Ask};
 use crate::edges::Change;
+use crate::guardian::{Source, SourceKind};
 use crate::models::Registry;
 use crate::peers::{ask_broker_through, status};
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Result, guardian};
 
 pub struct GrantService(pub Arc<Control>);
 
@@ -37,6 +39,10 @@ impl grants_server::Grants for GrantService {
 
     async fn permit(&self, request: Request<PermitRequest>) -> Result<Response<PermitReply>, Status> {
         self.decide(request.into_inner()).await.map(Response::new).map_err(status)
+    }
+
+    async fn note(&self, request: Request<NoteRequest>) -> Result<Response<Done>, Status> {
+        self.0.note(request.into_inner()).await.map(|()| Response::new(Done {})).map_err(status)
     }
 
     async fn check_link(&self, request: Request<LinkClaim>) -> Result<Response<Done>, Status> {
@@ -65,6 +71,7 @@ impl GrantService {
             secrets: standing.own_secrets().into_iter().map(|secret| standing.grant_secret(secret)).collect(),
             connectors: standing.grant_connectors(&mut reader).await?,
             valid_millis: standing.valid_millis(),
+            guard: guardian::guard_of(&mut reader, &row).await?,
         })
     }
 
@@ -81,7 +88,13 @@ impl GrantService {
             return Ok(PermitReply { refusal: Some(refusal) });
         }
         let ask = Ask::read(&mut self.0.store.read(), &asker, subject).await?;
-        Ok(PermitReply { refusal: self.0.permit(asker, ask).await? })
+        let read =
+            (ask.kind == ApprovalKind::Gateway).then(|| Source::new(SourceKind::Provider, &ask.subject));
+        let (id, refusal) = (asker.id.clone(), self.0.permit(asker, ask).await?);
+        if let Some(source) = read.filter(|_| refusal.is_none()) {
+            self.0.mark_box(&id, source).await?;
+        }
+        Ok(PermitReply { refusal })
     }
 }
 

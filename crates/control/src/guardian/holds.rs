@@ -1,0 +1,67 @@
+//! Whether an ask needs approval because of what its box has read.
+
+use rowhouse_store::{BoxRow, Reader};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::exemptions::covers;
+use super::marks::{Source, SourceKind, sources_of};
+use crate::Result;
+use crate::approvals::Ask;
+use crate::grants::Standing;
+use crate::time::now;
+
+/// The sources that a card names.
+const NAMED_SOURCES: usize = 8;
+
+/// Why the Guardian holds a request: what its box had read when it asked.
+#[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = GuardianHold)]
+pub struct Hold {
+    /// Newest first.
+    read: Vec<Source>,
+    /// How many older sources are left out.
+    more: usize,
+}
+
+impl std::fmt::Display for Hold {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.read.iter().map(Source::to_string).collect::<Vec<_>>().join(", "))?;
+        if self.more > 0 { write!(f, " and {} more", self.more) } else { Ok(()) }
+    }
+}
+
+/// `None` if the Guardian has nothing against it. What was held once stays so, though the mark be cleared meanwhile.
+pub(crate) async fn hold(
+    reader: &mut Reader,
+    asker: &BoxRow,
+    standing: &Standing,
+    ask: &Ask,
+) -> Result<Option<Hold>> {
+    if !ask.sends {
+        return Ok(None);
+    }
+    let sources = sources_of(reader, asker).await?;
+    if sources.is_empty() && ask.held.is_none() {
+        return Ok(None);
+    }
+    // The member has approved a workflow's steps, but not that a marked box should start it with inputs of its own.
+    let is_steered = sources.iter().any(|source| source.kind == SourceKind::Agent.name());
+    let scope = standing.member.as_ref().map(|member| member.membership_id.as_str());
+    let exemptions = reader.exemptions_of(scope, Some(&asker.id), now()).await?;
+    let passes = |subject: &String| {
+        exemptions.iter().any(|exemption| covers(exemption, ask, subject))
+            || !is_steered && (ask.by_edge || is_among_sends(standing, ask, subject))
+    };
+    if ask.subjects().all(passes) {
+        return Ok(None);
+    }
+    let more = sources.len().saturating_sub(NAMED_SOURCES);
+    let read = sources.into_iter().take(NAMED_SOURCES).map(Source::of).collect();
+    Ok(ask.held.clone().or(Some(Hold { read, more })))
+}
+
+/// Whether the box's own grant, which its member has approved, names this very request.
+fn is_among_sends(_standing: &Standing, _ask: &Ask, _secret: &str) -> bool {
+    false
+}
