@@ -8,3 +8,5 @@ pub use stand_ins::{CallFate, StandIn, StandInCall};
 mod rights;
 
 pub use rights::{DEFAULT_MODEL, GRANTABLE_TOOLS, HostRight, Rights, RunBudget, SendRight};
+
+pub mod workflow;
