@@ -27,6 +27,9 @@ use crate::access::Caller;
 use crate::words::words;
 use crate::{Control, Page, PageRequest, Result, Timestamp};
 
+/// An item whose subject starts so is about that page of the web app.
+const WORKSHOP_PAGES: &str = "/workshop/";
+
 words! {
     pub enum ItemKind {
         /// A box's request. Its body is that request, whole, and must be shown as it is and never as Markdown.
@@ -38,6 +41,10 @@ words! {
         Briefing = "briefing",
         /// A message in a room or a thread that names you. Its body is Markdown.
         Mention = "mention",
+        /// The Builder needs an answer. Its body is the question.
+        Question = "question",
+        /// Something of the workshop's that does nothing until you accept it, on its page.
+        Proposal = "proposal",
         Failure = "failure",
         Warning = "warning",
     }
@@ -78,6 +85,9 @@ pub struct Item {
     /// Where a mention was made in that team: `ROOM` or `ROOM/THREAD`.
     #[schema(required)]
     place: Option<String>,
+    /// The path of the workshop's page that it is about, in that team.
+    #[schema(required)]
+    page: Option<String>,
     /// The id of an approval in that team.
     #[schema(required)]
     approval: Option<String>,
@@ -124,6 +134,7 @@ impl From<ItemRow> for Item {
             team: row.team,
             conversation: row.conversation_id.map(|id| id.to_string()),
             place: row.place,
+            page: row.subject.filter(|subject| subject.starts_with(WORKSHOP_PAGES)),
             approval: row.approval_id.map(|id| id.to_string()),
             due_at: row.due_at.map(Timestamp),
             awaited_until: row.awaited_until.map(Timestamp),

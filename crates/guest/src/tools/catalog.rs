@@ -6,8 +6,8 @@ use rowhouse_harness::{ToolOutput, ToolSpec};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Call, Dispatcher, background, browser, edit, platform, preview, read, screen, search, share, shell,
-    skill, subagent, todo, web_fetch, write,
+    Call, Dispatcher, background, browser, builder, edit, platform, preview, read, screen, search, share,
+    shell, skill, subagent, todo, web_fetch, write,
 };
 
 pub(super) struct Tool {
@@ -245,7 +245,7 @@ static TOOLS: [Tool; 20] = [
 ];
 
 pub(super) fn find(name: &str) -> Option<&'static Tool> {
-    TOOLS.iter().find(|tool| tool.name == name)
+    TOOLS.iter().chain(&builder::TOOLS).find(|tool| tool.name == name)
 }
 
 impl Tool {
@@ -291,7 +291,7 @@ mod tests {
     #[test]
     fn the_catalog_holds_the_core_tools_and_each_accepts_its_example() {
         assert_eq!(TOOLS.each_ref().map(|tool| tool.name).as_slice(), rowhouse_contract::CORE_TOOLS);
-        for tool in &TOOLS {
+        for tool in TOOLS.iter().chain(&builder::TOOLS) {
             assert!(Arguments::check(tool, serde_json::from_str(tool.example).unwrap()).is_ok());
         }
     }

@@ -5,6 +5,7 @@
 mod arguments;
 mod background;
 mod browser;
+mod builder;
 mod catalog;
 mod connectors;
 mod edit;

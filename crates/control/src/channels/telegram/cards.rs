@@ -52,6 +52,8 @@ pub(super) fn card(item: &ItemRow, now: i64) -> Vec<Parcel> {
         ItemKind::Result => ("Result", markdown::render(&item.body)),
         ItemKind::Briefing => ("Briefing", markdown::render(&item.body)),
         ItemKind::Mention => ("Mention", markdown::render(&item.body)),
+        ItemKind::Question => ("Question", plain()),
+        ItemKind::Proposal => ("Proposal", plain()),
         ItemKind::Failure => ("Failure", plain()),
         ItemKind::Warning => ("Warning", plain()),
     };

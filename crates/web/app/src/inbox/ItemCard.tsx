@@ -5,7 +5,9 @@ import {
   AlarmClock,
   AtSign,
   CircleAlert,
+  CircleQuestionMark,
   FileText,
+  Lightbulb,
   type LucideIcon,
   ShieldCheck,
   Sunrise,
@@ -33,6 +35,8 @@ const kinds: Record<Item["kind"], { icon: LucideIcon; tone: string }> = {
   result: { icon: FileText, tone: "bg-wash text-muted" },
   briefing: { icon: Sunrise, tone: "bg-wash text-muted" },
   mention: { icon: AtSign, tone: accent },
+  question: { icon: CircleQuestionMark, tone: accent },
+  proposal: { icon: Lightbulb, tone: accent },
   failure: { icon: CircleAlert, tone: "bg-danger-wash text-danger" },
   warning: { icon: TriangleAlert, tone: "bg-warning-wash text-warning" },
 };
@@ -51,10 +55,10 @@ export function ItemCard({ item, isNew }: { item: Item; isNew: boolean }) {
   const { icon: Icon, tone } = kinds[kind];
   const isElsewhere = useMe().team !== team;
   const isUnhandled = state === "open" || state === "waiting";
-  const page = place ? pageOf(place) : conversation && `/c/${conversation}`;
+  const page = item.page ?? (place ? pageOf(place) : conversation && `/c/${conversation}`);
   const link = page && (
     <TeamLink team={team} to={page}>
-      Open {place ?? "conversation"}
+      Open {item.page ? "in the workshop" : (place ?? "conversation")}
     </TeamLink>
   );
   return (
