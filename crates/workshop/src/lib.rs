@@ -5,6 +5,13 @@ mod stand_ins;
 
 pub use stand_ins::{CallFate, StandIn, StandInCall};
 
+mod suites;
+
+pub use suites::{
+    Case, CaseResult, CaseVerdict, CheckResult, CommandEnd, Comparison, JUDGE_INSTRUCTIONS, Observed, PastCall,
+    PastTurn, Report, SUITE_BYTES, SUITE_MANUAL, SentCheck, Suite, junit,
+};
+
 mod rights;
 
 pub use rights::{DEFAULT_MODEL, GRANTABLE_TOOLS, HostRight, Rights, RunBudget, SendRight};

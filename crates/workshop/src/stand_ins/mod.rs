@@ -239,7 +239,7 @@ fn plain_json<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Er
 }
 
 /// TOML hands over a date as a table with one private key.
-fn with_dates_as_text(value: Value) -> Value {
+pub(crate) fn with_dates_as_text(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(with_dates_as_text).collect(),
         Value::Object(mut table) => table.remove("$__toml_private_datetime").unwrap_or_else(|| {
