@@ -13,6 +13,7 @@ pub struct Rules {
     rules: Vec<Rule>,
     spent_rules: Vec<String>,
     pub openings: Vec<HostPattern>,
+    pub is_confined: bool,
     secrets: Vec<(Vec<HostPattern>, GrantedSecret)>,
 }
 
@@ -68,6 +69,7 @@ impl Rules {
             rules: egress.rules.iter().map(rule).collect::<Result<_, Fault>>()?,
             spent_rules: egress.spent_rules.clone(),
             openings: patterns(&egress.openings)?,
+            is_confined: egress.confined,
             secrets: grant.secrets.iter().map(secret).collect::<Result<_, Fault>>()?,
         })
     }
@@ -116,7 +118,7 @@ impl Rules {
     }
 
     fn allowance<'a>(&self, target: &Target, allowing: impl Iterator<Item = &'a Rule>) -> Verdict<'a> {
-        if self.openings.iter().any(|opening| opening.matches(target)) {
+        if !self.is_confined && self.openings.iter().any(|opening| opening.matches(target)) {
             return Verdict::Allow("opened by the operator");
         }
         match (allowing.min_by_key(|rule| rule.given.counted), self.mode) {

@@ -7,6 +7,8 @@ use tonic::{Code, Status};
 
 use crate::proto::Fault;
 
+const WHEN_FULL: &str = "Try again when one is idle, or ask the operator to raise `max_boxes`.";
+
 impl Fault {
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { cause: cause.into(), remedy: remedy.into() }
@@ -15,6 +17,26 @@ impl Fault {
     /// Why an orchestrator that is told to stop ends its boxes.
     pub fn shutdown() -> Self {
         Self::new("Rowhouse shut down and stopped the box.", "Try again once it is back.")
+    }
+
+    /// Why an orchestrator starts no further box.
+    pub fn full(max_boxes: usize) -> Self {
+        Self::new(
+            format!("All {max_boxes} boxes that may run at once are in use or set to stay on."),
+            WHEN_FULL,
+        )
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.remedy == WHEN_FULL
+    }
+
+    /// Why a scratch box is refused something. `what` starts the sentence.
+    pub fn outside_grant(what: &str) -> Self {
+        Self::new(
+            format!("{what} is outside this box's grant."),
+            "Do without it. Only the member can widen the `[grant]`, and only to what they have themselves.",
+        )
     }
 
     pub fn into_status(self, code: Code) -> Status {

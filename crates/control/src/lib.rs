@@ -59,6 +59,7 @@ pub mod rooms;
 pub mod runs;
 pub mod schedules;
 pub mod scopes;
+mod scratch;
 pub mod screens;
 pub mod secrets;
 pub mod shares;
@@ -98,6 +99,7 @@ pub use grants::{Bar, GrantError, GrantService};
 pub use ledger::LedgerService;
 pub use page::{Page, PageRequest};
 pub use platform::PlatformService;
+pub use scratch::ScratchError;
 pub use time::Timestamp;
 
 /// How long running turns get to record that they were interrupted. The next start does it for the rest.
@@ -240,6 +242,7 @@ impl Control {
         let told = control.clone();
         control.spawn_until_shutdown(async move { told.grants_changed().await });
         control.spawn_until_shutdown(control.clone().tend_boxes());
+        control.spawn_until_shutdown(control.clone().tend_scratches());
         control.spawn_until_shutdown(control.clone().tend_images());
         control.spawn_until_shutdown(control.clone().tend_schedules());
         control.spawn_until_shutdown(control.clone().tend_runs());

@@ -38,20 +38,21 @@ impl PlatformService {
         let PlatformCall { box_id, name, arguments, conversation_id } = call;
         let asker = self.0.box_row(&box_id).await?;
         let is_barred = asker.holder.is_shared() && PERSONAL_TOOLS.contains(&name.as_str());
-        if is_barred
-            || !agents::tools(self.0.principal(&asker, &conversation_id).await?.agent()).contains(&name)
-        {
+        let principal = self.0.principal(&asker, &conversation_id).await?;
+        if is_barred || !agents::tools(principal.agent()).contains(&name) {
             return Err(Error::NotFound("tool"));
         }
         let arguments: Map<_, _> = serde_json::from_str(&arguments)
             .map_err(|_| Error::invalid("arguments", "must be a JSON object"))?;
         let arguments = Value::Object(arguments);
 
-        // Written anew, so that a person is shown what would run and not, say, the first of two equal keys.
-        let tool = Subject::Tool(ToolUse { name: name.clone(), arguments: arguments.to_string() });
-        let ask = Ask::read(&mut self.0.store.read(), &asker, tool).await?;
-        if let Some(refusal) = self.0.permit(asker.clone(), ask).await? {
-            return Ok(PlatformReply { text: refusal.to_string(), is_error: true });
+        if !principal.has_of_its_own(&name) {
+            // Written anew, so that a person is shown what would run and not, say, the first of two equal keys.
+            let tool = Subject::Tool(ToolUse { name: name.clone(), arguments: arguments.to_string() });
+            let ask = Ask::read(&mut self.0.store.read(), &asker, tool).await?;
+            if let Some(refusal) = self.0.permit(asker.clone(), ask).await? {
+                return Ok(PlatformReply { text: refusal.to_string(), is_error: true });
+            }
         }
 
         // A person may have taken minutes, in which the holder may have lost the right to work.
@@ -69,6 +70,7 @@ impl PlatformService {
             let _slot = slot;
             match &principal {
                 Principal::Member(agency) => control.run_tool(agency, &name, arguments).await,
+                Principal::Scratch(agency) => control.run_scratch_tool(agency, &name, arguments).await,
                 Principal::Shared(agency) => control.run_shared_tool(agency, &name, arguments).await,
             }
         };

@@ -236,11 +236,7 @@ impl From<Refusal> for Status {
             Refusal::NotRunning => {
                 Fault::new("The box has stopped.", "Try again to start it.").into_status(Code::NotFound)
             }
-            Refusal::Full(max_boxes) => Fault::new(
-                format!("All {max_boxes} boxes that may run at once are in use or set to stay on."),
-                "Try again when one is idle, or ask the operator to raise `max_boxes`.",
-            )
-            .into_status(Code::ResourceExhausted),
+            Refusal::Full(max_boxes) => Fault::full(max_boxes).into_status(Code::ResourceExhausted),
             Refusal::Closing => Fault::new("Rowhouse is shutting down.", "Try again once it is back.")
                 .into_status(Code::Unavailable),
             Refusal::Failed(fault) => fault.into_status(Code::Unavailable),

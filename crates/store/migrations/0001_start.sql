@@ -168,8 +168,11 @@ CREATE TABLE boxes (
     purpose  TEXT NOT NULL,
     -- It has started since it was last reset, so storage must have its home.
     has_home BIGINT NOT NULL DEFAULT 0,
-    UNIQUE (team_id, agent_id, holder, purpose)
+    -- Of a scratch box its own id, and of a local connector's that of the scratch box which it serves.
+    scratch_id TEXT
 );
+CREATE UNIQUE INDEX box_keys ON boxes (team_id, agent_id, holder, purpose, COALESCE(scratch_id, ''));
+CREATE INDEX boxes_of_scratch ON boxes (scratch_id) WHERE scratch_id IS NOT NULL;
 
 -- What root has changed outside a box's home. Each is the home of a box that never runs and has no row of its own.
 CREATE TABLE overlays (
@@ -198,6 +201,8 @@ CREATE TABLE conversations (
     agent_id     TEXT NOT NULL REFERENCES agents (id) ON DELETE CASCADE,
     -- No reference, as `projects` is made later. Deleting a project clears it.
     project_id   TEXT,
+    -- The scratch box in which its turns run, if not in the holder's own. No reference, as it outlives that box.
+    scratch_id   TEXT,
     title        TEXT NOT NULL,
     -- The title is the start of a message, and a model is yet to be asked for a better one.
     wants_title  BIGINT NOT NULL DEFAULT 1,
@@ -223,6 +228,7 @@ CREATE INDEX open_shared_turns ON conversations (shared_holder) WHERE open_turn 
 CREATE INDEX conversations_by_activity ON conversations (member_id, team_id, archived, pinned, updated_at, id);
 CREATE INDEX branches ON conversations (branched_from) WHERE branched_from IS NOT NULL;
 CREATE INDEX conversations_of_agent ON conversations (agent_id, member_id, updated_at);
+CREATE INDEX conversations_of_scratch ON conversations (scratch_id) WHERE scratch_id IS NOT NULL;
 CREATE INDEX open_turns ON conversations (member_id) WHERE open_turn IS NOT NULL;
 
 CREATE TABLE events (

@@ -17,10 +17,12 @@ record! {
         holder: Holder,
         /// The holder's name: a member's, `(team NAME)` or `(room SLUG)`.
         member: String,
-        /// `home`, `connector:ID`, `workbench` or `rooms`.
+        /// `home`, `connector:ID`, `scratch`, `workbench` or `rooms`.
         purpose: String,
         /// That connector's name.
         connector: Option<String>,
+        /// Its own id if it is a scratch box, or that of the one for which its connector runs.
+        scratch_id: Option<BoxId>,
     }
 }
 
@@ -36,6 +38,15 @@ impl BoxRow {
     /// It never runs. Its home is what its holder's other boxes have at `/rooms`.
     pub fn is_tree(&self) -> bool {
         self.purpose == Self::TREE
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.scratch_id.as_ref() == Some(&self.id)
+    }
+
+    /// A connector's or a scratch box. Nobody works in it, and it is in no list.
+    pub fn is_backstage(&self) -> bool {
+        self.connector_id().is_some() || self.is_scratch()
     }
 
     pub fn connector_id(&self) -> Option<&str> {
@@ -150,8 +161,8 @@ impl Writer {
         home: &BoxId,
         connector: &ConnectorId,
     ) -> Result<()> {
-        let sql = "INSERT INTO boxes (id, org_id, team_id, agent_id, holder, member, purpose)
-                   SELECT $1, b.org_id, b.team_id, b.agent_id, b.holder, b.member, 'connector:' || c.id
+        let sql = "INSERT INTO boxes (id, org_id, team_id, agent_id, holder, member, purpose, scratch_id)
+                   SELECT $1, b.org_id, b.team_id, b.agent_id, b.holder, b.member, 'connector:' || c.id, b.scratch_id
                    FROM boxes b, connectors c WHERE b.id = $2 AND c.id = $3 ON CONFLICT DO NOTHING";
         self.run(sql, &[id, home, connector]).await
     }

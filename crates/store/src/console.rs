@@ -28,7 +28,9 @@ pub struct BoxFilter<'a> {
 macro_rules! select_page {
     ($which:literal, $order:literal) => {
         concat!(
-            select_boxes!("WHERE b.team_id = $1 AND b.purpose NOT LIKE 'connector:%' AND "),
+            select_boxes!(
+                "WHERE b.team_id = $1 AND b.purpose NOT LIKE 'connector:%' AND b.scratch_id IS NULL AND "
+            ),
             $which,
             r" AND b.member || ' ' || COALESCE(a.name, b.purpose) LIKE $4 ESCAPE '\' ORDER BY ",
             $order,
@@ -53,7 +55,7 @@ impl Reader {
         Ok(self.first(sql, &[team]).await?.unwrap_or_default())
     }
 
-    /// All but those of connectors, by the names of the holder and the agent, from after the two that are given.
+    /// All but scratch boxes and those of connectors, by the names of the holder and the agent, from after the two that are given.
     pub async fn boxes(
         &mut self,
         filter: &BoxFilter<'_>,

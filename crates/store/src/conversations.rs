@@ -1,6 +1,6 @@
 //! Conversations, without their events.
 
-use rowhouse_contract::ids::{AgentId, ChatId, ConversationId, MemberId, ProjectId, TeamId, TurnId};
+use rowhouse_contract::ids::{AgentId, BoxId, ChatId, ConversationId, MemberId, ProjectId, TeamId, TurnId};
 
 use crate::values::record;
 use crate::{Holder, Reader, Result, Writer};
@@ -17,6 +17,8 @@ record! {
         agent_id: AgentId,
         agent: String,
         project_id: Option<ProjectId>,
+        /// The scratch box that it belongs to, which may be gone.
+        scratch_id: Option<BoxId>,
         title: String,
         /// The title is the start of a message, and a model is yet to be asked for a better one.
         wants_title: bool,
@@ -64,12 +66,13 @@ macro_rules! select_conversations {
             "SELECT c.id, c.team_id, c.agent_id, a.name AS agent, c.title, c.last_seq, c.open_turn,
                     COALESCE(c.member_id, c.shared_holder) AS holder, c.chat_id, c.asked_by,
                     c.project_id, c.turn_edge, c.cancelling, c.created_at, c.updated_at,
-                    c.wants_title, c.pinned, c.archived, c.branched_from, c.branched_at
+                    c.wants_title, c.pinned, c.archived, c.branched_from, c.branched_at, c.scratch_id
              FROM conversations c JOIN agents a ON a.id = c.agent_id ",
             $rest
         )
     };
 }
+pub(crate) use select_conversations;
 
 impl Reader {
     pub async fn conversation(&mut self, id: &ConversationId) -> Result<Option<ConversationRow>> {
@@ -85,7 +88,7 @@ impl Reader {
     ) -> Result<Vec<ConversationRow>> {
         let sql = select_conversations!(
             "WHERE c.team_id = $1 AND c.member_id = $2 AND c.archived = $3 AND ($4 IS NULL OR c.project_id = $4)
-               AND (c.pinned, c.updated_at, c.id) < ($5, $6, $7)
+               AND c.scratch_id IS NULL AND (c.pinned, c.updated_at, c.id) < ($5, $6, $7)
              ORDER BY c.pinned DESC, c.updated_at DESC, c.id DESC LIMIT $8"
         );
         let (team, member, project) = (shelf.team, shelf.member, shelf.project.map(str::to_owned));
@@ -100,7 +103,7 @@ impl Reader {
         limit: usize,
     ) -> Result<Vec<ConversationRow>> {
         let sql = select_conversations!(
-            "WHERE c.member_id = $1 AND c.agent_id = $2 ORDER BY c.updated_at DESC LIMIT $3"
+            "WHERE c.member_id = $1 AND c.agent_id = $2 AND c.scratch_id IS NULL ORDER BY c.updated_at DESC LIMIT $3"
         );
         self.all(sql, &[member, agent, &limit]).await
     }

@@ -36,6 +36,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("operations", include_str!("../migrations/0029_operations.sql")),
     ("checkpoints", include_str!("../migrations/0030_checkpoints.sql")),
     ("shares", include_str!("../migrations/0031_shares.sql")),
+    ("scratch", include_str!("../migrations/0032_scratch.sql")),
     ("guardian", include_str!("../migrations/0037_guardian.sql")),
     ("stand_ins", include_str!("../migrations/0038_stand_ins.sql")),
 ];

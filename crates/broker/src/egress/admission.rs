@@ -25,7 +25,7 @@ impl Session {
         match (rules.at_best(target), self.proxy.dialer.refuses_outright(target, &rules.openings)) {
             (Verdict::Deny(rule), _) => Err(Refusal::by_rule(target, rule)),
             (_, Some(error)) => Err(Refusal::of_dialer(target, &error)),
-            (Verdict::Closed, None) => Err(Refusal::closed(target)),
+            (Verdict::Closed, None) => Err(Refusal::closed(target, rules.is_confined)),
             _ => Ok(()),
         }
     }
@@ -56,7 +56,7 @@ impl Session {
             Verdict::Allow(reason) => Basis::Standing(reason),
             Verdict::Counted(rule) => ask(&rule.id, Basis::Counted(rule.id.clone())).await?,
             Verdict::Ask => ask("", Basis::Approved).await?,
-            Verdict::Closed => return Err(Refusal::closed(target)),
+            Verdict::Closed => return Err(Refusal::closed(target, held.rules.is_confined)),
             Verdict::Deny(rule) => return Err(Refusal::by_rule(target, rule)),
         };
         Ok(Pass {

@@ -42,7 +42,11 @@ impl Refusal {
         Self::forbidden("rule", Fault::new(cause, remedy))
     }
 
-    pub(super) fn closed(target: &Target) -> Self {
+    pub(super) fn closed(target: &Target, is_confined: bool) -> Self {
+        if is_confined {
+            let fault = Fault::outside_grant(&format!("This request to {target}"));
+            return Self::forbidden("outside its grant", fault);
+        }
         let cause = format!(
             "This box may make only the requests that a rule allows, and none allows this one to {target}."
         );

@@ -4,11 +4,13 @@ use rowhouse_contract::ids::{OrgId, TeamId};
 use rowhouse_store::{AgentRow, BoxRow, ConversationRow, Holder, MemberRow, Reader, RoomRow};
 
 use super::{Role, least_role, serves_rooms, shares};
+use crate::scratch::{Confinement, Purpose};
 use crate::{Control, Error, Result};
 
 pub(crate) enum Principal {
     Member(Box<Agency>),
     Shared(Box<SharedAgency>),
+    Scratch(Box<ScratchAgency>),
 }
 
 impl Principal {
@@ -16,7 +18,13 @@ impl Principal {
         match self {
             Self::Member(agency) => agency.agent(),
             Self::Shared(agency) => agency.agent(),
+            Self::Scratch(agency) => &agency.agent,
         }
+    }
+
+    /// Whether the box has this tool by its purpose.
+    pub(crate) fn has_of_its_own(&self, tool: &str) -> bool {
+        matches!(self, Self::Scratch(agency) if agency.purpose().own_tools().contains(&tool))
     }
 }
 
@@ -38,6 +46,30 @@ impl Agency {
     }
 
     /// One of the holder's with this agent, which has a turn open. The box may have picked any such.
+    pub(crate) fn conversation(&self) -> Option<&ConversationRow> {
+        self.conversation.as_ref()
+    }
+}
+
+/// A member's scratch box. It is no [`Agency`], so no tool that reaches what is the member's own will take it.
+pub(crate) struct ScratchAgency {
+    holder: MemberRow,
+    /// As it is in that box.
+    agent: AgentRow,
+    purpose: Purpose,
+    conversation: Option<ConversationRow>,
+}
+
+impl ScratchAgency {
+    pub(crate) fn holder(&self) -> &MemberRow {
+        &self.holder
+    }
+
+    pub(crate) fn purpose(&self) -> &Purpose {
+        &self.purpose
+    }
+
+    /// One of that box's, which has a turn open.
     pub(crate) fn conversation(&self) -> Option<&ConversationRow> {
         self.conversation.as_ref()
     }
@@ -89,12 +121,13 @@ impl SharedAgency {
 }
 
 impl Control {
-    /// Any of the holder's conversations with this agent, and no other.
+    /// Any of the holder's conversations in their own box with this agent, and no other.
     pub(crate) async fn conversation_of(&self, agency: &Agency, id: &str) -> Result<ConversationRow> {
         let id = id.parse().map_err(|_| Error::NotFound("conversation"))?;
         let found = self.store.read().conversation(&id).await?;
         found
             .filter(|row| row.holder.is(&agency.holder.id) && row.agent_id == agency.agent.id)
+            .filter(|row| row.scratch_id.is_none())
             .ok_or(Error::NotFound("conversation"))
     }
 
@@ -119,6 +152,12 @@ impl Control {
         let holder = reader.member(&asker.team_id, holder.as_str()).await?;
         let holder = holder.filter(|holder| Role::of(holder) >= least).ok_or(Error::NotFound("box"))?;
         let conversation = open_in(&mut reader, asker, conversation).await?;
+        if asker.is_scratch() {
+            let confinement =
+                Confinement::load(&mut reader, &asker.id).await?.ok_or(Error::NotFound("box"))?;
+            let (agent, purpose) = (confinement.agent(&agent)?, confinement.purpose);
+            return Ok(Principal::Scratch(Box::new(ScratchAgency { holder, agent, purpose, conversation })));
+        }
         Ok(Principal::Member(Box::new(Agency { holder, agent, conversation })))
     }
 }
@@ -132,6 +171,7 @@ async fn open_in(reader: &mut Reader, asker: &BoxRow, claim: &str) -> Result<Opt
     let is_its_own = |row: &ConversationRow| {
         row.holder == asker.holder
             && Some(&row.agent_id) == asker.agent_id.as_ref()
+            && row.scratch_id == asker.scratch_id
             && row.open_turn.is_some()
     };
     reader.conversation(&id).await?.filter(is_its_own).map(Some).ok_or(Error::NotFound("conversation"))

@@ -8,6 +8,7 @@ use rowhouse_store::{AgentRow, BoxRow, Holder, MemberRow, Reader, SharedBox, Who
 
 use super::{Caller, Role, WorkRoom, least_role};
 use crate::orgs::OrgError;
+use crate::scratch::Confinement;
 use crate::{Control, Error, Result};
 
 /// A box that the caller may wake and work in.
@@ -19,6 +20,8 @@ pub struct OpenBox {
     /// `None` for a workbench.
     agent: Option<Arc<AgentRow>>,
     directory: String,
+    /// Set for a scratch box.
+    confinement: Option<Arc<Confinement>>,
 }
 
 impl OpenBox {
@@ -38,6 +41,15 @@ impl OpenBox {
         self.agent.as_deref()
     }
 
+    pub(crate) fn confinement(&self) -> Option<&Confinement> {
+        self.confinement.as_deref()
+    }
+
+    /// The caller's own box with an agent: neither a shared nor a scratch box.
+    pub(crate) fn is_own(&self) -> bool {
+        !self.holder.is_shared() && self.confinement.is_none()
+    }
+
     pub(crate) fn is_workbench(&self) -> bool {
         self.agent.is_none()
     }
@@ -55,8 +67,8 @@ impl OpenBox {
     /// The scopes that it gets something from. The caller's own is one only if the box is.
     pub(crate) fn whose(&self) -> Whose<'_> {
         let (me, agent) = (self.caller.member(), self.agent_if_any().map(|agent| &agent.id));
-        match (&self.holder, agent) {
-            (Holder::Member(_), Some(agent)) => Whose::with_agent(me, agent),
+        match agent {
+            Some(agent) if self.is_own() => Whose::with_agent(me, agent),
             _ => Whose::shared(&me.org_id, &me.team_id, agent),
         }
     }
@@ -71,7 +83,7 @@ impl OpenBox {
             purpose: if agent.is_some() { BoxRow::HOME } else { BoxRow::WORKBENCH },
         };
         let id = key.id();
-        Self { caller: caller.clone(), id, holder, agent, directory: String::new() }
+        Self { caller: caller.clone(), id, holder, agent, directory: String::new(), confinement: None }
     }
 }
 
@@ -87,15 +99,25 @@ impl AgentBox {
         &self.agent
     }
 
-    /// `None` if it is shared.
+    /// `None` if it is shared, or a scratch box.
     pub(crate) fn as_own(&self) -> Option<OwnBox> {
-        (!self.holder().is_shared()).then(|| OwnBox(self.clone()))
+        self.is_own().then(|| OwnBox(self.clone()))
     }
 }
 
 /// The caller's own box with an agent.
 #[derive(Clone)]
 pub struct OwnBox(AgentBox);
+
+impl OwnBox {
+    /// A scratch box of the same member and agent. It is no `OwnBox`, so it leads to nothing of the member's own.
+    pub(crate) fn confined(&self, id: BoxId, confinement: Arc<Confinement>) -> Result<AgentBox> {
+        let agent = Arc::new(confinement.agent(self.agent())?);
+        let open =
+            OpenBox { id, agent: Some(agent.clone()), confinement: Some(confinement), ..self.0.open.clone() };
+        Ok(AgentBox { open, agent })
+    }
+}
 
 /// The box in which an agent serves a room that the caller works in. People only ask for turns in it.
 #[derive(Clone)]
@@ -150,6 +172,7 @@ impl Control {
             holder: Holder::from(&caller.member().id),
             agent: Some(agent.clone()),
             directory: String::new(),
+            confinement: None,
         };
         Ok(OwnBox(AgentBox { open, agent }))
     }

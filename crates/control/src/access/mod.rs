@@ -33,7 +33,7 @@ mod telegram;
 mod triggers;
 
 pub(crate) use accounts::{may_admit, may_invite, may_manage, may_manage_account};
-pub(crate) use agency::{Agency, Principal, SharedAgency};
+pub(crate) use agency::{Agency, Principal, ScratchAgency, SharedAgency};
 pub(crate) use agents::least_role;
 pub(crate) use approvals::Decider;
 pub use attachments::OwnAttachment;

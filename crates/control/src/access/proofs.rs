@@ -8,7 +8,7 @@ use rowhouse_store::{AgentRow, ConversationRow, MemberRow};
 use super::rooms::sees_room;
 use super::{Caller, Role};
 use crate::fields::folded;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Result, ScratchError};
 
 macro_rules! role_proofs {
     ($($(#[$doc:meta])* $proof:ident from $method:ident: $who:literal if $test:expr;)*) => {$(
@@ -117,6 +117,13 @@ impl SeenConversation {
 /// One of the caller's own conversations.
 #[derive(Clone)]
 pub struct OwnConversation(SeenConversation);
+
+impl OwnConversation {
+    /// Fails for that of a scratch box.
+    pub(crate) fn require_home(&self) -> Result<()> {
+        self.row().scratch_id.as_ref().map_or(Ok(()), |_| Err(ScratchError::Apart.into()))
+    }
+}
 
 impl Deref for OwnConversation {
     type Target = SeenConversation;

@@ -2,6 +2,7 @@
 
 use rowhouse_contract::ids::{ModelId, TeamId};
 use rowhouse_store::{AgentRow, MemberRow, Writer};
+use rowhouse_workshop::DEFAULT_MODEL;
 use serde::{Deserialize, Serialize};
 
 use super::{ADD, AgentSettings, CHANGE, save, tools, with_defaults};
@@ -74,6 +75,25 @@ impl AgentSpec {
             hibernate_seconds: row.hibernate_seconds,
             persona: row.persona.clone(),
         }
+    }
+
+    /// A new agent with that persona, and the model of the agent in whose place it is tried.
+    pub(crate) fn with_persona(persona: String) -> Self {
+        Self { persona, model: Some(DEFAULT_MODEL.to_owned()), ..Self::default() }
+    }
+
+    /// `agent` with all that this says of a turn. What it says of the machine takes an admin, and is left out.
+    pub(crate) fn tried_as(&self, mut agent: AgentRow) -> Result<AgentRow> {
+        let harness = self.harness.or(self.harness_command.is_empty().then_some(HarnessName::Rowhouse));
+        harnesses::change(&mut agent, harness, Some(self.harness_command.clone()))?;
+        let settings = AgentSettings {
+            persona: Some(self.persona.clone()),
+            tools: Some(self.tools.clone()),
+            step_limit: Some(self.step_limit),
+            max_output_tokens: Some(self.max_output_tokens),
+            ..AgentSettings::default()
+        };
+        settings.apply(&mut agent).map(|_| agent)
     }
 
     /// Makes `agent` this, or adds it. Without `model`, that stays as it is.

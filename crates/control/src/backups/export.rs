@@ -254,7 +254,7 @@ impl Export<'_> {
     async fn homes(&mut self) -> Result<()> {
         let control = self.control;
         for it in control.store.read().boxes_of_member(self.member).await? {
-            if it.connector_id().is_none() {
+            if !it.is_backstage() {
                 let _turn = control.backups.exported_homes.acquire().await.map_err(internal)?;
                 self.file_or_gap(
                     &format!("homes/{}-{}.tar", step(&it.agent), it.id),

@@ -53,6 +53,17 @@ pub struct ExecResult {
     note: Option<String>,
 }
 
+/// How a command has ended that was given a time. What it printed is as hostile as all else from a box.
+pub(crate) struct Executed {
+    pub(crate) exit_code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+    pub(crate) truncated: bool,
+    pub(crate) timed_out: bool,
+    /// The cause and remedy of a time-out, or of running out of memory.
+    pub(crate) note: Option<String>,
+}
+
 /// How a command of the product's own has ended. What it printed is as hostile as all else from a box.
 pub(crate) struct Ran {
     pub(crate) exit_code: i32,
@@ -74,28 +85,41 @@ impl Control {
         }
         let seconds =
             fields::within("timeout_s", timeout_s.unwrap_or(DEFAULT_TIMEOUT_SECONDS), TIMEOUT_SECONDS)?;
-        let stdin = stdin.unwrap_or_default();
+        let (start, time) =
+            (ExecStart { command, ..ExecStart::default() }, Duration::from_secs(seconds.into()));
+        let Executed { exit_code, stdout, stderr, truncated, note, .. } =
+            self.execute(open, start, stdin.unwrap_or_default().into_bytes(), time).await?;
+        Ok(ExecResult { exit_code, stdout, stderr, truncated, note })
+    }
+
+    pub(crate) async fn execute(
+        self: &Arc<Self>,
+        open: &OpenBox,
+        start: ExecStart,
+        stdin: Vec<u8>,
+        time: Duration,
+    ) -> Result<Executed> {
         let connection =
             if stdin.len() <= SMALL_INPUT_BYTES { Connection::Shared } else { Connection::Dedicated };
         let inputs = stream::iter(chunks(stdin.into()).map(exec_input::Kind::Stdin));
-        let start = ExecStart { command, ..ExecStart::default() };
         let mut process = self.start_process(open, start, inputs, connection, Progress::default()).await?;
 
-        let mut time_out = std::pin::pin!(sleep_until(Instant::now() + Duration::from_secs(seconds.into())));
+        let mut time_out = std::pin::pin!(sleep_until(Instant::now() + time));
+        let seconds = u32::try_from(time.as_secs()).unwrap_or(u32::MAX);
         let (mut stdout, mut stderr) = (Captured::default(), Captured::default());
-        let (exit_code, note) = loop {
+        let (exit_code, note, timed_out) = loop {
             tokio::select! {
                 biased;
-                () = &mut time_out => break (TIMED_OUT, Some(Error::TimedOut { seconds }.to_string())),
+                () = &mut time_out => break (TIMED_OUT, Some(Error::TimedOut { seconds }.to_string()), true),
                 output = process.next() => match output? {
                     Output::Stdout(bytes) => stdout.push(&bytes),
                     Output::Stderr(bytes) => stderr.push(&bytes),
-                    Output::Exit { exit_code, note } => break (exit_code, note),
+                    Output::Exit { exit_code, note } => break (exit_code, note, false),
                 },
             }
         };
         let truncated = stdout.truncated || stderr.truncated;
-        Ok(ExecResult { exit_code, stdout: stdout.text(), stderr: stderr.text(), truncated, note })
+        Ok(Executed { exit_code, stdout: stdout.text(), stderr: stderr.text(), truncated, timed_out, note })
     }
 }
 

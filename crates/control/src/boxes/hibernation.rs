@@ -70,7 +70,7 @@ impl Control {
 
     pub(crate) async fn send_idle_time(&self, agent: &AgentRow) -> Result<()> {
         let mut boxes = self.store.read().boxes_of_agent(&agent.id).await?;
-        boxes.retain(|row| row.connector_id().is_none());
+        boxes.retain(|row| !row.is_backstage());
         for running in self.inspect(boxes.iter().map(|row| row.id.to_string()).collect()).await? {
             let request = &SetIdleRequest { box_id: running.box_id.clone(), idle: Some(idle_of(agent)) };
             self.peers

@@ -53,6 +53,9 @@ impl Control {
     pub(crate) async fn hold(self: &Arc<Self>, open: &OpenBox, progress: Progress) -> Result<HeldBox> {
         let me = open.caller().member();
         let held = match (open.holder(), open.agent_if_any()) {
+            (_, Some(agent)) if open.confinement().is_some() => {
+                Box::pin(self.hold_confined(open.id(), agent, progress)).await?
+            }
             (Holder::Member(_), Some(agent)) => {
                 self.register_home(open.id(), me, agent).await?;
                 self.hold_box(open.id(), agent, idle_of(agent), progress).await?

@@ -32,6 +32,7 @@ use rowhouse_contract::proto::{
 };
 use rowhouse_store::BoxRow;
 
+pub(crate) use exec::Executed;
 pub use exec::{ExecRequest, ExecResult};
 pub use files::{Download, FileEntry, FileKind, Folder, Upload};
 pub(crate) use files::{has_file, read_file, write_file};

@@ -3,6 +3,7 @@
 
 mod cap;
 mod reservations;
+mod scratch;
 mod warnings;
 
 use rowhouse_contract::ids::BudgetId;
@@ -14,6 +15,7 @@ use utoipa::ToSchema;
 use self::cap::Cap;
 pub use self::cap::{BudgetPeriod, BudgetScope, BudgetUnit};
 pub(crate) use self::reservations::Admissions;
+pub(crate) use self::scratch::Spent;
 use crate::access::{Audience, Caller};
 use crate::edges::Change;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, fields, money};

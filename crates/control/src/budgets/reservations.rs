@@ -67,6 +67,18 @@ impl Control {
     /// May be dropped: the broker settles every call that it has asked for.
     pub(crate) async fn reserve(self: &Arc<Self>, request: Reservation) -> Result<Verdict> {
         let deadline = Instant::now() + ADMISSION_WAIT;
+        let own = self.admit_for_scratch(&request, deadline).await?;
+        let Verdict::Admitted(own) = own else {
+            metrics::REFUSALS.count("budget");
+            return Ok(own);
+        };
+        Ok(match self.reserve_in_books(request, deadline).await? {
+            Verdict::Admitted(books) => Verdict::Admitted(Admitted { capped: own.capped || books.capped }),
+            refusal => refusal,
+        })
+    }
+
+    async fn reserve_in_books(self: &Arc<Self>, request: Reservation, deadline: Instant) -> Result<Verdict> {
         let Some(call) = self.reservation(request).await? else {
             return Ok(Verdict::Admitted(Admitted { capped: false }));
         };
@@ -99,6 +111,7 @@ impl Control {
 
     /// Without `usage`, the call was not made.
     pub(crate) async fn settle(&self, id: &ModelCallId, usage: Option<Usage>) -> Result<()> {
+        self.settle_for_scratch(id, usage.as_ref()).await?;
         let mut writer = self.store.write().await?;
         let Some(call) = writer.take_reservation(id).await? else { return Ok(()) };
         let mut charged = None;

@@ -41,8 +41,10 @@ impl Standing {
         denied_by(&self.rules, row).map_or(Ok(()), |by| Err(ConnectorError::HostDenied(by).into()))
     }
 
-    fn own_connectors(&self) -> impl Iterator<Item = &ConnectorRow> {
-        self.connectors.iter().filter(|row| self.admit_connector(row).is_ok())
+    pub(crate) fn own_connectors(&self) -> impl Iterator<Item = &ConnectorRow> {
+        let is_named =
+            |row: &ConnectorRow| self.rights().is_none_or(|it| it.tools_of(&row.name).next().is_some());
+        self.connectors.iter().filter(move |row| is_named(row) && self.admit_connector(row).is_ok())
     }
 
     pub(crate) async fn grant_connectors(&self, reader: &mut Reader) -> Result<Vec<GrantedConnector>> {
@@ -77,6 +79,10 @@ impl Standing {
     pub(crate) fn narrowed_to(mut self, connector_id: &str) -> Option<Self> {
         let row =
             self.own_connectors().find(|row| row.id.as_str() == connector_id && row.url.is_none())?.clone();
+        // A scratch box's rights are about the calls. The connector needs its own hosts and secrets to answer them.
+        if self.confinement.take().is_some_and(|it| it.is_trial) {
+            return None;
+        }
         self.connectors.clear();
         self.rules.retain(|rule| rule.deny);
         self.openings.retain(|_| row.by_operator);
@@ -113,6 +119,11 @@ impl Standing {
     fn tool_filter(&self, row: &ConnectorRow) -> ToolFilter {
         let is_denied =
             |subject: &str| self.verdict(PolicyKind::Connector, subject).effect == PolicyEffect::Deny;
+        if let Some(rights) = self.rights() {
+            let granted =
+                rights.tools_of(&row.name).filter(|tool| !is_denied(&format!("{}/{tool}", row.name)));
+            return ToolFilter { denied: true, exceptions: granted.map(str::to_owned).collect() };
+        }
         let denied = is_denied(&row.name);
         let named = self.policies().rows.iter().filter(|policy| policy.kind == PolicyKind::Connector.name());
         let exceptions = named.filter_map(|policy| {

@@ -174,10 +174,8 @@ impl Control {
                 let _lease = self.keep_from_running_restores(&row.id).await?;
                 self.reset_system(&row.id).await?
             }
-            // A local connector's box is started by its next call, and a shared one by whoever next works in it.
-            BoxAction::Restart if row.connector_id().is_some() || row.holder.is_shared() => {
-                self.stop(&row.id).await?
-            }
+            // A connector's or a scratch box is started by its next use, and a shared one by whoever next works in it.
+            BoxAction::Restart if row.is_backstage() || row.holder.is_shared() => self.stop(&row.id).await?,
             BoxAction::Restart if self.inspect(vec![row.id.to_string()]).await?.is_empty() => {
                 return Ok(Effect::Skipped);
             }

@@ -67,7 +67,7 @@ impl Control {
             all
         });
         let count = |hibernated: bool| {
-            let listed = running.as_ref()?.iter().filter(|(row, _)| row.connector_id().is_none());
+            let listed = running.as_ref()?.iter().filter(|(row, _)| !row.is_backstage());
             Some(listed.filter(|(_, run)| run.hibernated == hibernated).count() as u64)
         };
         let disk = self.disk.as_ref().filter(|_| admin.operator().is_ok()).and_then(|disk| {

@@ -29,6 +29,7 @@ impl Control {
     /// Returns the branch, in which a turn has started. The original stays as it is, and may be running.
     pub async fn branch(self: &Arc<Self>, own: &OwnConversation, new: NewBranch) -> Result<Conversation> {
         own.caller().role().require_work()?;
+        own.require_home()?;
         let replaced = log::page(&mut self.store.read(), own.id(), new.seq..=new.seq, 1).await?.pop();
         let Some(Event { body: EventBody::User { text, attachments, .. }, turn, .. }) = replaced else {
             return Err(Error::invalid("seq", "must be that of one of your messages in this conversation"));

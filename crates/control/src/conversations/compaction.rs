@@ -74,7 +74,7 @@ impl Control {
         own: &OwnConversation,
         NewCompaction { focus }: NewCompaction,
     ) -> Result<CompactionReceipt> {
-        let own_box = self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
+        let own_box = self.box_of_conversation(own).await?;
         fields::at_most("focus", focus.len(), FOCUS_BYTES)?;
         self.start_compaction(&own_box, own.row(), focus, None).await
     }

@@ -12,7 +12,7 @@ use super::ending::OpenTurn;
 use super::live::Begun;
 use super::log::Append;
 use super::{EventBody, Live, in_rooms, titles};
-use crate::access::{AgentBox, OwnBox, OwnConversation, Role};
+use crate::access::{AgentBox, OwnConversation, Role};
 use crate::channels::Arrival;
 use crate::slots::{Slot, TURNS};
 use crate::turns::{Purpose, STEERING_MESSAGES, Task, Turn};
@@ -33,7 +33,7 @@ pub struct NewMessage {
 /// The message is on disk.
 #[derive(Serialize, ToSchema)]
 pub struct MessageReceipt {
-    pub(super) seq: u64,
+    pub(crate) seq: u64,
     turn: String,
     /// It joined a running turn, and started none.
     steered: bool,
@@ -54,9 +54,19 @@ impl Control {
         own: &OwnConversation,
         message: NewMessage,
     ) -> Result<MessageReceipt> {
-        let own_box = self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
+        self.send_message_in(&self.box_of_conversation(own).await?, arrival, own, message).await
+    }
+
+    /// `own_box` is the conversation's.
+    pub(crate) async fn send_message_in(
+        self: &Arc<Self>,
+        own_box: &AgentBox,
+        arrival: Option<&Arrival>,
+        own: &OwnConversation,
+        message: NewMessage,
+    ) -> Result<MessageReceipt> {
         message.check()?;
-        let model = self.model_of(&own_box).await;
+        let model = self.model_of(own_box).await;
         let live = self.lives.get(own.row());
         loop {
             let mut begun = live.begin().await?;
@@ -78,18 +88,18 @@ impl Control {
 
     async fn start_turn(
         self: &Arc<Self>,
-        own: OwnBox,
+        own: &AgentBox,
         model: Model,
         live: &Arc<Live>,
         mut begun: Begun<'_>,
         message: NewMessage,
     ) -> Result<MessageReceipt> {
-        let (id, slot) = self.admit_turn(&own, &mut begun).await?;
+        let (id, slot) = self.admit_turn(own, &mut begun).await?;
         let seq = message.append(&mut begun.append, own.caller().member(), &live.id, &id).await?;
         let mut state = begun.commit().await?;
         let receipt = MessageReceipt { seq, turn: id.to_string(), steered: false };
         let task = Task { purpose: Purpose::Answer(seq), brief: None };
-        state.turn = Some(Turn::spawn(self, live, &own, model, id, task, slot));
+        state.turn = Some(Turn::spawn(self, live, own, model, id, task, slot));
         Ok(receipt)
     }
 

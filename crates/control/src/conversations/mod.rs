@@ -42,7 +42,7 @@ pub use messages::{MessageReceipt, NewMessage};
 pub(crate) use mirror::{Excerpt, News};
 pub use search::{ConversationMatch, ConversationSearch, FoundIn, Stretch};
 
-use crate::access::{OwnBox, OwnConversation, SeenConversation};
+use crate::access::{AgentBox, OwnBox, OwnConversation, SeenConversation};
 use crate::edges::Change;
 use crate::time::now;
 use crate::{Control, Error, Result, Timestamp, fields};
@@ -67,6 +67,8 @@ pub struct Conversation {
     /// For a branch, the `seq` of its first event that is no copy.
     #[schema(required)]
     branched_at: Option<u64>,
+    /// It belongs to a workflow's run, a case or the Builder, and is in no list or search.
+    scratch: bool,
     /// A turn is running.
     running: bool,
     last_seq: u64,
@@ -103,6 +105,7 @@ impl From<ConversationRow> for Conversation {
             archived: row.archived,
             branched_from: row.branched_from.map(|id| id.to_string()),
             branched_at: row.branched_at,
+            scratch: row.scratch_id.is_some(),
             running: row.open_turn.is_some(),
             last_seq: row.last_seq,
             created_at: Timestamp(row.created_at),
@@ -161,7 +164,7 @@ impl Control {
     }
 }
 
-pub(crate) async fn add(writer: &mut Writer, own: &OwnBox) -> Result<ConversationId> {
+pub(crate) async fn add(writer: &mut Writer, own: &AgentBox) -> Result<ConversationId> {
     let (id, me, agent) = (ConversationId::random(), own.caller().member(), &own.agent().id);
     let new = rowhouse_store::NewConversation {
         id: &id,

@@ -169,10 +169,10 @@ pub(super) fn said(event: &EventBody) -> Option<(FoundIn, &str)> {
 
 /// In the transaction that stores the text, so that what is on disk can be found.
 pub(super) async fn index(writer: &mut Writer, id: &ConversationId, part: u64, text: &str) -> Result<()> {
-    let ConversationRow { holder, agent_id, .. } =
+    let ConversationRow { holder, agent_id, scratch_id, .. } =
         writer.conversation(id).await?.ok_or(Error::NotFound("conversation"))?;
-    // What is said in a room is in nobody's own search.
-    let Some(member) = holder.member() else { return Ok(()) };
+    // What is said in a room or a scratch box is in nobody's own search.
+    let Some(member) = holder.member().filter(|_| scratch_id.is_none()) else { return Ok(()) };
     let entry = SearchEntry {
         owner: &owner(member, &agent_id),
         kind: KIND,

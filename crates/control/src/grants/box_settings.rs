@@ -87,7 +87,7 @@ pub(crate) async fn settings(reader: &mut Reader, standing: &Standing) -> Result
     };
     Ok(BoxSettings {
         environment: secrets::environment(&standing.own_secrets(), standing.member.as_ref(), identity),
-        host_ports: host_ports(&standing.openings),
+        host_ports: host_ports(&standing.egress().openings),
         checked_tools: CORE_TOOLS.into_iter().filter(is_checked).map(str::to_owned).collect(),
         connectors: !standing.connectors.is_empty(),
     })

@@ -61,10 +61,7 @@ impl GrantService {
         let Some(standing) = Standing::of_box(&mut reader, &row).await? else {
             return Ok(Grant::default());
         };
-        let models = match (&standing.agent, &standing.connector) {
-            (Some(agent), None) => Registry::of(&mut reader, &standing.whose()).await?.grant(agent),
-            _ => Vec::new(),
-        };
+        let models = standing.grant_models(&Registry::of(&mut reader, &standing.whose()).await?);
         Ok(Grant {
             models,
             egress: Some(standing.egress()),

@@ -24,6 +24,9 @@ pub(crate) struct Cost {
 
 impl Standing {
     pub(crate) fn rule_on(&self, ask: &Ask) -> Ruling {
+        if let Some(fault) = self.outside_rights(ask) {
+            return Ruling::Refuse(fault);
+        }
         match (ask.kind.policy(), ask.target()) {
             (Some(kind), _) => self.rule_by_policy(kind, ask),
             (None, Some(target)) => self.rule_on_host(&target, ask),
@@ -64,6 +67,7 @@ impl Standing {
             Verdict::Allow(_) => Ruling::Allow(Cost::default()),
             Verdict::Counted(rule) => Ruling::Allow(Cost { rule: Some(rule.id.clone()), ..Cost::default() }),
             Verdict::Ask => Ruling::Ask(Cost::default()),
+            Verdict::Closed if rules.is_confined => Ruling::Refuse(Fault::outside_grant(&ask.what())),
             Verdict::Closed => Ruling::Refuse(Fault::new(
                 format!("{} is refused: this box's egress is closed, and no rule allows that.", ask.what()),
                 format!("Ask your member to allow it with `rowhouse egress allow {}`.", target.host),

@@ -10,6 +10,7 @@ use crate::access::{Role, least_role, serves_rooms};
 use crate::egress::{self, EgressMode, Terms};
 use crate::policies::{Policies, PolicyEffect, PolicyKind, Verdict};
 use crate::scopes::{Origin, Scope};
+use crate::scratch::Confinement;
 use crate::time::now;
 use crate::{Result, secrets};
 
@@ -27,6 +28,8 @@ pub(crate) struct Standing {
     pub(crate) connectors: Vec<ConnectorRow>,
     /// Set where it is the standing of that local connector's box, and not of the agent's.
     pub(crate) connector: Option<ConnectorRow>,
+    /// Set where it is the standing of a scratch box, which has only what this names.
+    pub(crate) confinement: Option<Confinement>,
     pub(crate) rules: Vec<RuleRow>,
     spent_rules: Vec<RuleRow>,
     policies: Vec<PolicyRow>,
@@ -90,6 +93,7 @@ impl Standing {
             secrets,
             connectors,
             connector: None,
+            confinement: None,
             rules,
             spent_rules,
             policies,
@@ -99,8 +103,13 @@ impl Standing {
 
     /// Also `None` for the box of a connector that the agent no longer has.
     pub(crate) async fn of_box(reader: &mut Reader, row: &BoxRow) -> Result<Option<Self>> {
-        let standing =
+        let mut standing =
             Self::load(reader, &row.org_id, &row.team_id, &row.holder, row.agent_id.as_ref()).await?;
+        if let (Some(standing), Some(scratch)) = (&mut standing, &row.scratch_id) {
+            let Some(confinement) = Confinement::load(reader, scratch).await? else { return Ok(None) };
+            standing.agent = standing.agent.as_ref().map(|agent| confinement.agent(agent)).transpose()?;
+            standing.confinement = Some(confinement);
+        }
         Ok(match row.connector_id() {
             Some(connector) => standing.and_then(|standing| standing.narrowed_to(connector)),
             None => standing,
@@ -129,7 +138,10 @@ impl Standing {
         if let Some(connector) = &self.connector {
             return self.secrets_of_connector(connector);
         }
-        secrets::granted(&self.secrets, |secret| self.is_among(secret.agent_ids.as_deref()))
+        secrets::granted(&self.secrets, |secret| {
+            self.is_among(secret.agent_ids.as_deref())
+                && self.rights().is_none_or(|it| it.has_secret(&secret.name))
+        })
     }
 
     /// A secret as the broker needs it. One that is denied is there too, so that its use is refused with why.
@@ -164,11 +176,16 @@ impl Standing {
         });
         let derived = self.own_secrets().into_iter().flat_map(|secret| self.rules_of(secret));
         let spent = self.spent_rules.iter().filter(|rule| egress::counts(rule, &self.terms).is_ok());
-        proto::Egress {
+        let own = proto::Egress {
             mode: mode.into(),
             spent_rules: spent.map(|rule| rule.id.to_string()).collect(),
             rules: stored.chain(derived).chain(self.rules_of_connector()).collect(),
             openings: self.openings.clone(),
+            confined: false,
+        };
+        match self.rights() {
+            Some(rights) => self.confine(own, rights),
+            None => own,
         }
     }
 

@@ -23,7 +23,7 @@ const DESCRIPTION_CHARS: [usize; 5] = [usize::MAX, 300, 150, 60, 0];
 impl Control {
     /// A part of the system prompt. It is empty if the library is.
     pub(crate) async fn library_prompt(&self, open: &OpenBox) -> Result<String> {
-        let library = self.library_of(&open.whose()).await?;
+        let library = self.library_in(open).await?;
         let (skills, shared): (Vec<_>, Vec<_>) =
             library.into_values().partition(|row| row.kind == BundleKind::Skill.name());
         let mut parts = Vec::new();

@@ -6,6 +6,7 @@
 mod archives;
 mod error;
 mod index;
+mod scratch;
 mod spec;
 mod stocking;
 mod tool;

@@ -6,7 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::library_client::LibraryClient;
 use rowhouse_contract::proto::{BundlePiece, BundleVersion, Fault, KeepBundles};
@@ -50,9 +50,9 @@ impl Control {
     }
 
     async fn try_to_stock(&self, open: &OpenBox, held: &HeldBox, how: Stocking) -> Result<()> {
-        let library = self.library_of(&open.whose()).await?;
+        let library = self.library_in(open).await?;
         let mut hasher = DefaultHasher::new();
-        library.values().for_each(|row| row.id.hash(&mut hasher));
+        library.values().for_each(|row| (&row.name, &row.hash).hash(&mut hasher));
         let digest = hasher.finish();
         if how == Stocking::IfChanged && held.guest.has_library(digest) {
             return Ok(());
@@ -84,7 +84,11 @@ impl Control {
     }
 
     async fn put_bundle(&self, open: &OpenBox, held: &HeldBox, row: &BundleRow) -> Result<()> {
-        let mut archive = self.archive(row).await?.pieces;
+        let mut archive = if row.draft {
+            stream::iter([Ok(self.zip_on_trial(open.id()).await?.into())]).boxed()
+        } else {
+            self.archive(row).await?.pieces
+        };
         let first =
             BundlePiece { box_id: open.id().to_string(), bundle: Some(version(row)), zip: Vec::new() };
         let (pieces, queued) = mpsc::channel(PUT_QUEUE);

@@ -64,8 +64,11 @@ impl Control {
 
     /// The model that a box's agent has now, with its fallbacks.
     pub(crate) async fn model_of(&self, open: &AgentBox) -> Result<proto::Model> {
-        let registry = Registry::of(&mut self.store.read(), &open.whose()).await?;
-        let mut chain = registry.grant(open.agent()).into_iter().filter_map(|it| it.model);
+        let granted = match open.confinement() {
+            Some(_) => self.models_of_scratch(open.id()).await?,
+            None => Registry::of(&mut self.store.read(), &open.whose()).await?.grant(open.agent()),
+        };
+        let mut chain = granted.into_iter().filter_map(|it| it.model);
         let first = chain.next().ok_or(Error::NoModel)?;
         Ok(proto::Model { fallbacks: chain.collect(), ..first })
     }

@@ -130,7 +130,7 @@ impl Registry {
     }
 
     /// The member's model with this agent, and then that model's fallbacks.
-    fn chain(&self, agent: &AgentRow) -> Vec<&ModelRow> {
+    pub(crate) fn chain(&self, agent: &AgentRow) -> Vec<&ModelRow> {
         let Some(first) = self.in_effect(Some(agent)) else { return Vec::new() };
         [first].into_iter().chain(self.fallbacks(first)).collect()
     }
@@ -146,6 +146,11 @@ impl Registry {
 
     /// What the member's box with this agent may call.
     pub(crate) fn grant(&self, agent: &AgentRow) -> Vec<GrantedModel> {
+        self.grant_of(agent, self.chain(agent))
+    }
+
+    /// The same with other models than the agent's.
+    pub(crate) fn grant_of(&self, agent: &AgentRow, models: Vec<&ModelRow>) -> Vec<GrantedModel> {
         let grant = |row: &ModelRow| {
             let provider = self.provider_of(row)?;
             let sealed = providers::sealed(provider);
@@ -167,7 +172,7 @@ impl Registry {
                 concurrency: provider.concurrency.unwrap_or_default(),
             })
         };
-        self.chain(agent).into_iter().filter_map(grant).collect()
+        models.into_iter().filter_map(grant).collect()
     }
 
     fn chosen(&self, id: &str, scope: Scope) -> Option<&ModelRow> {

@@ -51,6 +51,7 @@ impl Control {
         own: &OwnConversation,
         to: ConversationMove,
     ) -> Result<Conversation> {
+        own.require_home()?;
         let project = match to.project {
             Some(project) => Some(self.own_project(own.caller(), &project).await?),
             None => None,

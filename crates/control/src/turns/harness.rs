@@ -161,8 +161,8 @@ impl Turn {
     }
 
     async fn warn_of_budgets(&mut self) -> Result<()> {
-        if self.open.holder().is_shared() {
-            // Their inbox alone is told, as what a person has spent is not for the whole room.
+        if !self.open.is_own() {
+            // Their inbox alone is told: a room is not to see what a person has spent, and nobody watches a scratch box.
             let warn = || self.control.post_budget_warnings(self.open.caller().member());
             return self.despite_outage(warn).await.map(drop);
         }

@@ -16,6 +16,10 @@ const NEWS_TIME: Duration = Duration::from_hours(7 * 24);
 
 impl Turn {
     pub(super) async fn tell_of_changes(&self) -> Result<()> {
+        // Nobody may read it here, and what has been told once is not told again.
+        if self.open.confinement().is_some() {
+            return Ok(());
+        }
         self.tell_of_new_programs().await?;
         // What a member has been told goes by their own providers, of which a shared box has none.
         if self.open.holder().is_shared() { Ok(()) } else { self.tell_of_new_providers().await }

@@ -1,0 +1,153 @@
+//! Boxes with a grant of their own, what their model calls use, and their conversations.
+
+use rowhouse_contract::ids::{BoxId, ConversationId, ModelCallId};
+
+use crate::boxes::select_boxes;
+use crate::conversations::select_conversations;
+use crate::values::{Number, record};
+use crate::{AgentRow, BoxRow, ConversationRow, MemberRow, Reader, Result, Writer};
+
+record! {
+    pub struct ScratchRow {
+        box_id: BoxId,
+        /// JSON.
+        confinement: String,
+        calls: u64,
+        input_tokens: u64,
+        output_tokens: u64,
+        /// `None` once a call had no price.
+        cost: Option<u64>,
+    }
+}
+
+record! {
+    pub struct ScratchCallRow {
+        id: ModelCallId,
+        box_id: BoxId,
+        input_tokens: u64,
+        output_tokens: u64,
+        input_price: Option<u64>,
+        output_price: Option<u64>,
+    }
+}
+
+record! {
+    struct Zip {
+        zip: String,
+    }
+}
+
+pub struct NewScratchRow<'a> {
+    pub id: &'a BoxId,
+    pub holder: &'a MemberRow,
+    pub agent: &'a AgentRow,
+    /// Without one, it lasts only as long as `edge`.
+    pub owner: Option<&'a str>,
+    pub edge: &'a str,
+    pub confinement: &'a str,
+    pub created_at: i64,
+}
+
+impl Reader {
+    pub async fn scratch(&mut self, id: &BoxId) -> Result<Option<ScratchRow>> {
+        self.first("SELECT * FROM scratches WHERE box_id = $1", &[id]).await
+    }
+
+    pub async fn scratch_of_owner(&mut self, owner: &str) -> Result<Option<ScratchRow>> {
+        self.first("SELECT * FROM scratches WHERE owner = $1", &[&owner]).await
+    }
+
+    pub async fn count_scratches(&mut self, holder: &MemberRow) -> Result<u64> {
+        let sql =
+            "SELECT COUNT(*) AS number FROM boxes WHERE holder = $1 AND team_id = $2 AND purpose = 'scratch'";
+        Ok(self.first(sql, &[&holder.id, &holder.team_id]).await?.map_or(0, |Number { number }| number))
+    }
+
+    /// Itself, and those in which local connectors run for it.
+    pub async fn boxes_of_scratch(&mut self, id: &BoxId) -> Result<Vec<BoxRow>> {
+        self.all(select_boxes!("WHERE b.scratch_id = $1"), &[id]).await
+    }
+
+    /// Those without an owner whose edge is gone, or that were made before `oldest`. `edge` is the caller.
+    pub async fn abandoned_scratches(&mut self, edge: &str, oldest: i64) -> Result<Vec<ScratchRow>> {
+        let sql = "SELECT * FROM scratches WHERE owner IS NULL
+                   AND (created_at < $2 OR edge_id <> $1 AND edge_id NOT IN (SELECT id FROM edges))";
+        self.all(sql, &[&edge, &oldest]).await
+    }
+
+    pub async fn scratch_skill(&mut self, id: &BoxId) -> Result<Option<String>> {
+        Ok(self
+            .first("SELECT zip FROM scratch_skills WHERE box_id = $1", &[id])
+            .await?
+            .map(|Zip { zip }| zip))
+    }
+
+    pub async fn scratch_call(&mut self, id: &ModelCallId) -> Result<Option<ScratchCallRow>> {
+        self.first("SELECT * FROM scratch_calls WHERE id = $1", &[id]).await
+    }
+
+    pub async fn scratch_calls(&mut self, id: &BoxId) -> Result<Vec<ScratchCallRow>> {
+        self.all("SELECT * FROM scratch_calls WHERE box_id = $1", &[id]).await
+    }
+
+    pub async fn running_conversations_of_scratch(&mut self, id: &BoxId) -> Result<Vec<ConversationRow>> {
+        self.all(select_conversations!("WHERE c.scratch_id = $1 AND c.open_turn IS NOT NULL"), &[id]).await
+    }
+
+    /// Those whose box is gone, and whose last event was before `oldest`.
+    pub async fn stale_scratch_conversations(
+        &mut self,
+        oldest: i64,
+        limit: usize,
+    ) -> Result<Vec<ConversationRow>> {
+        let sql = select_conversations!(
+            "WHERE c.scratch_id IS NOT NULL AND c.updated_at < $1 AND c.open_turn IS NULL
+               AND c.scratch_id NOT IN (SELECT box_id FROM scratches) LIMIT $2"
+        );
+        self.all(sql, &[&oldest, &limit]).await
+    }
+}
+
+impl Writer {
+    /// Adds nothing if its holder or agent has been removed.
+    pub async fn add_scratch(&mut self, new: NewScratchRow<'_>) -> Result<()> {
+        let NewScratchRow { id, holder, agent, owner, edge, confinement, created_at } = new;
+        let sql = "INSERT INTO boxes (id, org_id, team_id, agent_id, holder, member, purpose, scratch_id)
+                   SELECT $1, m.org_id, a.team_id, a.id, m.id, m.name, 'scratch', $1 FROM members m, agents a
+                   WHERE m.id = (SELECT member_id FROM memberships WHERE id = $2) AND a.id = $3";
+        self.run(sql, &[id, &holder.membership_id, &agent.id]).await?;
+        let (edge, owner) = (owner.is_none().then(|| edge.to_owned()), owner.map(str::to_owned));
+        let sql = "INSERT INTO scratches (box_id, owner, edge_id, confinement, created_at)
+                   SELECT id, $2, $3, $4, $5 FROM boxes WHERE id = $1";
+        self.run(sql, &[id, &owner, &edge, &confinement, &created_at]).await
+    }
+
+    pub async fn add_scratch_skill(&mut self, id: &BoxId, zip: &str) -> Result<()> {
+        self.run("INSERT INTO scratch_skills (box_id, zip) VALUES ($1, $2)", &[id, &zip]).await
+    }
+
+    /// For a conversation that has just been added.
+    pub async fn tie_to_scratch(&mut self, conversation: &ConversationId, id: &BoxId) -> Result<()> {
+        let sql = "UPDATE conversations SET scratch_id = $2, wants_title = 0 WHERE id = $1";
+        self.run(sql, &[conversation, id]).await
+    }
+
+    pub async fn add_scratch_call(&mut self, call: &ScratchCallRow) -> Result<()> {
+        let ScratchCallRow { id, box_id, input_tokens, output_tokens, input_price, output_price } = call;
+        let sql =
+            "INSERT INTO scratch_calls (id, box_id, input_tokens, output_tokens, input_price, output_price)
+                   VALUES ($1, $2, $3, $4, $5, $6)";
+        self.run(sql, &[id, box_id, input_tokens, output_tokens, input_price, output_price]).await
+    }
+
+    pub async fn remove_scratch_call(&mut self, id: &ModelCallId) -> Result<()> {
+        self.run("DELETE FROM scratch_calls WHERE id = $1", &[id]).await
+    }
+
+    /// Adds a call that has ended to its box's sums.
+    pub async fn charge_scratch(&mut self, call: &ScratchCallRow, cost: Option<u64>) -> Result<()> {
+        let sql = "UPDATE scratches SET calls = calls + 1, input_tokens = input_tokens + $2,
+                       output_tokens = output_tokens + $3, cost = cost + $4 WHERE box_id = $1";
+        self.run(sql, &[&call.box_id, &call.input_tokens, &call.output_tokens, &cost]).await
+    }
+}
