@@ -1,10 +1,13 @@
 //! Errors as RFC 9457 problems.
 
+use std::num::NonZeroU32;
+
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rowhouse_contract::text::head;
 use rowhouse_control::quotas::QuotaError;
+use rowhouse_control::secrets::HeldCredential;
 use rowhouse_control::{Error, ErrorKind, Explanation};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -27,8 +30,12 @@ pub(crate) struct Problem {
     pub(crate) remedy: String,
     /// Stable, for programs.
     pub(crate) code: &'static str,
+    /// With the code `holds_credential`: what was found in the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<HeldCredential>>, nullable = false)]
+    credentials: Option<Box<[HeldCredential]>>,
     #[serde(skip)]
-    retry_after_seconds: Option<u64>,
+    retry_after_seconds: Option<NonZeroU32>,
 }
 
 impl Problem {
@@ -45,6 +52,7 @@ impl Problem {
             detail: cause.into(),
             remedy: remedy.into(),
             code,
+            credentials: None,
             retry_after_seconds: None,
         }
     }
@@ -138,7 +146,13 @@ impl From<Error> for Problem {
             Error::Trigger(ref error) => error.wait_seconds(),
             _ => (kind == ErrorKind::TooMany).then_some(1),
         };
-        Self { retry_after_seconds, ..Self::new(status, code, cause, remedy) }
+        let retry_after_seconds =
+            retry_after_seconds.and_then(|seconds| NonZeroU32::new(seconds.max(1).try_into().ok()?));
+        let credentials = match error {
+            Error::HoldsCredentials(held) => Some(held.into()),
+            _ => None,
+        };
+        Self { credentials, retry_after_seconds, ..Self::new(status, code, cause, remedy) }
     }
 }
 
@@ -147,7 +161,7 @@ impl IntoResponse for Problem {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let mut response = (status, [(CONTENT_TYPE, MEDIA_TYPE)], axum::Json(&self)).into_response();
         if let Some(seconds) = self.retry_after_seconds {
-            response.headers_mut().insert(RETRY_AFTER, seconds.into());
+            response.headers_mut().insert(RETRY_AFTER, seconds.get().into());
         }
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

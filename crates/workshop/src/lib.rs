@@ -1,6 +1,7 @@
 //! What the workshop reads and works out, without I/O. `control` runs it in boxes and stores what comes of it.
 #![forbid(unsafe_code)]
 
+pub mod credentials;
 mod stand_ins;
 
 pub use stand_ins::{CallFate, StandIn, StandInCall};

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::posting::{Author, MESSAGE_BYTES};
 use crate::access::{SeenChat, WorkChat};
 use crate::inbox::inert;
+use crate::secrets::Audience;
 use crate::words::words;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp, fields};
 
@@ -52,6 +53,9 @@ pub struct Working {
 pub struct NewRoomMessage {
     /// Markdown, of at most 32 KiB. Outside code and quotations, `@name` calls on an agent or tells a member.
     text: String,
+    /// Send it even if something in it looks like a credential.
+    #[serde(default)]
+    as_is: bool,
 }
 
 impl Working {
@@ -84,10 +88,17 @@ impl Control {
 
     /// The message, the turns that it asks for and its mentions are one transaction, so an acknowledged message
     /// is answered even if this edge dies at once.
-    pub async fn say(&self, chat: &WorkChat, NewRoomMessage { text }: NewRoomMessage) -> Result<RoomMessage> {
+    pub async fn say(
+        &self,
+        chat: &WorkChat,
+        NewRoomMessage { text, as_is }: NewRoomMessage,
+    ) -> Result<RoomMessage> {
         fields::at_most("message", text.len(), MESSAGE_BYTES)?;
         if inert(&text).trim().is_empty() {
             return Err(Error::invalid("text", "must not be empty"));
+        }
+        if !as_is {
+            self.hold_credentials(chat.caller(), Audience::Room, &text).await?;
         }
         let (me, agents) = (chat.caller().member(), self.room_agents(&chat.room().row().team_id).await?);
         let mut writer = self.store.write().await?;

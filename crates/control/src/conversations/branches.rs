@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::log::{self, Append};
 use super::{Conversation, Event, EventBody, NewMessage, Outcome};
 use crate::access::OwnConversation;
+use crate::secrets::Audience;
 use crate::time::now;
 use crate::{Control, Error, Result, fields};
 
@@ -23,6 +24,9 @@ pub struct NewBranch {
     seq: u64,
     /// What to say there. By default, the same again. Its attachments are sent again either way.
     text: Option<String>,
+    /// Send it even if something in it looks like a credential.
+    #[serde(default)]
+    as_is: bool,
 }
 
 impl Control {
@@ -34,6 +38,9 @@ impl Control {
         let Some(Event { body: EventBody::User { text, attachments, .. }, turn, .. }) = replaced else {
             return Err(Error::invalid("seq", "must be that of one of your messages in this conversation"));
         };
+        if let Some(changed) = new.text.as_ref().filter(|changed| !new.as_is && **changed != text) {
+            self.hold_credentials(own.caller(), Audience::OwnAgent, changed).await?;
+        }
         let mut kept = Vec::new();
         for file in attachments {
             if self.store.read().attachment(&own.caller().member().id, &file.id, now()).await?.is_some() {

@@ -8,6 +8,7 @@ use super::log::Append;
 use super::messages::check_size;
 use super::{Entry, EventBody, Frames, NewMessage, Outcome, ReplyContext, TokenUsage};
 use crate::access::{OwnBox, OwnConversation};
+use crate::secrets::Audience;
 use crate::slots::STREAMS;
 use crate::{Control, Error, Result, fields};
 
@@ -22,6 +23,8 @@ pub struct Prompt {
     /// The history of a new conversation. One that is continued has its own.
     pub earlier: Vec<EarlierMessage>,
     pub message: NewMessage,
+    /// It is sent even if something in it looks like a credential.
+    pub as_is: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -43,9 +46,20 @@ impl Control {
         continued: Option<OwnConversation>,
         prompt: Prompt,
     ) -> Result<Exchange> {
-        let Prompt { instructions, earlier, message } = prompt;
+        let Prompt { instructions, earlier, message, as_is } = prompt;
         message.check()?;
         fields::at_most("system message", instructions.as_ref().map_or(0, String::len), INSTRUCTIONS_BYTES)?;
+        if !as_is {
+            // A client that keeps the history sends a message that was held again, as an earlier one.
+            let said = earlier.iter().filter_map(|earlier| match earlier {
+                EarlierMessage::User(message) => Some(&message.text),
+                EarlierMessage::Assistant(_) => None,
+            });
+            let texts: Vec<&String> = said.chain(&instructions).chain([&message.text]).collect();
+            for text in texts {
+                self.hold_credentials(own.caller(), Audience::OwnAgent, text).await?;
+            }
+        }
         self.model_of(own).await?;
         let slot = self.slots.take(&own.caller().member().id, STREAMS)?;
 

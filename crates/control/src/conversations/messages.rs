@@ -14,20 +14,32 @@ use super::log::Append;
 use super::{EventBody, Live, in_rooms, titles};
 use crate::access::{AgentBox, OwnConversation, Role};
 use crate::channels::Arrival;
+use crate::secrets::Audience;
 use crate::slots::{Slot, TURNS};
 use crate::turns::{Purpose, STEERING_MESSAGES, Task, Turn};
 use crate::{Control, Error, Result, attachments, fields};
 
 const MESSAGE_BYTES: usize = 256 << 10;
 
-#[derive(Debug, PartialEq, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, PartialEq)]
 pub struct NewMessage {
-    /// At most 256 KiB. It may be empty if there are attachments.
     pub text: String,
+    /// The ids of the member's uploads.
+    pub attachments: Vec<String>,
+}
+
+/// A message as a person sends it.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TypedMessage {
+    /// At most 256 KiB. It may be empty if there are attachments.
+    text: String,
     /// The ids of at most 20 files that you have uploaded.
     #[serde(default)]
-    pub attachments: Vec<String>,
+    attachments: Vec<String>,
+    /// Send it even if something in it looks like a credential.
+    #[serde(default)]
+    as_is: bool,
 }
 
 /// The message is on disk.
@@ -40,7 +52,18 @@ pub struct MessageReceipt {
 }
 
 impl Control {
-    pub async fn send_message(
+    pub async fn send_typed_message(
+        self: &Arc<Self>,
+        own: &OwnConversation,
+        TypedMessage { text, attachments, as_is }: TypedMessage,
+    ) -> Result<MessageReceipt> {
+        if !as_is {
+            self.hold_credentials(own.caller(), Audience::OwnAgent, &text).await?;
+        }
+        self.send_message(own, NewMessage { text, attachments }).await
+    }
+
+    pub(crate) async fn send_message(
         self: &Arc<Self>,
         own: &OwnConversation,
         message: NewMessage,

@@ -38,7 +38,7 @@ pub use follow::Frames;
 pub(crate) use in_rooms::of_chat;
 pub use lists::{ConversationFilter, EventOrder};
 pub(crate) use live::{Live, Lives, RunningTurn};
-pub use messages::{MessageReceipt, NewMessage};
+pub use messages::{MessageReceipt, NewMessage, TypedMessage};
 pub(crate) use mirror::{Excerpt, News};
 pub use search::{ConversationMatch, ConversationSearch, FoundIn, Stretch};
 

@@ -2,6 +2,7 @@
 
 mod binding;
 mod git;
+mod held;
 mod names;
 
 use rowhouse_contract::ids::{ConnectorId, SecretId, random_bytes};
@@ -14,6 +15,8 @@ use utoipa::ToSchema;
 pub(crate) use binding::sealed;
 pub use git::{GitIdentity, Preset};
 pub(crate) use git::{GitRole, environment};
+pub(crate) use held::{Audience, explain_hold};
+pub use held::{HeldCredential, SuggestedSecret};
 pub(crate) use names::check as check_name;
 
 use crate::access::{Caller, EditableScope};

@@ -28,6 +28,7 @@ use crate::site::Routes;
 const REQUEST_BYTES: usize = 8 << 20;
 
 const CONVERSATION: &str = "x-rowhouse-conversation";
+const AS_IS: &str = "x-rowhouse-as-is";
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes.add(routes!(list_openai_models));
@@ -88,6 +89,9 @@ async fn get_openai_model(State(edge): Edge, caller: Who, Path(agent): Path) -> 
     params((
         "X-Rowhouse-Conversation" = Option<String>, Header, nullable = false,
         description = "Continues this conversation. Without it, the messages start a new one."
+    ), (
+        "X-Rowhouse-As-Is" = Option<bool>, Header, nullable = false,
+        description = "Sends the messages even if something in them looks like a credential."
     )),
     request_body = ChatRequest,
     responses((
@@ -110,8 +114,10 @@ async fn create_chat_completion(
     let own = edge.control.own_box(&caller, Some(&request.model)).await.map_err(unknown_model)?;
     let (reply, streamed, with_usage) =
         (Reply::new(&request.model), request.is_streamed(), request.wants_usage());
-    let prompt = request.into_prompt(&edge.control, &caller, continued.is_some()).await?;
-    let Exchange { conversation, frames } = edge.control.exchange(&own, continued, prompt).await?;
+    let as_is = text(&headers, AS_IS).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    let prompt = request.into_prompt(&edge.control, &caller, continued.is_some(), as_is).await?;
+    let Exchange { conversation, frames } =
+        edge.control.exchange(&own, continued, prompt).await.map_err(name_the_header)?;
 
     let answer = Answer::new(frames, streamed);
     let response = if streamed {
@@ -120,6 +126,18 @@ async fn create_chat_completion(
         patience.wait_for(reply.whole(answer)).await?.map(Json).into_response()
     };
     Ok(([(CONVERSATION, conversation.to_string())], response).into_response())
+}
+
+fn name_the_header(error: Error) -> Problem {
+    let is_held = matches!(error, Error::HoldsCredentials(_));
+    let mut problem = Problem::from(error);
+    if is_held {
+        problem.remedy =
+            "Take it out of every message: store it as a secret, and write its `$NAME`. Or send the \
+                          header `X-Rowhouse-As-Is: true`."
+                .into();
+    }
+    problem
 }
 
 fn unknown_model(error: Error) -> Problem {

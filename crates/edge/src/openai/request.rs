@@ -88,6 +88,7 @@ impl ChatRequest {
         control: &Control,
         caller: &Caller,
         is_continued: bool,
+        as_is: bool,
     ) -> Result<Prompt, Error> {
         let (mut instructions, mut earlier, mut unanswered) =
             (Vec::new(), Vec::new(), Vec::<NewMessage>::new());
@@ -128,6 +129,7 @@ impl ChatRequest {
         Ok(Prompt {
             instructions,
             earlier,
+            as_is,
             message: NewMessage { text: texts.join("\n\n"), attachments: attachments.concat() },
         })
     }

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use rowhouse_control::PageRequest;
 use rowhouse_control::conversations::{
     Conversation, ConversationChange, ConversationFilter, Event, EventOrder, MessageReceipt, NewConversation,
-    NewMessage,
+    TypedMessage,
 };
 use utoipa_axum::routes;
 
@@ -113,17 +113,17 @@ async fn remove_conversation(State(edge): Edge, caller: Who, Path(conversation):
 #[utoipa::path(
     post, path = "/api/v1/conversations/{conversation}/messages",
     params(("conversation" = String, Path, description = "Its id.")),
-    request_body = NewMessage,
+    request_body = TypedMessage,
     responses((status = ACCEPTED, description = "It is on disk.", body = MessageReceipt))
 )]
 async fn send_message(
     State(edge): Edge,
     caller: Who,
     Path(conversation): Path,
-    Input(input): Input<NewMessage>,
+    Input(input): Input<TypedMessage>,
 ) -> Result<(StatusCode, Json<MessageReceipt>)> {
     let own = edge.control.own_conversation(&caller, &conversation).await?;
-    Ok((StatusCode::ACCEPTED, Json(edge.control.send_message(&own, input).await?)))
+    Ok((StatusCode::ACCEPTED, Json(edge.control.send_typed_message(&own, input).await?)))
 }
 
 /// Cancel the running turn

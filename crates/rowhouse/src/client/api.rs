@@ -67,8 +67,10 @@ pub(super) struct Problem {
     pub(super) status: u16,
     #[serde(default)]
     pub(super) code: String,
-    detail: String,
-    remedy: String,
+    pub(super) detail: String,
+    pub(super) remedy: String,
+    #[serde(default)]
+    pub(super) credentials: Vec<super::held::HeldCredential>,
 }
 
 #[derive(Deserialize)]
@@ -233,7 +235,8 @@ impl Call<'_> {
             None => "Check that this is a Rowhouse server, and that it is running.".to_owned(),
         };
         let detail = format!("{} answered {status}.", self.api.server());
-        let foreign = Problem { status: status.as_u16(), code: String::new(), detail, remedy };
+        let foreign =
+            Problem { status: status.as_u16(), code: String::new(), detail, remedy, credentials: Vec::new() };
         Err(response.json().await.unwrap_or(foreign).into())
     }
 

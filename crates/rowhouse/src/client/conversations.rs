@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::audit::export;
 use super::chat::{Style, View};
+use super::held::Holding;
 use super::output::Printer;
 
 #[derive(Subcommand)]
@@ -35,6 +36,8 @@ pub(crate) enum Command {
         /// The message's `seq` [default: your last message]
         #[arg(long, value_name = "N")]
         seq: Option<u64>,
+        #[command(flatten)]
+        holding: Holding,
         /// What to say in its place
         message: Vec<String>,
     },
@@ -78,13 +81,14 @@ impl Command {
                 let format = if out.json { "json" } else { "markdown" };
                 export(api, api.get(&["conversations", &id, "export"]).query("format", format)).await
             }
-            Self::Retry { id, seq, message } => {
+            Self::Retry { id, seq, holding, message } => {
                 let seq = match seq {
                     Some(seq) => seq,
                     None => last_message(api, &id).await?,
                 };
                 let body = json!({"seq": seq, "text": (!message.is_empty()).then(|| message.join(" "))});
-                out.field(&api.post(&["conversations", &id, "branches"]).body(body).json().await?, "id")
+                let call = || api.post(&["conversations", &id, "branches"]);
+                out.field(&holding.send(api, call, body).await?, "id")
             }
             Self::Rename { id, title } => {
                 change(&id, json!({"title": title}), "Renamed the conversation.").await

@@ -20,6 +20,7 @@ mod conversations;
 mod copy;
 mod egress;
 mod generations;
+mod held;
 mod images;
 mod inbox;
 mod input;

@@ -8,6 +8,7 @@ use tokio_tungstenite::tungstenite::Message;
 
 use super::api::{Api, Call};
 use super::approvals::{Asker, Attendance};
+use super::held::Holding;
 use super::input;
 use super::output::{Printer, cell, remark};
 
@@ -22,6 +23,8 @@ pub(crate) enum RoomCommand {
         /// Return as soon as it is said
         #[arg(long)]
         no_wait: bool,
+        #[command(flatten)]
+        holding: Holding,
     },
     /// Print the last messages, and mark them as read
     Log {
@@ -102,10 +105,10 @@ pub(crate) enum Answers {
 impl RoomCommand {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
         match self {
-            Self::Say { place, message, no_wait } => {
+            Self::Say { place, message, no_wait, holding } => {
                 let text = message.map_or_else(input::all_of_stdin, Ok)?;
-                let call = place.of(api.post(&["rooms", &place.room, "messages"]));
-                let saying = call.body(json!({ "text": text })).json();
+                let call = || place.of(api.post(&["rooms", &place.room, "messages"]));
+                let saying = holding.send(api, call, json!({ "text": text }));
                 if no_wait {
                     return out.result(&saying.await?, "");
                 }

@@ -49,8 +49,10 @@ impl State {
             }
             "editMessageReplyMarkup" => self.edit(parameters, &["reply_markup"])?,
             "deleteMessage" => {
-                let place = self.place_of(parameters)?;
-                self.messages.remove(place);
+                match self.said.iter().position(|it| it["message_id"] == parameters["message_id"]) {
+                    Some(place) => _ = self.said.remove(place),
+                    None => _ = self.messages.remove(self.place_of(parameters)?),
+                }
             }
             "getFile" => {
                 let id = parameters["file_id"].as_str().unwrap_or_default();

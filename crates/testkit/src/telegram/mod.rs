@@ -34,6 +34,8 @@ struct State {
     last_id: i64,
     /// The bot's, as they are now. One with a file has its name as `photo` or `document`, and its `size`.
     messages: Vec<Value>,
+    /// People's messages that the bot has not deleted.
+    said: Vec<Value>,
     /// Each method, its parameters, and the status of its answer.
     calls: Vec<(String, Value, u16)>,
     /// By method: the status and the `retry_after`.
@@ -166,7 +168,10 @@ impl Chat {
     /// Gives the update.
     pub fn send(&self, message: Value) -> Value {
         let update = self.update(message);
-        self.shared.change(|state| state.updates.push(update.clone()));
+        self.shared.change(|state| {
+            state.said.push(update["message"].clone());
+            state.updates.push(update.clone());
+        });
         update
     }
 
@@ -180,9 +185,13 @@ impl Chat {
         let mut buttons = rows.filter_map(Value::as_array).flatten();
         let button = buttons.find(|button| button["text"].as_str().is_some_and(|text| text.contains(label)));
         let data = &button.unwrap_or_else(|| panic!("no button {label:?} in {message}"))["callback_data"];
-        let message =
+        let replied_to = &message["reply_parameters"]["message_id"];
+        let mut message =
             json!({ "message_id": message["message_id"], "chat": { "id": self.id, "type": "private" } });
         self.shared.change(|state| {
+            if let Some(earlier) = state.said.iter().find(|it| it["message_id"] == *replied_to) {
+                message["reply_to_message"] = earlier.clone();
+            }
             let id = state.next_id();
             let query =
                 json!({ "id": id.to_string(), "from": self.user(), "message": message, "data": data });

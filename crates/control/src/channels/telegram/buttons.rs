@@ -17,7 +17,7 @@ const SNOOZE: &str = "in 1h";
 /// Rows of buttons.
 pub(super) type Keyboard = Vec<Vec<Button>>;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Button {
     text: String,
     /// Telegram takes 64 bytes.
@@ -33,6 +33,10 @@ words! {
         Conversation = "conversation",
         Agent = "agent",
         Team = "team",
+        /// These three are for a message that is held.
+        StoreAndSend = "store",
+        SendWithout = "without",
+        SendAsIs = "as_is",
         /// The button only says what has become of an item.
         Nothing = "nothing",
     }
@@ -62,6 +66,9 @@ impl Control {
             Deed::Conversation => return self.choose_conversation(caller, id).await.map(Pressed::InTheChat),
             Deed::Agent => return self.choose_agent(caller, Some(id)).await.map(Pressed::InTheChat),
             Deed::Team => return self.choose_team(caller, id).await.map(Pressed::InTheChat),
+            Deed::StoreAndSend | Deed::SendWithout | Deed::SendAsIs => {
+                return Ok(Pressed::Briefly("That message has been deleted."));
+            }
             Deed::Nothing => return Ok(Pressed::Briefly("This is handled already.")),
         };
         self.act_on_item(caller, id, action).await?;

@@ -65,6 +65,7 @@ impl Control {
         self.count_request(&caller).await?;
         match serde_json::from_str::<Heard>(content)? {
             Heard::Command(command) => self.obey(&caller, link, command).await,
+            Heard::Held(question) => Ok(vec![Parcel::Question(question)]),
             Heard::Press { query, data } => self.answer_press(&caller, link, &query, &data).await,
             Heard::Message(said) => self.pass_on_message(&caller, link, id, said).await.map(|()| Vec::new()),
         }

@@ -28,10 +28,11 @@ impl Control {
 
     pub(super) async fn take_in(&self, bot: &BotRow, update: &Value) -> Result<()> {
         let Some(update) = Update::read(update) else { return Ok(()) };
-        let say = |aside| self.say_aside(&bot.org_id, &bot.sealed_token, update.sender, aside);
+        let sender = update.sender;
+        let say = |aside| self.say_aside(&bot.org_id, &bot.sealed_token, sender, aside);
         // An account that is linked stays so whatever code it sends: else whoever got a member to open a link of
         // theirs would be sent that member's messages.
-        let Some(link) = self.store.read().telegram_link_of_user(bot.bot_id, update.sender).await? else {
+        let Some(link) = self.store.read().telegram_link_of_user(bot.bot_id, sender).await? else {
             match (&update.code, &update.heard) {
                 (Some(code), _) if self.claim_code(bot, &secret_hash(code), &update).await? => {
                     say(Aside::Confirm)
@@ -41,17 +42,18 @@ impl Control {
             }
             return Ok(());
         };
+        let (id, heard) = self.sift(&link, update).await?;
         let mut writer = self.store.write().await?;
-        let is_linked = writer.telegram_link_of_user(bot.bot_id, update.sender).await?.is_some();
-        if !is_linked || writer.telegram_update(&link.member_id, update.id).await?.is_some() {
+        let is_linked = writer.telegram_link_of_user(bot.bot_id, sender).await?.is_some();
+        if !is_linked || writer.telegram_update(&link.member_id, id).await?.is_some() {
             return Ok(());
         }
         if writer.unhandled_telegram_updates(&link.member_id).await?.len() >= WAITING_UPDATES {
             say(Aside::Dropped);
             return Ok(());
         }
-        let content = Some(serde_json::to_string(&update.heard)?);
-        let row = UpdateRow { member_id: link.member_id, update_id: update.id, content, received_at: now() };
+        let content = Some(serde_json::to_string(&heard)?);
+        let row = UpdateRow { member_id: link.member_id, update_id: id, content, received_at: now() };
         writer.add_telegram_update(&row, now() - millis(MEMORY)).await?;
         self.ring_after_commit(&mut writer, Job::TelegramUpdates);
         Ok(writer.commit().await?)

@@ -13,6 +13,7 @@ mod commands;
 mod enclosures;
 mod error;
 mod handling;
+mod holding;
 mod intake;
 mod links;
 mod markdown;

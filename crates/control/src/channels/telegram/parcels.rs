@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::api::{BAD_REQUEST, Bot};
 use super::buttons::Keyboard;
+use super::holding::Question;
 use super::styled::{Part, Styled};
 use crate::attachments::Attachment;
 use crate::channels::{Channel, Setback};
@@ -39,6 +40,7 @@ pub(super) enum Parcel {
     File {
         attachment: String,
     },
+    Question(Question),
     /// Gives an item's messages other buttons.
     Settle {
         item: ItemId,
@@ -112,6 +114,17 @@ impl Control {
                 Ok(())
             }
             Parcel::File { attachment } => self.deliver_file(&bot, &link, &attachment).await,
+            Parcel::Question(Question { about, text, keyboard }) => {
+                let reply = json!({
+                    "chat_id": chat,
+                    "text": text,
+                    "reply_parameters": { "message_id": about, "allow_sending_without_reply": true },
+                    "reply_markup": { "inline_keyboard": keyboard },
+                    "link_preview_options": { "is_disabled": true },
+                });
+                bot.call("sendMessage", &reply).await?;
+                Ok(())
+            }
             Parcel::Settle { item, keyboard } => self.settle_cards(&bot, chat, &item, &keyboard).await,
             Parcel::Retract { draft } => {
                 bot.call("deleteMessage", &json!({ "chat_id": chat, "message_id": draft })).await?;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::commands::Command;
+use super::holding::Question;
 use crate::fields;
 
 /// The kinds that a bot asks Telegram for.
@@ -24,13 +25,22 @@ pub(super) struct Update {
     /// What follows `/start`, which may be a code for a link. It is never stored.
     pub(super) code: Option<String>,
     pub(super) heard: Heard,
+    /// The id of the message, or of the one whose button was pressed.
+    pub(super) message: i64,
+    /// For a press: the message to which that one is a reply, with its id.
+    pub(super) replied_to: Option<(i64, Said)>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Heard {
     Command(Command),
     Message(Said),
-    Press { query: String, data: String },
+    Press {
+        query: String,
+        data: String,
+    },
+    /// In the place of a message with a credential in it.
+    Held(Question),
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,7 +55,7 @@ pub(super) struct Said {
 pub(super) struct Earlier {
     pub(super) id: i64,
     /// The part that the member marked, or else its start.
-    text: String,
+    pub(super) text: String,
 }
 
 impl Earlier {
@@ -88,7 +98,13 @@ impl Update {
             None => hear(message),
         };
         let sender_name = name_of(from);
-        Some(Self { id: update["update_id"].as_i64()?, sender, sender_name, code, heard })
+        let replied_to = press.and(message.get("reply_to_message")).and_then(|earlier| match hear(earlier) {
+            (Heard::Message(said), _) => Some((earlier["message_id"].as_i64()?, said)),
+            _ => None,
+        });
+        let (id, message) =
+            (update["update_id"].as_i64()?, message["message_id"].as_i64().unwrap_or_default());
+        Some(Self { id, sender, sender_name, code, heard, message, replied_to })
     }
 }
 

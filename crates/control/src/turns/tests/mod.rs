@@ -66,7 +66,7 @@ impl Scene {
     }
 
     async fn say(&mut self, text: &str) {
-        self.control.send_message(&self.conversation, parsed(json!({ "text": text }))).await.unwrap();
+        self.control.send_typed_message(&self.conversation, parsed(json!({ "text": text }))).await.unwrap();
     }
 
     /// The next run of the harness, with the `seq`s of its history and its start.

@@ -21,6 +21,7 @@ use self::frames::{Content, Frame, TurnEnd};
 pub(super) use self::view::{Style, View};
 use super::api::{Api, Problem};
 use super::approvals::Attendance;
+use super::held::Holding;
 use super::output::{self, Printer, remark};
 use super::{attachments, input};
 
@@ -41,6 +42,8 @@ pub(crate) struct Chat {
     /// Put a summary in the place of what the model has seen so far. MESSAGE says what it should dwell on
     #[arg(long, requires = "conversation", conflicts_with = "attach")]
     compact: bool,
+    #[command(flatten)]
+    holding: Holding,
     /// What to say. It can also be piped in
     message: Vec<String>,
 }
@@ -80,7 +83,9 @@ impl Chat {
                     !out.json,
                     "An interactive chat has no JSON form. Give a MESSAGE, or leave out --json."
                 );
-                return interact(api, self.conversation, project, attached).await.map(|()| ExitCode::SUCCESS);
+                return interact(api, self.conversation, project, attached, self.holding)
+                    .await
+                    .map(|()| ExitCode::SUCCESS);
             }
         };
         let mut attendance = attend(api, self.conversation.as_deref(), project).await?;
@@ -93,7 +98,9 @@ impl Chat {
                     seq: seq.context("No turn is running there. Give a MESSAGE to start one.")?,
                 }
             }
-            conversation => say(api, conversation.as_deref(), project, &message, &attached).await?,
+            conversation => {
+                say(api, conversation.as_deref(), project, &message, &attached, self.holding).await?
+            }
         };
         let code = attendance.during(one_turn(api, &position, out)).await;
         attendance.end().await;
@@ -141,6 +148,7 @@ async fn interact(
     mut conversation: Option<String>,
     project: Option<&str>,
     mut attached: Vec<String>,
+    holding: Holding,
 ) -> Result<()> {
     remark("Enter sends, Alt-Enter starts a new line, Ctrl-C stops a turn, Ctrl-D leaves.");
     remark("`/compact` puts a summary in the place of what the model has seen so far.");
@@ -164,7 +172,7 @@ async fn interact(
             Some(focus) if focus.chars().next().is_none_or(char::is_whitespace) => {
                 compact(api, conversation.as_deref(), focus).await
             }
-            _ => say(api, conversation.as_deref(), project, &message, &attached).await,
+            _ => say(api, conversation.as_deref(), project, &message, &attached, holding).await,
         };
         match started {
             Ok(position) => {
@@ -190,6 +198,7 @@ async fn say(
     project: Option<&str>,
     text: &str,
     attached: &[String],
+    holding: Holding,
 ) -> Result<Position> {
     ensure!(
         !text.trim().is_empty() || !attached.is_empty(),
@@ -205,11 +214,9 @@ async fn say(
             api.post(&["conversations"]).body(body).json::<Conversation>().await?.id
         }
     };
-    let receipt = api
-        .post(&["conversations", &id, "messages"])
-        .body(json!({"text": text, "attachments": attached}))
-        .json::<Receipt>()
-        .await;
+    let call = || api.post(&["conversations", &id, "messages"]);
+    let receipt: Result<Receipt> =
+        holding.send(api, call, json!({"text": text, "attachments": attached})).await;
     if conversation.is_none() && receipt.as_ref().is_err_and(|error| error.is::<Problem>()) {
         // A refused first message leaves no empty conversation behind.
         let _ = api.delete(&["conversations", &id]).send().await;

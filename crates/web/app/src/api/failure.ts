@@ -1,4 +1,4 @@
-import type { Problem } from "./types";
+import type { HeldCredential, Problem } from "./types";
 
 /** Something that went wrong, as a person is told of it: `message` is the cause. */
 export class Failure extends Error {
@@ -7,6 +7,8 @@ export class Failure extends Error {
     readonly remedy: string,
     readonly status = 0,
     readonly code = "",
+    /** What a message was held for. */
+    readonly credentials: HeldCredential[] = [],
   ) {
     super(cause);
   }
@@ -26,7 +28,8 @@ export class Failure extends Error {
   /** Reads an error reply, which a proxy in front of the server may have written. */
   static fromReply(status: number, body: string) {
     const problem = parseProblem(body);
-    if (problem) return new Failure(problem.detail, problem.remedy, status, problem.code);
+    if (problem)
+      return new Failure(problem.detail, problem.remedy, status, problem.code, problem.credentials);
     const remedy = "Try again. If it goes on, ask the operator to check the server and any proxy before it.";
     return new Failure(`The server answered with status ${status}.`, remedy, status);
   }

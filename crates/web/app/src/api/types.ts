@@ -37,6 +37,7 @@ export type FoundKey = Schemas["FoundKey"];
 export type Frame = Schemas["Frame"];
 export type Generation = Schemas["Generation"];
 export type Harness = Schemas["Harness"];
+export type HeldCredential = Schemas["HeldCredential"];
 export type Image = Schemas["Image"];
 export type ImageSupport = Schemas["ImageSupport"];
 export type Instructions = Schemas["Instructions"];

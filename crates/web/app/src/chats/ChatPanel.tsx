@@ -10,6 +10,7 @@ import { LogFooter } from "../conversation/LogFooter";
 import { MoreEvents } from "../conversation/MoreEvents";
 import { useFollowScroll } from "../conversation/useFollowScroll";
 import { Empty } from "../ui/Empty";
+import type { Typed } from "../secrets/Hold";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 import { ChatComposer } from "./ChatComposer";
@@ -45,8 +46,8 @@ function Opened({ room, thread, archived, opening, children }: ChatPanelProps & 
 
   const first = messages[0]?.seq ?? 1;
   const work = state?.work ?? [];
-  const say = (text: string) =>
-    api.POST("/api/v1/rooms/{room}/messages", { ...about(place), body: { text } }).then(toEnd);
+  const say = (body: Typed) =>
+    api.POST("/api/v1/rooms/{room}/messages", { ...about(place), body }).then(toEnd);
   const stop = () => api.POST("/api/v1/rooms/{room}/stop", about(place));
 
   return (

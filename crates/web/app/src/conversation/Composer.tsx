@@ -7,6 +7,7 @@ import { Tray } from "../attachments/Tray";
 import { useAttachments } from "../attachments/useAttachments";
 import { useMentions } from "../attachments/useMentions";
 import { usePageDrop } from "../attachments/usePageDrop";
+import { Hold, type Typed } from "../secrets/Hold";
 import { FailureNote } from "../ui/FailureNote";
 import { MessageField, roundStyle, SendButton, StopButton } from "./ComposerParts";
 import { useUnsent } from "./useUnsent";
@@ -18,7 +19,7 @@ interface ComposerProps {
   agent: string;
   directory?: string;
   placeholder: string;
-  onSend: (text: string, attachments: string[]) => Promise<void>;
+  onSend: (typed: Typed, attachments: string[]) => Promise<void>;
   /** Given while a turn runs. */
   onStop?: () => Promise<unknown>;
 }
@@ -31,10 +32,10 @@ export function Composer({ place, agent, directory, placeholder, onSend, onStop 
   const dragging = usePageDrop(files.add, files.fail);
   const mentions = useMentions({ agent, directory, field, text, write });
   const sending = useMutation({
-    mutationFn: async (sent: string) => {
+    mutationFn: async (sent: Typed) => {
       const ids = files.ready.map(({ id }) => id);
-      await onSend(sent.trim(), ids);
-      acknowledge(sent);
+      await onSend(sent, ids);
+      acknowledge(sent.text);
       files.remove(ids);
     },
   });
@@ -44,8 +45,13 @@ export function Composer({ place, agent, directory, placeholder, onSend, onStop 
 
   function send() {
     if (unready || sending.isPending) return;
+    deliver({ text: text.trim() });
+  }
+
+  function deliver(typed: Typed) {
+    write(typed.text);
     stopping.reset();
-    sending.mutate(text);
+    sending.mutate(typed);
     field.current?.focus();
   }
 
@@ -59,7 +65,8 @@ export function Composer({ place, agent, directory, placeholder, onSend, onStop 
 
   return (
     <div className="flex flex-col gap-2">
-      <FailureNote error={files.error ?? sending.error ?? stopping.error} />
+      <FailureNote error={files.error ?? stopping.error} />
+      <Hold sending={sending} onSend={deliver} />
       <div
         className={clsx(
           "relative flex flex-wrap items-end gap-1.5 rounded-3xl border bg-raised p-2 shadow-soft transition-colors focus-within:border-accent",

@@ -106,7 +106,7 @@ function Opened({
               agent={agent}
               directory={directory}
               placeholder={transcript.running ? `Steer ${agent} while it works` : `Message ${agent}`}
-              onSend={(text, attachments) => sendMessage(id, text, attachments).then(toEnd)}
+              onSend={(typed, attachments) => sendMessage(id, typed, attachments).then(toEnd)}
               onStop={transcript.running ? stop : undefined}
             />
           </div>

@@ -12,6 +12,7 @@ import { BudgetNote } from "../budgets/BudgetNote";
 import { HarnessLine } from "../harnesses/HarnessLine";
 import { ImageLine } from "../images/ImageLine";
 import type { Project } from "../projects/queries";
+import type { Typed } from "../secrets/Hold";
 import { Empty } from "../ui/Empty";
 import { Select } from "../ui/Field";
 import { Composer } from "./Composer";
@@ -20,12 +21,12 @@ import { about, conversationQuery, sendMessage } from "./queries";
 
 async function startConversation(
   body: { agent: string; project?: string },
-  text: string,
+  typed: Typed,
   attachments: string[],
 ) {
   const conversation = await bodyOf(api.POST("/api/v1/conversations", { body }));
   try {
-    await sendMessage(conversation.id, text, attachments);
+    await sendMessage(conversation.id, typed, attachments);
   } catch (error) {
     // A refused message would leave an empty conversation. Without an answer, it may have arrived.
     if (Failure.from(error).code)
@@ -65,10 +66,10 @@ export function NewConversation({ agents, agent, project, onChoose, approvals }:
     );
   }
 
-  const send = async (text: string, attachments: string[]) => {
+  const send = async (typed: Typed, attachments: string[]) => {
     const conversation = await startConversation(
       { agent: agent.name, project: project?.id },
-      text,
+      typed,
       attachments,
     );
     void navigate({ to: "/c/$conversation", params: { conversation } });

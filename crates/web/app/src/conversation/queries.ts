@@ -2,6 +2,7 @@ import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
 
 import { api, bodyOf } from "../api/client";
 import type { Conversation } from "../api/types";
+import type { Typed } from "../secrets/Hold";
 
 /** How often the list is asked whether a turn in another conversation has ended. */
 const RUNNING_POLL_MS = 5_000;
@@ -30,10 +31,10 @@ export function conversationQuery(id: string) {
   });
 }
 
-export async function sendMessage(id: string, text: string, attachments: string[]) {
+export async function sendMessage(id: string, typed: Typed, attachments: string[]) {
   await api.POST("/api/v1/conversations/{conversation}/messages", {
     ...about(id),
-    body: { text, attachments },
+    body: { ...typed, attachments },
   });
 }
 

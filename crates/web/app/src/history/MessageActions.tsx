@@ -8,10 +8,12 @@ import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import { about } from "../conversation/queries";
-import { IconButton } from "../ui/Button";
-import { FormDialog } from "../ui/Dialog";
+import { Hold, type Typed } from "../secrets/Hold";
+import { Button, IconButton } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
 import { FailureNote } from "../ui/FailureNote";
 import { TextAreaField } from "../ui/Field";
+import { Form } from "../ui/Form";
 import { revealedByRow } from "../ui/Menu";
 
 interface MessageActionsProps {
@@ -26,11 +28,11 @@ export const MessageActions = memo(function MessageActions({ conversation, seq, 
   const navigate = useNavigate();
   const [editing, setEditing] = useState(false);
 
-  async function branch(text?: string) {
+  async function branch(typed?: Typed) {
     const { id } = await bodyOf(
       api.POST("/api/v1/conversations/{conversation}/branches", {
         ...about(conversation),
-        body: { seq, text },
+        body: { seq, ...typed },
       }),
     );
     await navigate({ to: "/c/$conversation", params: { conversation: id } });
@@ -56,18 +58,48 @@ export const MessageActions = memo(function MessageActions({ conversation, seq, 
         />
       </div>
       <FailureNote error={retry.error} />
-      {editing && (
-        <FormDialog
-          wide
-          title="Edit this message"
-          description="It starts a branch, and this conversation stays as it is. What the agent did to files is not undone."
-          submit="Send in a branch"
-          onSubmit={(entries) => branch(entries.exact("text"))}
-          onClose={() => setEditing(false)}
-        >
-          <TextAreaField label="Your message" name="text" rows={6} defaultValue={text} required />
-        </FormDialog>
-      )}
+      {editing && <EditDialog text={text} onSend={branch} onClose={() => setEditing(false)} />}
     </>
   );
 });
+
+interface EditDialogProps {
+  text: string;
+  onSend: (typed: Typed) => Promise<void>;
+  onClose: () => void;
+}
+
+function EditDialog({ text, onSend, onClose }: EditDialogProps) {
+  const [draft, setDraft] = useState(text);
+  const sending = useMutation({ mutationFn: onSend, onSuccess: onClose });
+  // The failure is shown by `Hold`, and not by the form.
+  const deliver = (typed: Typed) => {
+    setDraft(typed.text);
+    return sending.mutateAsync(typed).catch(() => undefined);
+  };
+  return (
+    <Dialog
+      wide
+      title="Edit this message"
+      description="It starts a branch, and this conversation stays as it is. What the agent did to files is not undone."
+      onClose={onClose}
+    >
+      <Form
+        submit="Send in a branch"
+        onSubmit={() => deliver({ text: draft })}
+        aside={<Button onClick={onClose}>Cancel</Button>}
+      >
+        <TextAreaField
+          label="Your message"
+          rows={6}
+          value={draft}
+          onChange={({ target }) => setDraft(target.value)}
+          required
+        />
+      </Form>
+      <div className="mt-4 empty:hidden">
+        <Hold sending={sending} onSend={(typed) => void deliver(typed)} />
+      </div>
+    </Dialog>
+  );
+}
