@@ -100,6 +100,7 @@ pub use ledger::LedgerService;
 pub use page::{Page, PageRequest};
 pub use platform::PlatformService;
 pub use scratch::ScratchError;
+pub use stand_ins::StandInService;
 pub use time::Timestamp;
 
 /// How long running turns get to record that they were interrupted. The next start does it for the rest.

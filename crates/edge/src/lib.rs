@@ -31,9 +31,12 @@ use rowhouse_contract::proto::grants_server::GrantsServer;
 use rowhouse_contract::proto::ledger_server::LedgerServer;
 use rowhouse_contract::proto::platform_server::PlatformServer;
 use rowhouse_contract::proto::roster_server::RosterServer;
+use rowhouse_contract::proto::stand_ins_server::StandInsServer;
 use rowhouse_contract::wire::Entrance;
 use rowhouse_control::connectors::ConnectorHostService;
-use rowhouse_control::{Control, GrantService, LedgerService, PlatformService, RosterService};
+use rowhouse_control::{
+    Control, GrantService, LedgerService, PlatformService, RosterService, StandInService,
+};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -102,6 +105,7 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Star
         .add_service(GrantsServer::new(GrantService(control.clone())))
         .add_service(LedgerServer::new(LedgerService(control.clone())))
         .add_service(PlatformServer::new(PlatformService(control.clone())))
+        .add_service(StandInsServer::new(StandInService(control.clone())))
         .add_service(RosterServer::new(RosterService(control.clone())));
     let seen = control.clone();
     let for_watcher = metrics::serve(watched, move || seen.clone().readings())?;

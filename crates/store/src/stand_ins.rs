@@ -2,7 +2,7 @@
 
 use rowhouse_contract::ids::BoxId;
 
-use crate::values::{Number, record};
+use crate::values::record;
 use crate::{Reader, Result, Writer};
 
 record! {
@@ -18,11 +18,6 @@ record! {
 }
 
 impl Reader {
-    pub async fn is_on_trial(&mut self, id: &BoxId) -> Result<bool> {
-        let sql = "SELECT 1 AS number FROM stand_ins WHERE box_id = $1";
-        Ok(self.first::<Number>(sql, &[id]).await?.is_some())
-    }
-
     /// `None` unless the box is on trial.
     pub async fn stand_ins(&mut self, id: &BoxId) -> Result<Option<String>> {
         let sql = "SELECT list AS json FROM stand_ins WHERE box_id = $1";

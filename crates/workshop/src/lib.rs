@@ -9,8 +9,8 @@ pub use stand_ins::{CallFate, StandIn, StandInCall};
 mod suites;
 
 pub use suites::{
-    Case, CaseResult, CaseVerdict, CheckResult, CommandEnd, Comparison, JUDGE_INSTRUCTIONS, Observed, PastCall,
-    PastTurn, Report, SUITE_BYTES, SUITE_MANUAL, SentCheck, Suite, junit,
+    Case, CaseResult, CaseVerdict, CheckResult, CommandEnd, Comparison, JUDGE_INSTRUCTIONS, Observed,
+    PastCall, PastTurn, Report, SUITE_BYTES, SUITE_MANUAL, SentCheck, Suite, junit,
 };
 
 mod rights;

@@ -7,7 +7,7 @@ use http::{HeaderName, HeaderValue, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use rowhouse_contract::limits::STAND_IN_SENT_BYTES;
-use rowhouse_contract::proto::{Destination, Fault, StandInRequest, StandInResponse};
+use rowhouse_contract::proto::{Destination, StandInRequest, StandInResponse};
 use tokio::time::timeout;
 
 use super::refusal::Refusal;
@@ -26,19 +26,17 @@ impl Session {
         body: Incoming,
     ) -> Result<Response, Refusal> {
         let _room = self.caller.tool_calls.acquire().await;
-        let Ok(Ok(body)) = timeout(BODY_TIME, Limited::new(body, STAND_IN_SENT_BYTES).collect()).await else {
-            return Err(Refusal::malformed(Fault::new(
-                "The request is too large or too slow for a stand-in.",
-                format!("Send at most {} KiB, at once.", STAND_IN_SENT_BYTES >> 10),
-            )));
+        let body = timeout(BODY_TIME, Limited::new(body, STAND_IN_SENT_BYTES).collect()).await;
+        let body = body.ok().and_then(Result::ok).map(|body| body.to_bytes().into());
+        let first_value = |name: &HeaderName| {
+            Some((name.to_string(), request.headers.get(name)?.to_str().ok()?.to_owned()))
         };
-        let header_values = request.headers.values().filter_map(|value| value.to_str().ok());
         let request = StandInRequest {
             box_id: self.caller.id.to_string(),
             destination: Some(destination),
             tls,
-            header_values: header_values.map(str::to_owned).collect(),
-            body: body.to_bytes().into(),
+            headers: request.headers.keys().filter_map(first_value).collect(),
+            body,
         };
         self.caller.take_turn().await;
         let answer =

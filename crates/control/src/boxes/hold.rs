@@ -168,7 +168,7 @@ impl Control {
         self.register_home(own.id(), own.caller().member(), own.agent()).await
     }
 
-    async fn register_home(&self, id: &BoxId, holder: &MemberRow, agent: &AgentRow) -> Result<()> {
+    pub(crate) async fn register_home(&self, id: &BoxId, holder: &MemberRow, agent: &AgentRow) -> Result<()> {
         if self.guests.knows(id) || self.store.read().find_box(id).await?.is_some() {
             return Ok(());
         }

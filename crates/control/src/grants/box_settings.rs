@@ -85,11 +85,13 @@ pub(crate) async fn settings(reader: &mut Reader, standing: &Standing) -> Result
         let verdict = standing.verdict(PolicyKind::Tool, tool);
         !PLATFORM_TOOLS.contains(tool) && (verdict.effect != PolicyEffect::Allow || verdict.may_lapse)
     };
+    let mut environment = secrets::environment(&standing.own_secrets(), standing.member.as_ref(), identity);
+    environment.extend(standing.trial_variables());
     Ok(BoxSettings {
-        environment: secrets::environment(&standing.own_secrets(), standing.member.as_ref(), identity),
+        environment,
         host_ports: host_ports(&standing.egress().openings),
         checked_tools: CORE_TOOLS.into_iter().filter(is_checked).map(str::to_owned).collect(),
-        connectors: !standing.connectors.is_empty(),
+        connectors: standing.rights().map_or(!standing.connectors.is_empty(), |it| !it.connectors.is_empty()),
     })
 }
 

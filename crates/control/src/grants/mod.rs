@@ -62,12 +62,16 @@ impl GrantService {
             return Ok(Grant::default());
         };
         let models = standing.grant_models(&Registry::of(&mut reader, &standing.whose()).await?);
+        if standing.is_on_trial() {
+            return Ok(Grant { models, stood_in: true, ..Grant::default() });
+        }
         Ok(Grant {
             models,
             egress: Some(standing.egress()),
             secrets: standing.own_secrets().into_iter().map(|secret| standing.grant_secret(secret)).collect(),
             connectors: standing.grant_connectors(&mut reader).await?,
             valid_millis: standing.valid_millis(),
+            stood_in: false,
             guard: guardian::guard_of(&mut reader, &row).await?,
         })
     }

@@ -109,6 +109,7 @@ impl Standing {
             let Some(confinement) = Confinement::load(reader, scratch).await? else { return Ok(None) };
             standing.agent = standing.agent.as_ref().map(|agent| confinement.agent(agent)).transpose()?;
             standing.confinement = Some(confinement);
+            standing.blank_secrets_if_on_trial();
         }
         Ok(match row.connector_id() {
             Some(connector) => standing.and_then(|standing| standing.narrowed_to(connector)),
