@@ -29,7 +29,7 @@ CREATE TABLE exemptions (
     -- It is for all boxes of a member's scope, or for one box.
     scope_id   TEXT REFERENCES scopes (id) ON DELETE CASCADE,
     box_id     TEXT REFERENCES boxes (id) ON DELETE CASCADE,
-    kind       TEXT NOT NULL CHECK (kind IN ('tool', 'connector', 'secret')),
+    kind       TEXT NOT NULL CHECK (kind IN ('connector', 'secret')),
     subject    TEXT NOT NULL,
     -- Empty for any.
     host       TEXT NOT NULL,

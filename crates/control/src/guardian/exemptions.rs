@@ -21,9 +21,7 @@ const EXEMPTIONS: usize = 200;
 const ANY: &str = "*";
 
 words! {
-    /// A `tool` is one of Rowhouse's own that acts outside the box.
     pub enum ExemptionKind {
-        Tool = "tool",
         Connector = "connector",
         Secret = "secret",
     }
@@ -51,7 +49,7 @@ pub struct Exemption {
 #[serde(deny_unknown_fields)]
 pub struct NewExemption {
     kind: ExemptionKind,
-    /// A secret's name, `CONNECTOR`, `CONNECTOR/TOOL`, a tool, or `*` for all of the kind.
+    /// A secret's name, `CONNECTOR`, `CONNECTOR/TOOL`, or `*` for all of the kind.
     subject: String,
     /// For a secret, the only host. `example.com` and `api.example.com` count as one.
     host: Option<String>,

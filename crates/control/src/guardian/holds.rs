@@ -62,6 +62,11 @@ pub(crate) async fn hold(
 }
 
 /// Whether the box's own grant, which its member has approved, names this very request.
-fn is_among_sends(_standing: &Standing, _ask: &Ask, _secret: &str) -> bool {
-    false
+fn is_among_sends(standing: &Standing, ask: &Ask, secret: &str) -> bool {
+    let (Some(rights), Some(method), Some(target), Some(path)) =
+        (standing.rights(), &ask.method, ask.target(), &ask.path)
+    else {
+        return false;
+    };
+    rights.has_send(method, &target, path, secret)
 }

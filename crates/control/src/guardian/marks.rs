@@ -42,6 +42,16 @@ pub struct Source {
     name: String,
 }
 
+/// `rooms` stands for all agents' boxes of a team or an isolated room. `scratch` is a box of the workshop's.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MarkKind {
+    Home,
+    Scratch,
+    Rooms,
+    Workbench,
+}
+
 /// A box that has taken in untrusted content.
 #[derive(Serialize, ToSchema)]
 pub struct Mark {
@@ -49,9 +59,9 @@ pub struct Mark {
     id: String,
     /// Whose box it is: a member's name, `(team NAME)` or `(room SLUG)`.
     member: String,
-    /// `(rooms)` for all agents' shared boxes of that holder, which have one mark, and `(workbench)`.
+    /// Its name, `(rooms)` or `(workbench)`.
     agent: String,
-    shared: bool,
+    kind: MarkKind,
     /// Newest first.
     read: Vec<Source>,
     /// When the newest of them was added.
@@ -175,7 +185,12 @@ impl Control {
             let Some(newest) = sources.first() else { continue };
             items.push(Mark {
                 id: row.id.to_string(),
-                shared: row.holder.is_shared(),
+                kind: match row.purpose.as_str() {
+                    BoxRow::HOME => MarkKind::Home,
+                    BoxRow::TREE => MarkKind::Rooms,
+                    BoxRow::WORKBENCH => MarkKind::Workbench,
+                    _ => MarkKind::Scratch,
+                },
                 member: row.member,
                 agent: row.agent,
                 read_at: Timestamp(newest.read_at),

@@ -8,11 +8,13 @@ mod exemptions;
 mod hints;
 mod holds;
 mod marks;
+mod reviewers;
 
 pub(crate) use exemptions::exempt_by_approval;
 pub use exemptions::{Exemption, ExemptionKind, NewExemption};
 pub(crate) use hints::only_reads;
 pub use holds::Hold;
 pub(crate) use holds::hold;
-pub use marks::{Mark, Source, SourceKind};
+pub use marks::{Mark, MarkKind, Source, SourceKind};
 pub(crate) use marks::{guard_of, is_marked};
+pub use reviewers::Reviewer;

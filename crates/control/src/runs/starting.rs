@@ -7,12 +7,13 @@ use futures::future::join_all;
 use rowhouse_contract::proto::{InspectReply, InspectRequest};
 use rowhouse_store::RunRow;
 
-use super::NOTHING_TO_SAY;
 use super::concluding::Ending;
+use super::{NOTHING_TO_SAY, RunSource};
 use crate::access::{OwnBox, OwnConversation};
 use crate::conversations::{self, NewMessage};
+use crate::guardian::{Source, SourceKind};
 use crate::time::millis;
-use crate::{Control, Error, Result, zones};
+use crate::{Control, Error, Result, triggers, zones};
 
 /// On all edges together, and of one member.
 const AT_ONCE: usize = 32;
@@ -100,6 +101,10 @@ impl Control {
         writer.commit().await?;
 
         let conversation = self.own_conversation(own.caller(), id.as_str()).await?;
+        if RunSource::of(&run.source) == RunSource::Trigger && triggers::quotes_payload(&run.prompt) {
+            self.register(own).await?;
+            self.mark_box(own.id(), Source::new(SourceKind::Webhook, &run.title)).await?;
+        }
         let message = NewMessage { text: run.prompt.clone(), attachments: Vec::new() };
         self.send_message(&conversation, message).await?;
         Ok(conversation)

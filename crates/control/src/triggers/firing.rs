@@ -98,6 +98,11 @@ fn message(prompt: &str, payload: &str) -> String {
     )
 }
 
+/// Whether a run's message has anything of its sender's in it.
+pub(crate) fn quotes_payload(message: &str) -> bool {
+    message.contains("\n</untrusted-")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::error::TriggerError;
+pub(crate) use self::firing::quotes_payload;
 pub use self::firing::{Fired, PAYLOAD_BYTES};
 use crate::access::{Caller, OwnTrigger};
 use crate::accounts::{new_secret, secret_hash};

@@ -63,6 +63,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
         Need::AnyOf(&[Read]),
         "activity agent-access audit audit/export backups backups/status boxes budgets config config/folder
          connectors devices egress/openings egress/rules egress/settings generations generations/{generation}
+         guardian/exemptions guardian/marks guardian/reviewer
          harnesses instructions library library/{bundle} library/{bundle}/zip mcp-clients me/git-identity
          me/sign-in members members.csv memories memories/graph memories/{memory} model-queues model-rules org
          org/logo orgs overview policies provider-presets providers push/devices quotas quotas/in-force secrets

@@ -18,6 +18,7 @@ mod conversations;
 mod egress;
 mod files;
 mod generations;
+mod guardian;
 mod history;
 mod image_builds;
 mod images;
@@ -116,6 +117,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     library::routes(routes);
     secrets::routes(routes);
     policies::routes(routes);
+    guardian::routes(routes);
     approvals::routes(routes);
     inbox::routes(routes);
     briefing::routes(routes);

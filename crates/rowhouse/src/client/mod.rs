@@ -20,6 +20,7 @@ mod conversations;
 mod copy;
 mod egress;
 mod generations;
+mod guardian;
 mod held;
 mod images;
 mod inbox;
@@ -175,6 +176,9 @@ pub(crate) enum SignedIn {
     /// Decide what boxes have asked for
     #[command(subcommand)]
     Approval(approvals::Command),
+    /// See which boxes have read untrusted content, and say what they may send all the same
+    #[command(subcommand)]
+    Guardian(guardian::Command),
     /// Let others read a conversation or watch your screen, by a link
     #[command(subcommand)]
     Share(shares::Command),
@@ -306,6 +310,7 @@ impl SignedIn {
             Self::Connector(command) => command.run(api, out).await?,
             Self::Policy(command) => command.run(api, out).await?,
             Self::Approval(command) => command.run(api, out).await?,
+            Self::Guardian(command) => command.run(api, out).await?,
             Self::Share(command) => command.run(api, out).await?,
             Self::Trigger(command) => command.run(api, out).await?,
             Self::Push(command) => command.run(api, out).await?,

@@ -25,6 +25,7 @@ mod files;
 mod gateway;
 mod generations;
 mod grants;
+mod guardian;
 mod harnesses;
 mod hibernation;
 mod history;

@@ -34,12 +34,35 @@ pub(super) struct Approval {
     method: Option<String>,
     path: Option<String>,
     arguments: Option<String>,
+    other_secrets: Vec<String>,
+    body: Option<Body>,
+    guardian: Option<Hold>,
+    review: Option<Review>,
     pub(super) count: u64,
     /// A request is held right now.
     pub(super) waiting: bool,
     pub(super) can_decide: bool,
     choices: Vec<String>,
     can_widen: bool,
+}
+
+#[derive(Clone, Deserialize)]
+struct Body {
+    text: String,
+    whole: bool,
+}
+
+#[derive(Clone, Deserialize)]
+struct Hold {
+    read: Vec<Value>,
+    more: usize,
+}
+
+#[derive(Clone, Deserialize)]
+struct Review {
+    model: Option<String>,
+    verdict: String,
+    reason: String,
 }
 
 pub(super) struct Card {
@@ -142,7 +165,7 @@ impl Approval {
         if self.shared {
             card.lines.push(format!("│ {:<11}{}", "shared by", visible(&self.member)));
         }
-        for (label, text) in self.parts() {
+        for (label, text) in self.parts().chain(self.remarks()) {
             let rows = wrap(&text, columns.max(LEAST_COLUMNS) - MARGIN);
             let shown = if label == "host" { rows.len() } else { part_lines.min(rows.len()) };
             let labels = [label].into_iter().chain(std::iter::repeat(""));
@@ -161,6 +184,7 @@ impl Approval {
         let request = [&self.method, &self.path].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
         let parts = [
             (self.kind.as_str(), (self.kind != "host").then(|| self.subject.clone())),
+            ("also", Some(self.other_secrets.join(", "))),
             ("host", host),
             ("request", Some(request)),
             ("arguments", self.arguments.clone()),
@@ -168,6 +192,37 @@ impl Approval {
         let given =
             parts.into_iter().filter_map(|(label, text)| Some((label, visible(text?.trim_matches(' ')))));
         given.filter(|(_, text)| !text.is_empty())
+    }
+
+    /// What the Guardian adds to a card.
+    fn remarks(&self) -> impl Iterator<Item = (&str, String)> {
+        let body = self.body.as_ref().map(|Body { text, whole }| match whole {
+            true => ("body", text.clone()),
+            false if text.is_empty() => ("body", "(not text, or not sent yet)".to_owned()),
+            false => ("begins", text.clone()),
+        });
+        let hold = self.guardian.as_ref().map(|Hold { read, more }| {
+            let names: Vec<_> =
+                read.iter().map(source_name).chain((*more > 0).then(|| format!("{more} more"))).collect();
+            ("guardian", format!("held, as the box has read {}", names.join(", ")))
+        });
+        let review = self.review.as_ref().map(|Review { model, verdict, reason }| match model {
+            Some(model) => ("opinion", format!("of the model {model}: {verdict}. {reason}")),
+            None => ("opinion", format!("none. {reason}")),
+        });
+        [body, hold, review].into_iter().flatten().map(|(label, text)| (label, visible(&text)))
+    }
+}
+
+/// Where untrusted content came from, to follow "has read".
+pub(in crate::client) fn source_name(source: &Value) -> String {
+    let name = source["name"].as_str().unwrap_or_default();
+    match source["kind"].as_str().unwrap_or_default() {
+        "web" => name.to_owned(),
+        "search" => "a web search".to_owned(),
+        "provider" => format!("the model provider's {name}"),
+        "agent" => format!("what the agent {name} had read"),
+        kind => format!("the {kind} {name}"),
     }
 }
 

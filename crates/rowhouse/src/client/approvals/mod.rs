@@ -9,6 +9,7 @@ use clap::Subcommand;
 use serde_json::Value;
 
 pub(super) use self::attendance::Attendance;
+pub(super) use self::card::source_name;
 use self::card::{Approval, Decision};
 pub(super) use self::desk::Asker;
 use super::api::Api;
@@ -33,6 +34,13 @@ pub(crate) enum Command {
         #[arg(long, requires = "lasting")]
         any_host: bool,
     },
+    /// Ask a model whether a request fits what you asked the agent for. It decides nothing
+    Review {
+        id: String,
+        /// By default your reviewer, or else the agent's own model
+        #[arg(long)]
+        model: Option<String>,
+    },
     /// Refuse a request
     Deny { id: String },
 }
@@ -42,6 +50,7 @@ impl Command {
         let (id, decision) = match self {
             Self::List => return list(api, out).await,
             Self::Show { id } => return show(api, &id, out).await,
+            Self::Review { id, model } => return review(api, &id, model, out).await,
             Self::Approve { id, hour: true, any_host, .. } => (id, Decision { choice: "hour", any_host }),
             Self::Approve { id, always: true, any_host, .. } => (id, Decision { choice: "always", any_host }),
             Self::Approve { id, .. } => (id, Decision::plain("once")),
@@ -68,6 +77,12 @@ async fn show(api: &Api, id: &str, out: Printer) -> Result<()> {
     let item =
         item.with_context(|| format!("No request `{id}` is pending. See `rowhouse approval list`."))?;
     out.result(item, &Approval::read(item)?.card(usize::MAX, usize::MAX).lines.join("\n"))
+}
+
+async fn review(api: &Api, id: &str, model: Option<String>, out: Printer) -> Result<()> {
+    let call = api.post(&["approvals", id, "review"]).body(serde_json::json!({"model": model}));
+    let item: Value = call.patiently().json().await?;
+    out.result(&item, &Approval::read(&item)?.card(usize::MAX, usize::MAX).lines.join("\n"))
 }
 
 async fn decide(api: &Api, id: &str, decision: Decision) -> Result<Value> {

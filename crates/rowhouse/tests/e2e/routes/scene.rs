@@ -69,6 +69,8 @@ impl Scene {
         let policy = json!({ "kind": "tool", "subject": "write", "effect": "ask" });
         let policy = ada.post("/api/v1/policies", policy).await.ok();
         crate::grants::ask_for_tool(ada, "write", json!({ "path": PRIVATE })).await;
+        let exemption = json!({ "kind": "connector", "subject": format!("own/{PRIVATE}") });
+        let exemption = ada.post("/api/v1/guardian/exemptions", exemption).await.ok();
         let approvals = ada.get("/api/v1/approvals").await.ok();
 
         let reminder = ada.post("/api/v1/reminders", json!({ "text": PRIVATE, "at": "in 1h" })).await.ok();
@@ -140,6 +142,7 @@ impl Scene {
             ("client", id(&mcp_client)),
             ("connector", id(&connector)),
             ("conversation", conversation),
+            ("exemption", id(&exemption)),
             ("item", id(&reminder)),
             ("device", device),
             ("key", id(&key)),

@@ -239,6 +239,7 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
         "list_chat_messages",
         "list_checkpoints",
         "list_events",
+        "list_exemptions",
         "list_files",
         "download_attachment",
         "list_inbox",
