@@ -89,8 +89,10 @@ impl Control {
         let refused: f64 = report.visits.iter().filter(|it| !it.allowed).map(|it| it.count as f64).sum();
         for visit in report.visits {
             let Ok(id) = visit.box_id.parse() else { continue };
-            // A box that has been deleted since is nobody's any more.
+            // Any other box that has been deleted since is nobody's any more.
             if let Some(from) = writer.find_box(&id).await? {
+                record_visit(&mut writer, &from, visit).await?;
+            } else if let Some(from) = writer.past_scratch_box(&id).await? {
                 record_visit(&mut writer, &from, visit).await?;
             } else if let Some(build) = writer.image_build(&id).await? {
                 audit_visit(&mut writer, &build, &visit).await?;

@@ -34,3 +34,15 @@ CREATE TABLE scratch_skills (
     -- In hexadecimal.
     zip    TEXT NOT NULL
 );
+
+-- Whose a discarded one was, and those of its connectors, for a day. The broker tells of a box's traffic afterwards.
+CREATE TABLE past_scratch_boxes (
+    id            TEXT NOT NULL PRIMARY KEY,
+    membership_id TEXT NOT NULL REFERENCES memberships (id) ON DELETE CASCADE,
+    agent         TEXT NOT NULL,
+    purpose       TEXT NOT NULL,
+    connector     TEXT,
+    scratch_id    TEXT NOT NULL,
+    discarded_at  BIGINT NOT NULL
+);
+CREATE INDEX past_scratch_boxes_of_membership ON past_scratch_boxes (membership_id);

@@ -68,6 +68,20 @@ impl Reader {
         self.all(select_boxes!("WHERE b.scratch_id = $1"), &[id]).await
     }
 
+    /// One of those, lately discarded. It is only to say whose traffic was.
+    pub async fn past_scratch_box(&mut self, id: &BoxId) -> Result<Option<BoxRow>> {
+        let sql = "SELECT p.*, m.org_id, s.team_id, a.id AS agent_id, m.id AS holder, m.name AS member
+                   FROM past_scratch_boxes p JOIN memberships s ON s.id = p.membership_id
+                   JOIN members m ON m.id = s.member_id
+                   LEFT JOIN agents a ON a.team_id = s.team_id AND a.name = p.agent WHERE p.id = $1";
+        self.first(sql, &[id]).await
+    }
+
+    pub async fn has_scratch_boxes_from_before(&mut self, time: i64) -> Result<bool> {
+        let sql = "SELECT COUNT(*) AS number FROM past_scratch_boxes WHERE discarded_at < $1";
+        Ok(self.first(sql, &[&time]).await?.is_some_and(|Number { number }| number > 0))
+    }
+
     /// Those without an owner whose edge is gone, or that were made before `oldest`. `edge` is the caller.
     pub async fn abandoned_scratches(&mut self, edge: &str, oldest: i64) -> Result<Vec<ScratchRow>> {
         let sql = "SELECT * FROM scratches WHERE owner IS NULL
@@ -120,6 +134,18 @@ impl Writer {
         let sql = "INSERT INTO scratches (box_id, owner, edge_id, confinement, created_at)
                    SELECT id, $2, $3, $4, $5 FROM boxes WHERE id = $1";
         self.run(sql, &[id, &owner, &edge, &confinement, &created_at]).await
+    }
+
+    /// For one that is being discarded.
+    pub async fn remember_scratch_box(&mut self, row: &BoxRow, now: i64) -> Result<()> {
+        let sql = "INSERT INTO past_scratch_boxes (id, membership_id, agent, purpose, connector, scratch_id, discarded_at)
+                   SELECT $1, id, $4, $5, $6, $7, $8 FROM memberships WHERE member_id = $2 AND team_id = $3";
+        let BoxRow { id, holder, team_id, agent, purpose, connector, scratch_id, .. } = row;
+        self.run(sql, &[id, holder, team_id, agent, purpose, connector, scratch_id, &now]).await
+    }
+
+    pub async fn forget_scratch_boxes_before(&mut self, time: i64) -> Result<()> {
+        self.run("DELETE FROM past_scratch_boxes WHERE discarded_at < $1", &[&time]).await
     }
 
     pub async fn add_scratch_skill(&mut self, id: &BoxId, zip: &str) -> Result<()> {

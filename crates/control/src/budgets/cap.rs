@@ -14,7 +14,7 @@ const WARNING_PERCENT: u128 = 80;
 
 /// The most by which the last call may overrun a cap: enough for an ordinary one that sets no limit. A box chooses
 /// a call's size, and could otherwise use up the org's budget through the last token of its own.
-const OVERRUN_TOKENS: u64 = 400_000;
+pub(super) const OVERRUN_TOKENS: u64 = 400_000;
 
 /// An enum whose variants have the same names in the API, the database and sentences.
 macro_rules! named {

@@ -10,6 +10,7 @@ use rowhouse_store::{Reader, ScratchCallRow};
 use rowhouse_workshop::RunBudget;
 use tokio::time::{Instant, timeout_at};
 
+use super::cap::OVERRUN_TOKENS;
 use crate::edges::Change;
 use crate::money::{self, Price};
 use crate::scratch::{Confinement, ScratchError};
@@ -133,6 +134,13 @@ impl Control {
                 "Raise `budget` in the `[grant]`, or ask for less in one run.",
             )));
         }
+        let spent = spent.with(&must_fit(call));
+        if spent.uses_up(budget).is_some() {
+            return Ok(Verdict::Refused(Fault::new(
+                "This box's own budget has too little left for a call as large as this one could be.",
+                "Lower the call's `max_tokens` and `n`, or raise `budget` in the `[grant]`.",
+            )));
+        }
         if writer.scratch_calls(&call.box_id).await?.iter().fold(spent, Spent::with).uses_up(budget).is_some()
         {
             return Ok(Verdict::Crowded(Fault::new(
@@ -162,6 +170,13 @@ impl Control {
         self.announce(Change::Budgets);
         Ok(())
     }
+}
+
+/// The part of a call that is beyond what may overrun a budget.
+fn must_fit(call: &ScratchCallRow) -> ScratchCallRow {
+    let excess = (call.input_tokens + call.output_tokens).saturating_sub(OVERRUN_TOKENS);
+    let output_tokens = excess.min(call.output_tokens);
+    ScratchCallRow { input_tokens: excess - output_tokens, output_tokens, ..call.clone() }
 }
 
 fn cost_of(call: &ScratchCallRow) -> Option<u64> {

@@ -16,6 +16,9 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 /// No case takes this long, so the box of one that is older was lost track of.
 const CASE_TIME: Duration = Duration::from_hours(24);
 
+/// How long a broker has to tell of the traffic of a box that is gone.
+const REPORT_TIME: Duration = Duration::from_hours(24);
+
 /// How long after its last event a conversation can be read, once its box is gone.
 const CONVERSATION_TIME: Duration = Duration::from_hours(90 * 24);
 const CONVERSATIONS_IN_A_SWEEP: usize = 200;
@@ -52,6 +55,9 @@ pub(crate) async fn discard_of(writer: &mut Writer, purpose: &Purpose) -> Result
 
 async fn discard(writer: &mut Writer, id: &BoxId) -> Result<Vec<BoxRow>> {
     let boxes = writer.boxes_of_scratch(id).await?;
+    for row in &boxes {
+        writer.remember_scratch_box(row, now()).await?;
+    }
     writer.discard_boxes(&boxes, now()).await?;
     Ok(boxes)
 }
@@ -103,6 +109,12 @@ impl Control {
     async fn sweep_scratches(&self) -> Result<()> {
         for row in self.store.read().abandoned_scratches(self.edges.id(), now() - millis(CASE_TIME)).await? {
             self.discard_scratch(&row.box_id).await?;
+        }
+        let forgotten = now() - millis(REPORT_TIME);
+        if self.store.read().has_scratch_boxes_from_before(forgotten).await? {
+            let mut writer = self.store.write().await?;
+            writer.forget_scratch_boxes_before(forgotten).await?;
+            writer.commit().await?;
         }
         let oldest = self.clock.now() - millis(CONVERSATION_TIME);
         for row in self.store.read().stale_scratch_conversations(oldest, CONVERSATIONS_IN_A_SWEEP).await? {
