@@ -2,6 +2,7 @@
 
 mod chatting;
 mod delivery;
+mod holding;
 mod inbox;
 mod linking;
 mod peer;
