@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each crate, and all of ours that it may import.
-const LAYERS: [(&str, &[&str]); 17] = [
+const LAYERS: [(&str, &[&str]); 18] = [
     ("broker", &["contract", "llm"]),
     ("chunks", &[]),
     ("contract", &[]),
-    ("control", &["chunks", "contract", "library", "rfb", "store"]),
+    ("control", &["chunks", "contract", "library", "rfb", "store", "workshop"]),
     ("edge", &["contract", "control", "web"]),
     ("guest", &["contract", "harness", "library", "rfb"]),
     ("harness", &["contract", "llm"]),
@@ -29,6 +29,7 @@ const LAYERS: [(&str, &[&str]); 17] = [
             "sandbox",
             "store",
             "watcher",
+            "workshop",
         ],
     ),
     ("sandbox", &[]),
@@ -36,6 +37,7 @@ const LAYERS: [(&str, &[&str]); 17] = [
     ("testkit", &[]),
     ("watcher", &["contract"]),
     ("web", &[]),
+    ("workshop", &["contract"]),
 ];
 
 #[test]
