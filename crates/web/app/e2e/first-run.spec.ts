@@ -81,7 +81,7 @@ test("from the printed link to a tool call, and a second member who sees none of
     const sections = bob.getByRole("navigation", { name: "Settings" }).getByRole("link");
     const names =
       "Account Notifications Devices Tokens SSH Shares Triggers MCP Instructions Skills Models Providers Internet " +
-      "Secrets Connectors Policies Budgets Members Agents Boxes Quotas Usage Activity Operations";
+      "Secrets Connectors Policies Guardian Budgets Members Agents Boxes Quotas Usage Activity Operations";
     await expect(sections).toHaveText(names.split(" "));
     await bob.getByRole("link", { name: "Internet" }).click();
     await expect(bob.getByRole("group", { name: "In force" })).toContainText("Closed (set for the org)");

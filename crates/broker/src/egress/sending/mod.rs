@@ -72,7 +72,10 @@ pub(super) fn of(request: &Parts, path: &str, is_upgrade: bool, start: &Start) -
         _ if is_upgrade || names_a_method(request, path) => false,
         Method::GET | Method::HEAD | Method::OPTIONS => start.is_whole && start.bytes.is_empty(),
         Method::POST => {
-            is_plain(path) && (is_git_fetch(request, path, start) || is_query(request, path, start))
+            is_plain(path)
+                && (is_git_fetch(request, path, start)
+                    || is_query(request, path, start)
+                    || is_audit(request, path))
         }
         _ => false,
     };
@@ -161,6 +164,12 @@ fn is_query(request: &Parts, path: &str, start: &Start) -> bool {
             let is_graphql = query.trim_start().starts_with('{') || query.contains("query");
             is_graphql && !query.to_lowercase().contains("mutation")
         })
+}
+
+/// Each `npm install` asks its registry which of the packages have known flaws.
+fn is_audit(request: &Parts, path: &str) -> bool {
+    matches!(path.strip_prefix("/-/npm/v1/security/"), Some("advisories/bulk" | "audits/quick"))
+        && has_type(request, "application/json")
 }
 
 /// A whole body that is one object. One with a key twice is refused, as the server might take the other.

@@ -28,7 +28,8 @@ fn what_programs_send_to_read_is_a_read() {
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
     packer.write_all(b"0011command=fetch0014agent=git/2.47.3").unwrap();
     let packed = packer.finish().unwrap();
-    let reads: [(&str, &[&str], &[u8]); 8] = [
+    let reads: [(&str, &[&str], &[u8]); 9] = [
+        ("POST /-/npm/v1/security/advisories/bulk", &[JSON], b"{}"),
         ("GET /repos/a/b/issues?state=open&q=method", &[], b""),
         ("GET /a/b.git/info/refs?service=git-receive-pack", &[], b""),
         ("POST /a/b.git/git-upload-pack", &[FETCH], b"0014command=ls-refs\n0000"),

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::server::Server;
 use super::{CONNECTORS, call, model_for, probe};
+use crate::guardian::exempt_all;
 
 const IMPORTS: &str = "/api/v1/connector-imports";
 
@@ -58,6 +59,7 @@ async fn an_import_seals_every_credential_and_says_what_it_left_out() {
         [&json!("MCP_MY_PROBE_API_KEY"), &json!(["api.example.com"]), &json!([]), &json!(["my-probe"])]
     );
     call(&operator, &model, "crm__echo", json!({})).await.unwrap();
+    exempt_all(&operator).await;
     let seen =
         call(&operator, &model, "my-probe__sh", json!({ "script": "echo $DEPTH $API_KEY" })).await.unwrap();
     assert!(seen.starts_with("3 rhs_"), "{seen}");

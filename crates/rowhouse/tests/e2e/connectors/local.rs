@@ -9,6 +9,7 @@ use rowhouse_testkit::{PLANTED, Stack, World, eventually, needs_program, process
 use serde_json::json;
 
 use super::{CONNECTORS, call, model_for, notices, probe, tools_of};
+use crate::guardian::exempt_all;
 
 fn running_probes(stack: &Stack) -> usize {
     let is_probe =
@@ -31,6 +32,7 @@ async fn a_local_connector_holds_only_placeholders_reaches_only_its_hosts_and_sh
     let on_lan = world.site_at("nas.lan.example", [10, 0, 0, 7].into(), Router::new().fallback(echo));
     let stack = world.stack().await;
     let (model, ada) = (model_for(&stack).await, stack.add_member("ada").await);
+    exempt_all(&ada).await;
     let sh = async |script: &str| call(&ada, &model, "probe__sh", json!({ "script": script })).await.unwrap();
 
     // The agent may go anywhere, and has a secret of its own.
@@ -104,6 +106,8 @@ async fn a_local_connector_starts_on_demand_restarts_without_repeating_a_call_an
     }
     let stack = Stack::start().await;
     let (model, operator, ada) = (model_for(&stack).await, stack.operator(), stack.add_member("ada").await);
+    exempt_all(&ada).await;
+    exempt_all(&operator).await;
     let sh =
         async |who, script: &str| call(who, &model, "probe__sh", json!({ "script": script })).await.unwrap();
     operator.post(CONNECTORS, json!({ "name": "probe", "scope": "team", "command": probe() })).await.ok();

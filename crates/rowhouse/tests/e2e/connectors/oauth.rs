@@ -15,6 +15,7 @@ use super::peers::{self, Running};
 use super::server::{Server, state_of};
 use super::{CONNECTORS, call, model_for, notices, tools_of};
 use crate::edges::Pair;
+use crate::guardian::exempt_all;
 
 const SIGN_IN: &str = "/api/v1/connectors/notes/authorization";
 const FINISH: &str = "/api/v1/connector-authorizations";
@@ -85,6 +86,8 @@ async fn each_member_signs_in_for_themselves_and_no_token_is_kept_in_the_clear()
     let Some(protected) = Protected::start(&stack) else { return };
     let (model, ada, bob) =
         (model_for(&stack).await, stack.add_member("ada").await, stack.add_member("bob").await);
+    exempt_all(&ada).await;
+    exempt_all(&bob).await;
     let whoami = async |member| call(member, &model, "notes__whoami", json!({})).await;
     stack.operator().post(CONNECTORS, protected.connector()).await.ok();
     assert!(notices(&ada.chat("Hello.").await).contains("rowhouse connector login notes"));
@@ -145,6 +148,7 @@ async fn a_rotated_refresh_token_is_spent_once_and_the_next_is_stored() {
     let mut stack = Stack::start().await;
     let Some(protected) = Protected::start(&stack) else { return };
     let (operator, ada) = (stack.operator(), stack.add_member("ada").await);
+    exempt_all(&ada).await;
     let mut connector = protected.connector();
     (connector["client_id"], connector["client_secret"]) =
         (json!("known"), json!(format!("{PLANTED} client/secret")));

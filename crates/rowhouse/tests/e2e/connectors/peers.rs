@@ -7,6 +7,7 @@ use rowhouse_testkit::{Client, ScriptedModel, Stack, World, eventually, needs, n
 use serde_json::json;
 
 use super::{CONNECTORS, call, model_for, offered, tools_of};
+use crate::guardian::exempt_all;
 
 const EVERYTHING: &str = "node_modules/@modelcontextprotocol/server-everything/dist/index.js";
 
@@ -60,6 +61,7 @@ async fn the_reference_server_works_as_a_local_connector() {
     assert!(Command::new("sh").args(["-c", &copy]).current_dir(&shown).status().unwrap().success());
     let stack = Stack::plan().env("ROWHOUSE_SHOW", shown.path()).start().await;
     let (model, ada) = (model_for(&stack).await, stack.add_member("ada").await);
+    exempt_all(&ada).await;
     let command = json!(["node", shown.path().join(EVERYTHING), "stdio"]);
     ada.post(CONNECTORS, json!({ "name": "everything", "command": command, "env": { "COLOUR": "teal" } }))
         .await
@@ -83,6 +85,7 @@ async fn the_reference_server_works_as_a_remote_connector_and_across_its_restart
     };
     let (first, stack) = (start().await, world.stack().await);
     let (model, ada) = (model_for(&stack).await, stack.add_member("ada").await);
+    exempt_all(&ada).await;
     ada.post(CONNECTORS, json!({ "name": "everything", "url": "http://everything.example.com:3001/mcp" }))
         .await
         .ok();

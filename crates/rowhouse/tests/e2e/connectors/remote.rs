@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::server::Server;
 use super::{CONNECTORS, call, call_on_link, model_for, notices, offered, result, set_policy, tools_of};
+use crate::guardian::exempt_all;
 
 /// A stack whose team has the connector `crm`, with a token.
 struct Bench {
@@ -23,7 +24,9 @@ impl Bench {
         let connector =
             json!({ "name": "crm", "scope": "team", "url": format!("{origin}/mcp"), "token": token });
         stack.operator().post(CONNECTORS, connector).await.ok();
-        Self { ada: stack.add_member("ada").await, model: model_for(&stack).await, server, origin, stack }
+        let ada = stack.add_member("ada").await;
+        exempt_all(&ada).await;
+        Self { ada, model: model_for(&stack).await, server, origin, stack }
     }
 
     async fn echo(&self, arguments: Value) -> Result<String, String> {

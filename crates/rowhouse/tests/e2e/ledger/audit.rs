@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{audited, items, run_sql, send_secret, share_secret};
 use crate::connectors::probe;
 use crate::crashes::kill_and_await_return;
+use crate::guardian::exempt_all;
 
 /// What verification finds wrong.
 async fn flaw(owner: &Client) -> Option<String> {
@@ -244,6 +245,7 @@ async fn where_a_box_went_is_in_the_audit_log_and_in_only_its_member_s_activity(
     // A local connector's box is told apart from the agent's.
     stack.add_model(&open, Wire::OpenAi).await;
     ann.post("/api/v1/connectors", json!({"name": "probe", "command": probe()})).await.ok();
+    exempt_all(&ann).await;
     let script = format!("curl -s --noproxy '' --proxy 127.0.0.1:3128 http://{other}");
     open.push(Reply::tool("probe__sh", json!({ "script": script })));
     ann.chat("Go.").await.answer();

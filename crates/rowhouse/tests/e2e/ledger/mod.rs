@@ -62,6 +62,7 @@ pub(crate) async fn share_secret(stack: &Stack, server: &ScriptedModel) -> Strin
 
 /// Has a member's box send `TOKEN` to the server through the proxy.
 pub(crate) async fn send_secret(member: &Client, server: &ScriptedModel) {
+    crate::guardian::exempt_all(member).await;
     let curl = r#"curl -s --noproxy '' --proxy 127.0.0.1:3128 -H "authorization: $TOKEN" --json {}"#;
     member.sh(&format!("{curl} '{}/chat/completions?private-query'", server.url(Wire::OpenAi))).await;
 }

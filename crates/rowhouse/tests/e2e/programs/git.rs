@@ -14,6 +14,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::{credentials, on_the_host, private, secret};
+use crate::guardian::exempt_all;
 
 /// Runs `git http-backend` for one request, as a web server runs a CGI program.
 async fn backend(State(root): State<PathBuf>, request: Parts, body: Bytes) -> Response {
@@ -70,6 +71,7 @@ async fn git_clones_and_pushes_a_private_repository_with_only_a_preset() {
     let public = world.site("git.example.org", server);
     let stack = world.stack().await;
     let bob = stack.add_member("bob").await;
+    exempt_all(&bob).await;
     bob.put("/api/v1/secrets/GITHUB_TOKEN", json!({"value": secret(), "preset": "github"})).await.ok();
 
     // More than git's buffer of 1 MiB, so that the push is sent in chunks.

@@ -7,6 +7,8 @@ import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import type { Approval, Decision } from "../api/types";
 import { holderName, isOfWorkbench } from "../console/holders";
+import { HoldNote } from "../guardian/HoldNote";
+import { Opinion } from "../guardian/Opinion";
 import { Button } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { Checkbox } from "../ui/Field";
@@ -65,7 +67,9 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
           </p>
         </div>
       </header>
+      {approval.guardian && <HoldNote hold={approval.guardian} />}
       <RequestDetails approval={approval} />
+      {mine && (approval.guardian ?? approval.review) && <Opinion approval={approval} />}
       {approval.can_decide ? (
         <Answers approval={approval} />
       ) : (
@@ -75,8 +79,18 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   );
 }
 
+function covered(approval: Approval) {
+  const { kind, host, guardian, shared, agent } = approval;
+  if (guardian)
+    return host
+      ? `all that this secret sends to ${host.replace(/^api\.(?=.*\.)/, "")} and its API`
+      : kinds[kind].lasting;
+  const where = `, from every box of ${isOfWorkbench(approval) ? "the team" : agent}: members’ own too`;
+  return kinds[kind].lasting + (shared ? where : "");
+}
+
 function Answers({ approval }: { approval: Approval }) {
-  const { id, kind, choices, can_widen, shared, agent } = approval;
+  const { id, choices, can_widen } = approval;
   const { watched, still, isStill } = useStill();
   const [anyHost, setAnyHost] = useState(false);
   const deciding = useMutation({
@@ -85,7 +99,7 @@ function Answers({ approval }: { approval: Approval }) {
         params: { path: { approval: id } },
         body: { decision, any_host: anyHost && (decision === "hour" || decision === "always") },
       }),
-    onSettled: () => refresh("approvals", "egress", "policies"),
+    onSettled: () => refresh("approvals", "egress", "policies", "guardian"),
   });
 
   const answer = (decision: Decision) => (
@@ -118,10 +132,7 @@ function Answers({ approval }: { approval: Approval }) {
         )}
         {choices.some((choice) => choice !== "once") && (
           <p className="text-xs text-muted">
-            An hour or always covers {anyHost ? "every request to any public host" : kinds[kind].lasting}
-            {shared &&
-              `, from every box of ${isOfWorkbench(approval) ? "the team" : agent}: members’ own too`}
-            .
+            An hour or always covers {anyHost ? "every request to any public host" : covered(approval)}.
           </p>
         )}
       </div>

@@ -9,11 +9,15 @@ import { argumentFields } from "./request";
 const SHORT_CHARACTERS = 200;
 const SHORT_LINES = 8;
 
-function fieldsOf({ kind, host, port, method, path, arguments: json }: Approval): [string, string][] {
+function fieldsOf(approval: Approval): [string, string][] {
+  const { kind, host, port, method, path, arguments: json, other_secrets, body } = approval;
   const fields: [string, string][] = [];
   // A card for a host has it in its title.
   if (host && kind !== "host") fields.push(["Host", formatHost(host, port)]);
   if (method) fields.push(["Request", `${method} ${path ?? ""}`]);
+  if (other_secrets.length > 0) fields.push(["Also with", other_secrets.join(", ")]);
+  if (body)
+    fields.push([body.whole ? "Body" : "Start of the body", body.text || "(not text, or not sent yet)"]);
   if (json) fields.push(...(argumentFields(json) ?? [["Arguments", json] as [string, string]]));
   return fields;
 }
