@@ -129,9 +129,11 @@ pub(crate) fn in_lab(lab: Lab) -> anyhow::Result<()> {
 pub(crate) fn real_model() -> anyhow::Result<()> {
     let test = "test --locked --workspace --test real_model";
     run(command("cargo", test).arg("--no-run"))?;
-    run(command(root().join("xtask/lab/with-model"), "cargo")
-        .args(test.split(' '))
-        .args(["--", "--nocapture"]))
+    run(command(root().join("xtask/lab/with-model"), "cargo").args(test.split(' ')).args([
+        "--",
+        "--nocapture",
+        "--test-threads=1",
+    ]))
 }
 
 fn npm(arguments: &str) -> Command {

@@ -28,6 +28,7 @@ pub mod conversations;
 mod edges;
 pub mod egress;
 mod error;
+pub mod evaluations;
 mod fields;
 pub mod generations;
 mod grants;

@@ -13,7 +13,7 @@ pub(crate) const SKILL_FILE_BYTES: usize = 256 << 10;
 pub(crate) const NAME_CHARS: usize = 64;
 const DESCRIPTION_CHARS: usize = 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Skill {
     pub name: String,
     /// On one line.

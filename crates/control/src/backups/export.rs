@@ -98,6 +98,7 @@ impl Export<'_> {
         self.inbox().await?;
         self.conversations().await?;
         self.triggers().await?;
+        self.evaluations().await?;
         self.shares().await?;
         self.attachments().await?;
         self.bundles().await?;
@@ -151,6 +152,27 @@ impl Export<'_> {
         for row in reader.shares_of_member(self.member, self.control.clock.now()).await? {
             let share = crate::shares::Share::read(&mut reader, row, self.member).await?;
             self.line(serde_json::to_value(share)?).await?;
+        }
+        Ok(())
+    }
+
+    async fn evaluations(&mut self) -> Result<()> {
+        self.begin("suites.jsonl")?;
+        let suites = self.control.store.read().suites_in_all_teams(self.member).await?;
+        for row in suites {
+            let team = row.team.clone();
+            let mut suite = serde_json::to_value(crate::evaluations::StoredSuite::from(row))?;
+            suite["team"] = team.into();
+            self.line(suite).await?;
+        }
+        self.begin("evaluations.jsonl")?;
+        let evaluations = self.control.store.read().evaluations_in_all_teams(self.member).await?;
+        for row in evaluations {
+            let (team, mut reader) = (row.team.clone(), self.control.store.read());
+            let mut results =
+                serde_json::to_value(crate::evaluations::EvaluationResults::read(&mut reader, row).await?)?;
+            results["team"] = team.into();
+            self.line(results).await?;
         }
         Ok(())
     }

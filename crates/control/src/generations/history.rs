@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use rowhouse_store::AgentRow;
 use rowhouse_store::generations::{GenerationRow, Mark, VersionRow};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::diff::{ChangeKind, ConfigChange, Zips};
-use super::item::Items;
+use super::item::{Items, Spec};
 use super::{Part, PartQuery};
 use crate::access::Admin;
+use crate::agents::AgentSpec;
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp};
 
 /// The changes that a list names for one generation.
@@ -66,6 +68,23 @@ impl Control {
         let (after, before): (Vec<_>, Vec<_>) = versions.into_iter().partition(|it| it.since == row.number);
         let changes = self.config_changes(items_of(before)?, items_of(after)?, &Zips::new()).await?;
         Ok(GenerationDiff { generation: view(row, &marks), changes })
+    }
+
+    /// The definition that one of the admin's team's agents had then.
+    pub(crate) async fn agent_in_generation(
+        &self,
+        admin: &Admin,
+        agent: &AgentRow,
+        number: u64,
+    ) -> Result<AgentSpec> {
+        let (part, mut reader) = (Part::of(admin, true), self.store.read());
+        reader.generation(part.org(), number).await?.ok_or(Error::NotFound("generation"))?;
+        let mut items = items_of(reader.versions_at(part.org(), part.team(), number).await?)?.into_values();
+        let found = items.find_map(|item| match (item.spec, item.place.agent) {
+            (Spec::Agent(spec), Some(named)) if named.id == agent.id.as_str() => Some(spec),
+            _ => None,
+        });
+        found.ok_or_else(|| Error::invalid("generation", "must be one in which the agent existed"))
     }
 }
 

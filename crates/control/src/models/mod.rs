@@ -1,5 +1,6 @@
 //! The models of an org, its teams and its members.
 
+mod asking;
 mod catalog;
 mod choices;
 mod error;

@@ -16,6 +16,7 @@ words! {
         ImageBuild = "image_build",
         /// The engine or a node fetches the image of a box that is starting.
         ImagePull = "image_pull",
+        Evaluation = "evaluation",
         Checkpoint = "checkpoint",
         Restore = "restore",
     }
@@ -27,6 +28,7 @@ impl OperationKind {
             Self::ImageAdd => "Adding an image",
             Self::ImageBuild => "The build of an image",
             Self::ImagePull => "The pull of an image",
+            Self::Evaluation => "An evaluation",
             Self::Checkpoint => "A checkpoint",
             Self::Restore => "A restore",
         }

@@ -39,6 +39,7 @@ impl Control {
         let name = QuotaName::ConversationDays;
         for team in self.store.read().teams_with_quota(name.name()).await? {
             let Some(least) = self.quota_table(&team.org_id).await?.least(name) else { continue };
+            self.delete_expired_evaluations(&team, days_ago(least)).await?;
             let (before, mut after, mut deleted) = (days_ago(least), (i64::MIN, String::new()), 0);
             loop {
                 let mut reader = self.store.read();
@@ -85,6 +86,22 @@ impl Control {
         }
         gone.into_iter().for_each(|id| self.announce(Change::Removed(id)));
         Ok(count)
+    }
+
+    /// They quote the answers of their cases' conversations, so they are kept no longer than those.
+    async fn delete_expired_evaluations(&self, team: &TeamOfOrg, before: i64) -> Result<()> {
+        let mut writer = self.store.write().await?;
+        let table = Table::new(writer.quotas(&team.org_id).await?);
+        for row in writer.evaluations_before(&team.team_id, before).await? {
+            let holder = Holder { org: &team.org_id, team: &team.team_id, id: row.member_id.as_str() };
+            if table
+                .amount(QuotaName::ConversationDays, holder)
+                .is_some_and(|days| row.created_at < days_ago(days))
+            {
+                writer.remove_evaluation(&row.id).await?;
+            }
+        }
+        Ok(writer.commit().await?)
     }
 
     async fn sweep_audit(&self) -> Result<()> {

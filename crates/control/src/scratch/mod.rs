@@ -100,7 +100,7 @@ impl Scratch {
     }
 
     /// With its way out open, so that a script's first request does not race that.
-    async fn hold(&self) -> Result<HeldBox> {
+    pub(crate) async fn hold(&self) -> Result<HeldBox> {
         let held = self.control.hold(&self.open, Progress::default()).await?;
         self.control.open_link(self.id()).await?;
         Ok(held)

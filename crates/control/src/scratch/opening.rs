@@ -45,6 +45,7 @@ pub(crate) struct NewScratch {
     pub(crate) files: Vec<(String, Vec<u8>)>,
 }
 
+#[derive(Clone)]
 pub(crate) enum ExtraSkill {
     Draft(Skill),
     /// The name of one that the member's own box has.

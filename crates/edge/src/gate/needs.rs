@@ -22,7 +22,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
         Need::AnyOf(&[Chat, Read]),
         "approvals approvals/stream attachments attachments/{attachment} attachments/{attachment}/content
          attachments/{attachment}/preview conversations conversations/search conversations/{conversation}
-         conversations/{conversation}/events conversations/{conversation}/export
+         conversations/{conversation}/case conversations/{conversation}/events conversations/{conversation}/export
          briefing inbox inbox/counts inbox/stream inbox/{item}
          halt rooms/{room}/agents rooms/{room}/messages rooms/{room}/stream unread
          rooms rooms/{room} rooms/{room}/threads rooms/{room}/threads/{thread}
@@ -67,6 +67,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
          harnesses instructions library library/{bundle} library/{bundle}/zip mcp-clients me/git-identity
          me/sign-in members members.csv memories memories/graph memories/{memory} model-queues model-rules org
          org/logo orgs overview policies provider-presets providers push/devices quotas quotas/in-force secrets
+         evaluations evaluations/{evaluation} evaluations/{evaluation}/junit suites suites/{suite}
          image-support images rooms/{room}/members settings-in-force share-rules shares
          ssh ssh/keys sso teams telegram tokens
          triggers triggers/{trigger} triggers/{trigger}/runs usage web-search",

@@ -16,6 +16,7 @@ mod connectors;
 mod console;
 mod conversations;
 mod egress;
+mod evaluations;
 mod files;
 mod generations;
 mod guardian;
@@ -96,6 +97,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     push::routes(routes);
     triggers::routes(routes);
     connectors::routes(routes);
+    evaluations::routes(routes);
     conversations::routes(routes);
     history::routes(routes);
     compaction::routes(routes);

@@ -19,6 +19,7 @@ mod connectors;
 mod conversations;
 mod copy;
 mod egress;
+mod evaluations;
 mod generations;
 mod guardian;
 mod held;
@@ -188,6 +189,14 @@ pub(crate) enum SignedIn {
     /// List and test the devices that are sent notifications
     #[command(subcommand)]
     Push(push::Command),
+    /// Run a suite of cases on an agent, a skill or a workflow, and succeed only if all pass
+    Eval(evaluations::Eval),
+    /// Look at the results of earlier evaluations
+    #[command(subcommand)]
+    Evaluation(evaluations::Command),
+    /// Keep suites of cases, and make a case of a past turn
+    #[command(subcommand)]
+    Suite(evaluations::SuiteCommand),
     /// Define the team's agents
     #[command(subcommand)]
     Agent(agents::Command),
@@ -314,6 +323,9 @@ impl SignedIn {
             Self::Share(command) => command.run(api, out).await?,
             Self::Trigger(command) => command.run(api, out).await?,
             Self::Push(command) => command.run(api, out).await?,
+            Self::Eval(command) => command.run(api, out).await?,
+            Self::Evaluation(command) => command.run(api, out).await?,
+            Self::Suite(command) => command.run(api, out).await?,
             Self::Agent(command) => command.run(api, out).await?,
             Self::Image(command) => command.run(api, out).await?,
             Self::Provider(command) => command.run(api, out).await?,

@@ -171,7 +171,7 @@ fn plain(value: &Value) -> String {
     }
 }
 
-fn align(rows: Vec<Vec<String>>) -> String {
+pub(super) fn align(rows: Vec<Vec<String>>) -> String {
     let width =
         |column| rows.iter().map(|row: &Vec<String>| String::as_str(&row[column]).chars().count()).max();
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).filter_map(width).collect();

@@ -20,6 +20,7 @@ mod crashes;
 mod docker;
 mod documents;
 mod edges;
+mod evaluations;
 mod exposure;
 mod files;
 mod gateway;

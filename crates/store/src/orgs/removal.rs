@@ -72,6 +72,8 @@ impl Writer {
             "DELETE FROM memories WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM runs WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM schedules WHERE member_id = $1 AND team_id = $2",
+            "DELETE FROM suites WHERE member_id = $1 AND team_id = $2",
+            "DELETE FROM evaluations WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM projects WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM visits WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM triggers WHERE member_id = $1 AND team_id = $2",

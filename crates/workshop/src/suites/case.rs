@@ -28,6 +28,8 @@ pub struct Case {
     pub earlier: Vec<String>,
     pub prompt: String,
     pub inputs: toml::Table,
+    /// As if a webhook had started the workflow with it.
+    pub payload: Option<String>,
     pub timeout_s: Option<u32>,
 
     pub contains: Vec<String>,

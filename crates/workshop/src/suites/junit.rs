@@ -1,15 +1,24 @@
 //! Reports as the JUnit XML that CI servers read.
 
 use quick_xml::escape::escape;
+use rowhouse_contract::proto::Fault;
 
-use super::{CaseResult, CaseVerdict, CheckResult, Report};
+use super::{Case, CaseResult, CaseVerdict, CheckResult, Observed, Report};
 
-/// One `testsuite` for each report, and one `testcase` for each run.
-pub fn junit(suite: &str, reports: &[Report]) -> String {
+/// One `testsuite` for each report, and one `testcase` for each run. `missing` runs have no result. They make an
+/// error, or what was cut off early would look like a pass.
+pub fn junit(suite: &str, reports: &[Report], missing: usize) -> String {
+    let mut reports = reports.to_vec();
+    if let Some(last) = reports.last_mut().filter(|_| missing > 0) {
+        let case = Case { name: "the remaining runs".into(), ..Case::default() };
+        let fault =
+            Fault::new(format!("Runs without a result: {missing}."), "Let the evaluation run to its end.");
+        last.results.push(CaseResult::new(&case, 1, Observed::default(), Vec::new()).not_run(&fault));
+    }
     let all: Vec<&CaseResult> = reports.iter().flat_map(|report| &report.results).collect();
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     xml += &format!("<testsuites name=\"{}\" {}>\n", text(suite), totals(&all));
-    for report in reports {
+    for report in &reports {
         let name =
             text(&if reports.len() > 1 { format!("{suite} ({})", report.label) } else { suite.to_owned() });
         let results: Vec<&CaseResult> = report.results.iter().collect();

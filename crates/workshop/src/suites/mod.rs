@@ -125,8 +125,8 @@ impl Suite {
         for case in &self.cases {
             let (why, remedy) = if !is_for_workflow && case.prompt.trim().is_empty() {
                 ("has no `prompt`", "Say what the agent is asked, or name a `workflow` at the top.")
-            } else if !is_for_workflow && !case.inputs.is_empty() {
-                ("has `inputs`, which only a workflow takes", "Put them in its `prompt`.")
+            } else if !is_for_workflow && !(case.inputs.is_empty() && case.payload.is_none()) {
+                ("has `inputs` or a `payload`, which only a workflow takes", "Put that in its `prompt`.")
             } else if is_for_workflow && !(case.prompt.is_empty() && case.earlier.is_empty()) {
                 ("has a prompt, which a workflow does not take", "Give it `inputs` instead.")
             } else if is_for_workflow && case.grant.is_some() {

@@ -87,7 +87,7 @@ impl Report {
 
     /// Of the subject, in US dollars. `None` if a model has no price.
     pub fn cost(&self) -> Option<f64> {
-        self.results.iter().map(|result| result.cost).sum()
+        self.results.iter().try_fold(0.0, |sum, result| Some(sum + result.cost?))
     }
 
     /// All that is known to have been paid, for the judge too.
@@ -96,7 +96,7 @@ impl Report {
     }
 
     pub fn seconds(&self) -> f64 {
-        self.results.iter().map(|result| result.seconds).sum()
+        self.results.iter().fold(0.0, |sum, result| sum + result.seconds)
     }
 
     /// Each case's name with its runs, in the order of the suite.

@@ -222,9 +222,9 @@ proptest! {
 
     #[test]
     fn no_answer_adds_an_element_to_junit(text in "(<failure>|]]>|[&\"<\u{0}\u{1b}\u{ffff}a\n]){0,12}") {
-        let mut report = report(&text, "pf n");
+        let mut report = report(&text, "pf");
         report.results.iter_mut().for_each(|it| (it.answer, it.name) = (text.clone(), text.clone()));
-        let xml = junit(&text, &[report]);
+        let xml = junit(&text, &[report], 4);
         prop_assert!(xml.contains(r#"tests="3" failures="1" errors="1""#));
         let has_barred = xml.contains(['\0', '\x1b', '\u{ffff}']);
         let (mut reader, mut elements) = (quick_xml::Reader::from_str(&xml), 0);

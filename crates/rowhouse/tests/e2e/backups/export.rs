@@ -28,6 +28,10 @@ async fn fill(member: &Client, word: &str) {
         .await
         .ok();
     member.post("/api/v1/triggers", json!({ "name": format!("hooked-{word}"), "prompt": "Hi" })).await.ok();
+    let cases = crate::evaluations::SIMPLE.replace("Hello", &format!("expected-{word}"));
+    member.put("/api/v1/suites/greets", json!({ "text": cases })).await.ok();
+    let evaluation = member.post("/api/v1/evaluations", json!({ "suite": "greets" })).await.ok();
+    member.await_operation(&json!({ "id": evaluation["operation"] })).await;
     let schedule = json!({ "name": "daily", "prompt": format!("timed-{word}"), "when": { "at": "in 9d" } });
     member.post("/api/v1/schedules", schedule).await.ok();
     member.put("/api/v1/instructions", json!({ "text": format!("told-{word}") })).await.ok();
@@ -72,6 +76,8 @@ async fn an_export_has_all_that_is_ones_own_and_no_secret_or_anothers() {
         ("projects.jsonl", "", "planned-quince"),
         ("schedules.jsonl", "", "timed-quince"),
         ("shares.jsonl", "", "shown-quince"),
+        ("suites.jsonl", "", "expected-quince"),
+        ("evaluations.jsonl", "", "expected-quince"),
         ("triggers.jsonl", "", "hooked-quince"),
         ("teams/default/instructions.md", "", "told-quince"),
         ("teams/default/skills/skill-quince.zip", "", "SKILL.md"),

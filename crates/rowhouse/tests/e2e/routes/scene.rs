@@ -116,6 +116,11 @@ impl Scene {
         let connector = json!({ "name": "own", "command": probe(), "env": { "NOTE": PRIVATE } });
         let connector = ada.post("/api/v1/connectors", connector).await.ok();
 
+        let cases = json!({ "text": crate::evaluations::SIMPLE.replace("Hello", PRIVATE) });
+        let suite = ada.put(&format!("/api/v1/suites/{PRIVATE}"), cases).await.ok();
+        let evaluation = ada.post("/api/v1/evaluations", json!({ "suite": PRIVATE })).await.ok();
+        ada.await_operation(&json!({ "id": evaluation["operation"] })).await;
+
         let mcp_client = ada.post("/api/v1/mcp-clients", json!({ "label": PRIVATE })).await.ok();
         let app = crate::mcp::oauth::App::register(ada).await;
 
@@ -166,6 +171,8 @@ impl Scene {
             ("sso_rule", id(&sso_rule)),
             ("team", id(&first("teams").await)),
             ("terminal", PRIVATE.to_owned()),
+            ("suite", id(&suite)),
+            ("evaluation", id(&evaluation)),
             ("thread", id(&thread)),
             ("token", id(&token)),
             ("trigger", id(&trigger["trigger"])),
@@ -224,6 +231,9 @@ impl Scene {
         let template =
             template.replace("{image}", if operation == "upload_image" { "sent" } else { "spare" });
         let mut path = template.replace("{name}", "SPARE").replace("{secret}", &self.trigger_secret);
+        if operation == "put_suite" {
+            path = path.replace("{suite}", "spare");
+        }
         if access == Access::Holder {
             path = path.replace("{room}", "{own_room}").replace("{thread}", "{own_thread}");
         } else {

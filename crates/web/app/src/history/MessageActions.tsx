@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
-import { Pencil, RotateCw } from "lucide-react";
-import { memo, useState } from "react";
+import { FlaskConical, Pencil, RotateCw } from "lucide-react";
+import { lazy, memo, Suspense, useState } from "react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
@@ -16,17 +16,20 @@ import { TextAreaField } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { revealedByRow } from "../ui/Menu";
 
+const CaseDialog = lazy(() => import("../evaluations/CaseDialog").then((it) => ({ default: it.CaseDialog })));
+
 interface MessageActionsProps {
   conversation: string;
   seq: number;
   text: string;
 }
 
-/** Edit and retry, each of which goes on in a branch. */
+/** Edit and retry, each of which goes on in a branch, and keeping the turn as a case. */
 export const MessageActions = memo(function MessageActions({ conversation, seq, text }: MessageActionsProps) {
   const me = useMe();
   const navigate = useNavigate();
   const [editing, setEditing] = useState(false);
+  const [keeping, setKeeping] = useState(false);
 
   async function branch(typed?: Typed) {
     const { id } = await bodyOf(
@@ -56,8 +59,19 @@ export const MessageActions = memo(function MessageActions({ conversation, seq, 
           className={revealedByRow}
           onClick={() => retry.isPending || retry.mutate()}
         />
+        <IconButton
+          icon={FlaskConical}
+          label="Keep as a case"
+          className={revealedByRow}
+          onClick={() => setKeeping(true)}
+        />
       </div>
       <FailureNote error={retry.error} />
+      {keeping && (
+        <Suspense>
+          <CaseDialog conversation={conversation} seq={seq} onClose={() => setKeeping(false)} />
+        </Suspense>
+      )}
       {editing && <EditDialog text={text} onSend={branch} onClose={() => setEditing(false)} />}
     </>
   );

@@ -6,6 +6,7 @@ const kinds: Record<Operation["kind"], string> = {
   image_add: "Add the image",
   image_build: "Build the image",
   image_pull: "Pull the image",
+  evaluation: "Evaluate",
   checkpoint: "Checkpoint",
   restore: "Restore",
 };
