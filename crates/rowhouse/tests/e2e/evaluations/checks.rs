@@ -33,7 +33,7 @@ async fn any_member_runs_a_suite_in_boxes_that_have_nothing_of_theirs() {
     let xml = rig.junit();
     assert!(xml.contains(r#"<testsuite name="cases" tests="1" failures="1" errors="0""#), "{xml}");
     assert!(xml.contains("&lt;&amp;&gt;</system-out>"), "{xml}");
-    rig.await_no_scratch_box().await;
+    rig.await_homes(1).await;
     assert_eq!(rig.ada.get("/api/v1/conversations").await.ok()["items"], json!([]));
 
     let listed = run(rig.ada.command(), "evaluation list --json").await.json();

@@ -57,14 +57,9 @@ impl Rig {
         std::fs::read_to_string(self.stack.scratch().join("junit.xml")).unwrap()
     }
 
-    async fn await_no_scratch_box(&self) {
-        eventually("the cases' boxes are gone", async || (self.scratch_boxes().await == 0).then_some(()))
-            .await;
-    }
-
-    async fn scratch_boxes(&self) -> usize {
-        let boxes = self.stack.operator().get("/api/v1/boxes?all=true").await.ok();
-        boxes["items"].as_array().unwrap().iter().filter(|it| it["purpose"] != "home").count()
+    async fn await_homes(&self, count: usize) {
+        let homes = || self.stack.data().join("boxes/homes").read_dir().unwrap().count();
+        eventually("only the boxes in use have a home", async || (homes() == count).then_some(())).await;
     }
 }
 

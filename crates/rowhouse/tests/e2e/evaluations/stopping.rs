@@ -13,7 +13,7 @@ impl Rig {
     async fn until_called(&self, calls: usize) -> Value {
         eventually("the second case runs", async || (self.model.requests().len() == calls).then_some(()))
             .await;
-        assert_eq!(self.scratch_boxes().await, 1);
+        self.await_homes(1).await;
         self.newest().await
     }
 
@@ -42,12 +42,12 @@ async fn a_cancel_a_deletion_or_a_crash_leaves_no_box_and_never_looks_like_a_pas
     cancelled.says("greets scripted passed");
     cancelled.says("Only 1 of 2 runs have ended. The evaluation is cancelled.");
     assert!(rig.junit().contains(r#"tests="2" failures="0" errors="1""#));
-    rig.await_no_scratch_box().await;
+    rig.await_homes(0).await;
 
     rig.ada.post("/api/v1/evaluations", json!({ "text": STUCK })).await.ok();
     let running = rig.until_called(3).await;
     rig.ada.delete(&format!("/api/v1/evaluations/{}", text(&running["id"]))).await.ok();
-    rig.await_no_scratch_box().await;
+    rig.await_homes(0).await;
 
     rig.ada.post("/api/v1/evaluations", json!({ "text": suite })).await.ok();
     rig.until_called(5).await;
@@ -58,5 +58,5 @@ async fn a_cancel_a_deletion_or_a_crash_leaves_no_box_and_never_looks_like_a_pas
     rig.stack.restart().await;
     let left = rig.newest().await;
     assert_eq!(json!([left["state"], left["done"], left["passed"]]), json!(["interrupted", 1, 1]));
-    rig.await_no_scratch_box().await;
+    rig.await_homes(0).await;
 }
