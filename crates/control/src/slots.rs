@@ -41,6 +41,7 @@ pub(crate) const SHARE_DOWNLOADS: Allowance =
     Allowance { what: "downloads from one member's shares", limit: 32 };
 pub(crate) const SEARCHES: Allowance = Allowance { what: "running searches", limit: 8 };
 pub(crate) const TITLES: Allowance = Allowance { what: "titles being written", limit: 16 };
+pub(crate) const REVIEWS: Allowance = Allowance { what: "reviews by a second model", limit: 4 };
 pub(crate) const APPROVAL_STREAMS: Allowance = Allowance { what: "open approval streams", limit: 64 };
 
 #[derive(Clone, Default)]

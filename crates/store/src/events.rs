@@ -41,6 +41,18 @@ impl Reader {
         self.all(sql, &[conversation, seqs.start(), seqs.end()]).await
     }
 
+    /// Newest first.
+    pub async fn last_events_of_kind(
+        &mut self,
+        conversation: &ConversationId,
+        kind: &str,
+        limit: usize,
+    ) -> Result<Vec<EventRow>> {
+        let sql = "SELECT seq, turn_id, at, body FROM events
+                   WHERE conversation_id = $1 AND kind = $2 ORDER BY seq DESC LIMIT $3";
+        self.all(sql, &[conversation, &kind, &limit]).await
+    }
+
     /// The first events of the range: at most `limit`, and none after the one that reaches `max_bytes`.
     pub async fn first_events(
         &mut self,

@@ -2,9 +2,18 @@
 
 use rowhouse_store::{ApprovalRow, MemberRow, Reader};
 
-use super::{Role, shares};
+use super::{OwnBox, Role, shares};
 use crate::egress::Approver;
-use crate::{Error, Result};
+use crate::{Control, Error, Result};
+
+impl Control {
+    /// The own box of the member whose box asks, with that agent, for what is done for them unasked.
+    pub(crate) async fn box_beside(&self, approval: &ApprovalRow) -> Result<Option<OwnBox>> {
+        let Some(member) = approval.holder.member() else { return Ok(None) };
+        let Some(caller) = self.caller_for(&approval.team_id, member).await? else { return Ok(None) };
+        self.own_box(&caller, Some(&approval.agent)).await.map(Some)
+    }
+}
 
 /// A member who may decide one approval.
 pub(crate) struct Decider(MemberRow);

@@ -124,6 +124,7 @@ impl Control {
         };
         if is_new && is_held(&approval) {
             metrics::GUARDIAN_HOLDS.add("", 1.0);
+            self.review_if_wanted(approval.clone());
         }
         let run_waits_until = self.stated_wait_of_run(&approval).await?;
         let is_attended = run_waits_until.is_some() || self.desk.is_attended(Attended::of(&approval)).await;

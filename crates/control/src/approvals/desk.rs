@@ -200,7 +200,7 @@ impl Desk {
         concerned.for_each(|follower| follower.wake.notify_one());
     }
 
-    fn announce(&self, approval: &ApprovalRow, outcome: Option<Outcome>) {
+    pub(super) fn announce(&self, approval: &ApprovalRow, outcome: Option<Outcome>) {
         let news = DeskNews {
             approval: approval.id.clone(),
             team: approval.team_id.clone(),

@@ -167,7 +167,7 @@ pub(super) fn request_lines(ask: &Ask) -> Vec<String> {
 }
 
 /// A box gains from its request being misread, so what would not show as itself is written as an escape.
-fn visible(text: &str) -> String {
+pub(super) fn visible(text: &str) -> String {
     let mut shown = String::new();
     for character in text.chars() {
         match character {

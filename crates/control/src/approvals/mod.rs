@@ -6,6 +6,7 @@ mod deciding;
 mod desk;
 mod items;
 mod refusals;
+mod reviewing;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +24,7 @@ pub use deciding::DecisionRequest;
 use desk::Tally;
 pub(crate) use desk::{Attended, Desk, DeskNews};
 pub(crate) use refusals::Refusals;
+pub use reviewing::{Review, ReviewRequest, ReviewVerdict};
 
 use crate::access::{Caller, Decider, OwnConversation};
 use crate::egress::Approver;
@@ -84,6 +86,9 @@ pub struct Approval {
     /// Only where the Guardian holds a request that has a body.
     #[schema(required)]
     body: Option<BodyStart>,
+    /// A second model's opinion. Only the box's own member is shown it.
+    #[schema(required)]
+    review: Option<Review>,
     /// The names of the other secrets that the request carries.
     other_secrets: Vec<String>,
     /// The asks that were merged into it.
@@ -306,6 +311,8 @@ fn view(row: ApprovalRow, tally: Tally, reader: &MemberRow) -> Result<Approval> 
         Stage::Denied => ApprovalState::Denied,
         Stage::Expired => ApprovalState::Expired,
     };
+    let review =
+        row.review.as_deref().filter(|_| row.holder.is(&reader.id)).map(serde_json::from_str).transpose()?;
     let lasting = [Decision::Hour, Decision::Always].into_iter();
     let lasting = lasting.filter(|it| row.can_last && it.is_open_to(reader, &row, held.is_some()));
     Ok(Approval {
@@ -325,6 +332,7 @@ fn view(row: ApprovalRow, tally: Tally, reader: &MemberRow) -> Result<Approval> 
         arguments,
         guardian: held,
         body,
+        review,
         other_secrets,
         count: tally.repeats.saturating_add(1),
         waiting: tally.held > 0,

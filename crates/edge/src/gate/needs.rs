@@ -32,7 +32,8 @@ const NEEDS: [(Use, Need, &str); 8] = [
     (
         Use::Changes,
         Need::AnyOf(&[Chat]),
-        "/v1/chat/completions approvals/socket approvals/{approval}/decision attachments attachments/{attachment}
+        "/v1/chat/completions approvals/socket approvals/{approval}/decision approvals/{approval}/review
+         attachments attachments/{attachment}
          conversations conversations/{conversation} conversations/{conversation}/branches
          conversations/{conversation}/cancel conversations/{conversation}/compact
          conversations/{conversation}/messages conversations/{conversation}/project

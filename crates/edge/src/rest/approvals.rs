@@ -6,7 +6,7 @@ use axum::response::Response;
 use axum::response::sse::Event;
 use futures::StreamExt;
 use rowhouse_control::PageRequest;
-use rowhouse_control::approvals::{Approval, ApprovalList, Attendance, DecisionRequest};
+use rowhouse_control::approvals::{Approval, ApprovalList, Attendance, DecisionRequest, ReviewRequest};
 use utoipa_axum::routes;
 
 use super::{page, streams};
@@ -19,6 +19,7 @@ use crate::socket::{self, Upgrade};
 pub(super) fn routes(routes: &mut Routes) {
     routes.add(routes!(list_approvals));
     routes.add(routes!(decide_approval));
+    routes.add(routes!(review_approval));
     routes.add(routes!(stream_approvals));
     routes.add(routes!(open_approvals_socket));
 }
@@ -55,6 +56,24 @@ async fn decide_approval(
     Input(input): Input<DecisionRequest>,
 ) -> Result<Json<Approval>> {
     Ok(Json(edge.control.decide_approval(&caller, &approval, input).await?))
+}
+
+/// Ask a second model for its opinion of a request of your own box
+///
+/// It answers once the model has. The opinion stays on the card, and decides nothing.
+#[utoipa::path(
+    post, path = "/api/v1/approvals/{approval}/review",
+    params(("approval" = String, Path, description = "Its id.")),
+    request_body = ReviewRequest,
+    responses((status = OK, description = "The approval.", body = Approval))
+)]
+async fn review_approval(
+    State(edge): Edge,
+    caller: Who,
+    Path(approval): Path,
+    Input(input): Input<ReviewRequest>,
+) -> Result<Json<Approval>> {
+    Ok(Json(edge.control.review_approval(&caller, &approval, input).await?))
 }
 
 /// Follow pending approvals by SSE

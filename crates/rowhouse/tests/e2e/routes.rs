@@ -227,6 +227,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("stream_approvals", Team, "", none()),
         ("open_approvals_socket", Team, "", none()),
         ("open_approvals_socket", Worker, "?attend=assistant", none()),
+        ("review_approval", Holder, "", json!({})),
         ("decide_approval", Holder, "", json!({ "decision": "deny" })),
         ("list_inbox", Team, "", none()),
         ("list_inbox", Team, "?view=waiting", none()),
