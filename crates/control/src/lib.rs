@@ -68,7 +68,6 @@ pub mod sign_in;
 mod slots;
 pub mod ssh;
 mod stand_ins;
-mod starts;
 mod time;
 pub mod triggers;
 mod turns;

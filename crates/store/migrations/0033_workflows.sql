@@ -100,3 +100,13 @@ CREATE INDEX workflow_steps_of_conversation ON workflow_steps (conversation_id) 
 -- The run whose question, result or failure an item is.
 ALTER TABLE inbox_items ADD COLUMN workflow_run_id TEXT REFERENCES workflow_runs (id) ON DELETE SET NULL;
 CREATE INDEX inbox_of_workflow_run ON inbox_items (workflow_run_id) WHERE workflow_run_id IS NOT NULL;
+
+-- A schedule or a trigger with a workflow has no prompt. `inputs` is a JSON object, without the defaults.
+ALTER TABLE schedules ADD COLUMN workflow_id TEXT REFERENCES workflows (id) ON DELETE CASCADE;
+ALTER TABLE schedules ADD COLUMN inputs TEXT NOT NULL DEFAULT '{}';
+-- The `[schedule]` of its workflow's definition made it.
+ALTER TABLE schedules ADD COLUMN declared BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX schedules_of_workflow ON schedules (workflow_id) WHERE workflow_id IS NOT NULL;
+ALTER TABLE triggers ADD COLUMN workflow_id TEXT REFERENCES workflows (id) ON DELETE CASCADE;
+ALTER TABLE triggers ADD COLUMN inputs TEXT NOT NULL DEFAULT '{}';
+CREATE INDEX triggers_of_workflow ON triggers (workflow_id) WHERE workflow_id IS NOT NULL;

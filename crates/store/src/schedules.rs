@@ -1,6 +1,6 @@
 //! Schedules, and the time zones of members.
 
-use rowhouse_contract::ids::{AgentId, MemberId, ProjectId, ScheduleId, TeamId};
+use rowhouse_contract::ids::{AgentId, MemberId, ProjectId, ScheduleId, TeamId, WorkflowId};
 
 use crate::values::{Number, record};
 use crate::{Reader, Result, Writer};
@@ -16,7 +16,14 @@ record! {
         project_id: Option<ProjectId>,
         name: String,
         name_key: String,
+        /// Empty if it starts a workflow.
         prompt: String,
+        workflow_id: Option<WorkflowId>,
+        workflow: Option<String>,
+        /// A JSON object.
+        inputs: String,
+        /// The `[schedule]` of its workflow's definition made it.
+        declared: bool,
         cron: Option<String>,
         every_minutes: Option<u32>,
         /// From when an interval counts. With neither that nor `cron`, the time of its one run.
@@ -38,8 +45,9 @@ record! {
 macro_rules! select_schedules {
     ($rest:literal) => {
         concat!(
-            "SELECT s.*, a.name AS agent, t.name AS team
-             FROM schedules s JOIN agents a ON a.id = s.agent_id JOIN teams t ON t.id = s.team_id ",
+            "SELECT s.*, a.name AS agent, t.name AS team, w.name AS workflow
+             FROM schedules s JOIN agents a ON a.id = s.agent_id JOIN teams t ON t.id = s.team_id
+             LEFT JOIN workflows w ON w.id = s.workflow_id ",
             $rest
         )
     };
@@ -87,14 +95,15 @@ impl Writer {
             id, team_id, member_id, agent_id, project_id, name, name_key, prompt, cron, ..
         } = row;
         let ScheduleRow { every_minutes, anchor, time_zone, channels, limit_minutes, by_agent, .. } = row;
-        let ScheduleRow { paused, failures, next_at, created_at, .. } = row;
+        let ScheduleRow { paused, failures, next_at, created_at, workflow_id, inputs, declared, .. } = row;
         let sql = "INSERT INTO schedules (id, team_id, member_id, agent_id, project_id, name, name_key, prompt, cron,
                        every_minutes, anchor, time_zone, channels, limit_minutes, by_agent, paused, failures,
-                       next_at, created_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+                       next_at, created_at, workflow_id, inputs, declared)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
+                       $20, $21, $22)
                    ON CONFLICT (id) DO UPDATE SET name = $6, name_key = $7, prompt = $8, cron = $9,
                        every_minutes = $10, anchor = $11, time_zone = $12, channels = $13, limit_minutes = $14,
-                       by_agent = $15, paused = $16, failures = $17, next_at = $18";
+                       by_agent = $15, paused = $16, failures = $17, next_at = $18, inputs = $21";
         self.run(
             sql,
             &[
@@ -117,9 +126,18 @@ impl Writer {
                 failures,
                 next_at,
                 created_at,
+                workflow_id,
+                inputs,
+                declared,
             ],
         )
         .await
+    }
+
+    /// Gives the schedules and triggers of a workflow its agent.
+    pub async fn move_starts(&mut self, workflow: &WorkflowId, agent: &AgentId) -> Result<()> {
+        self.run("UPDATE schedules SET agent_id = $2 WHERE workflow_id = $1", &[workflow, agent]).await?;
+        self.run("UPDATE triggers SET agent_id = $2 WHERE workflow_id = $1", &[workflow, agent]).await
     }
 
     pub async fn remove_schedule(&mut self, id: &ScheduleId) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Webhook triggers.
 
-use rowhouse_contract::ids::{AgentId, MemberId, ProjectId, TeamId, TriggerId};
+use rowhouse_contract::ids::{AgentId, MemberId, ProjectId, TeamId, TriggerId, WorkflowId};
 
 use crate::values::record;
 use crate::{Reader, Result, Writer};
@@ -16,7 +16,12 @@ record! {
         project_id: Option<ProjectId>,
         project: Option<String>,
         name: String,
+        /// Empty if it starts a workflow.
         prompt: String,
+        workflow_id: Option<WorkflowId>,
+        workflow: Option<String>,
+        /// A JSON object.
+        inputs: String,
         channels: Option<String>,
         per_hour: u32,
         paused: bool,
@@ -32,9 +37,9 @@ record! {
 macro_rules! select_triggers {
     ($rest:literal) => {
         concat!(
-            "SELECT x.*, t.name AS team, a.name AS agent, p.name AS project FROM triggers x
+            "SELECT x.*, t.name AS team, a.name AS agent, p.name AS project, w.name AS workflow FROM triggers x
              JOIN teams t ON t.id = x.team_id JOIN agents a ON a.id = x.agent_id
-             LEFT JOIN projects p ON p.id = x.project_id ",
+             LEFT JOIN projects p ON p.id = x.project_id LEFT JOIN workflows w ON w.id = x.workflow_id ",
             $rest
         )
     };
@@ -64,14 +69,16 @@ impl Reader {
 impl Writer {
     /// Adds it, or changes all but whose it is and where it runs.
     pub async fn put_trigger(&mut self, trigger: &TriggerRow) -> Result<()> {
-        let TriggerRow { id, team_id, member_id, agent_id, project_id, created_at, .. } = trigger;
+        let TriggerRow {
+            id, team_id, member_id, agent_id, project_id, created_at, workflow_id, inputs, ..
+        } = trigger;
         let TriggerRow { name, prompt, channels, per_hour, paused, hash, rested_at, last_run_at, .. } =
             trigger;
         let sql = "INSERT INTO triggers (id, team_id, member_id, agent_id, project_id, created_at,
-                       name, prompt, channels, per_hour, paused, hash, rested_at, last_run_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+                       name, prompt, channels, per_hour, paused, hash, rested_at, last_run_at, workflow_id, inputs)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
                    ON CONFLICT (id) DO UPDATE SET name = $7, prompt = $8, channels = $9, per_hour = $10,
-                       paused = $11, hash = $12, rested_at = $13, last_run_at = $14";
+                       paused = $11, hash = $12, rested_at = $13, last_run_at = $14, inputs = $16";
         self.run(
             sql,
             &[
@@ -89,6 +96,8 @@ impl Writer {
                 hash,
                 rested_at,
                 last_run_at,
+                workflow_id,
+                inputs,
             ],
         )
         .await

@@ -27,6 +27,7 @@ words! {
         Agent = "agent",
         Connector = "connector",
         Webhook = "webhook",
+        Workflow = "workflow",
         Search = "search",
         Provider = "provider",
         Web = "web",
@@ -38,7 +39,7 @@ words! {
 #[schema(as = MarkSource)]
 pub struct Source {
     kind: SourceKind,
-    /// The host, the connector, the trigger, the agent or the gateway's feature. Empty for a search.
+    /// The host, the connector, the trigger, the workflow, the agent or the gateway's feature. Empty for a search.
     name: String,
 }
 
@@ -86,6 +87,7 @@ impl std::fmt::Display for Source {
             SourceKind::Agent => write!(f, "what the agent {name} had read"),
             SourceKind::Connector => write!(f, "the connector {name}"),
             SourceKind::Webhook => write!(f, "the webhook {name}"),
+            SourceKind::Workflow => write!(f, "the result of the workflow {name}"),
             SourceKind::Search => f.write_str("a web search"),
             SourceKind::Provider => write!(f, "the model provider's {name}"),
         }

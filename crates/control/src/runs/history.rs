@@ -1,11 +1,12 @@
 //! What became of a source's runs, and how many of them are remembered.
 
 use rowhouse_contract::ids::ConversationId;
-use rowhouse_store::{RunRow, Writer};
+use rowhouse_store::{Reader, RunRow, WorkflowRunRow, Writer};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::RunState;
+use crate::workflows::WorkflowRunState;
 use crate::{Control, Page, PageRequest, Result, Timestamp};
 
 /// Of one source, the ended runs that are remembered.
@@ -28,6 +29,9 @@ pub struct Run {
     /// The id of its conversation, in which you can go on.
     #[schema(required)]
     conversation: Option<String>,
+    /// The name of the workflow, if it is a run of one. `/workflow-runs/{id}` then has its steps.
+    #[schema(required)]
+    workflow: Option<String>,
     /// Why it failed, was skipped or was interrupted.
     #[schema(required)]
     cause: Option<String>,
@@ -45,8 +49,41 @@ impl From<RunRow> for Run {
             started_at: row.started_at.map(Timestamp),
             ended_at: row.ended_at.map(Timestamp),
             conversation: row.conversation_id.map(|id| id.to_string()),
+            workflow: None,
             cause: row.cause,
             remedy: row.remedy,
+        }
+    }
+}
+
+impl From<WorkflowRunRow> for Run {
+    fn from(row: WorkflowRunRow) -> Self {
+        Self {
+            id: row.id.to_string(),
+            state: RunState::of_workflow(&row),
+            due_at: Timestamp(row.due_at),
+            late: row.late,
+            started_at: row.started_at.map(Timestamp),
+            ended_at: row.ended_at.map(Timestamp),
+            conversation: None,
+            workflow: Some(row.workflow),
+            cause: row.cause,
+            remedy: row.remedy,
+        }
+    }
+}
+
+impl RunState {
+    pub(crate) fn of_workflow(run: &WorkflowRunRow) -> Self {
+        match WorkflowRunState::of(&run.state) {
+            WorkflowRunState::Queued => Self::Queued,
+            WorkflowRunState::Running => Self::Running,
+            WorkflowRunState::Waiting => Self::Waiting,
+            WorkflowRunState::Succeeded if run.result.is_some() => Self::Delivered,
+            WorkflowRunState::Succeeded => Self::Silent,
+            WorkflowRunState::Skipped => Self::Skipped,
+            WorkflowRunState::Refused | WorkflowRunState::Cancelled => Self::Cancelled,
+            WorkflowRunState::Failed => Self::Failed,
         }
     }
 }
@@ -54,9 +91,23 @@ impl From<RunRow> for Run {
 impl Control {
     /// The latest first. The caller has a proof that the source is theirs.
     pub(crate) async fn runs_of(&self, source_id: &str, page: &PageRequest) -> Result<Page<Run>> {
-        let rows = self.store.read().runs(source_id, page.before()?, page.rows()).await?;
-        Ok(page.cut(rows, |row| format!("{}.{}", row.due_at, row.id)).map(Run::from))
+        let runs = latest_runs(&mut self.store.read(), source_id, page.before()?, page.rows()).await?;
+        Ok(page.cut(runs, |run| format!("{}.{}", run.due_at.0, run.id)))
     }
+}
+
+/// A source starts either turns or a workflow, so all of its runs are of one kind.
+pub(crate) async fn latest_runs(
+    reader: &mut Reader,
+    source_id: &str,
+    before: (i64, &str),
+    limit: usize,
+) -> Result<Vec<Run>> {
+    let turns = reader.runs(source_id, before, limit).await?;
+    if !turns.is_empty() {
+        return Ok(turns.into_iter().map(Run::from).collect());
+    }
+    Ok(reader.workflow_runs_of_source(source_id, before, limit).await?.into_iter().map(Run::from).collect())
 }
 
 /// An old run takes its conversation along, unless the member has gone on with it, pinned it or taken it out of

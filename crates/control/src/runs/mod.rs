@@ -14,6 +14,7 @@ use rowhouse_contract::ids::{AgentId, MemberId, ProjectId, TeamId, UnattendedRun
 use rowhouse_store::{RunRow, Writer};
 
 pub use self::history::Run;
+pub(crate) use self::history::latest_runs;
 use crate::channels::Channel;
 use crate::time::millis;
 use crate::words::words;
@@ -40,13 +41,15 @@ words! {
     pub enum RunState {
         Queued = "queued",
         Running = "running",
+        /// A workflow's run has asked its member.
+        Waiting = "waiting",
         /// Its answer went to the inbox.
         Delivered = "delivered",
         /// It had nothing to say.
         Silent = "silent",
         /// It was not started.
         Skipped = "skipped",
-        /// A person stopped it.
+        /// A person stopped it, or did not give an approval that a workflow asked for.
         Cancelled = "cancelled",
         /// A restart or a crash cut it off. It is not repeated.
         Interrupted = "interrupted",

@@ -26,7 +26,7 @@ impl ScheduleError {
         match self {
             Self::Running => of(Kind::Conflict, "schedule_running",
                 "A run of this schedule is waiting or going on, and two never overlap.",
-                "Wait for it to end, or stop it in its conversation."),
+                "Wait for it to end, or stop it in its conversation or on its page."),
             Self::Unattended => of(Kind::Forbidden, "forbidden",
                 "No schedule can be added while an unattended run is going on in this box.",
                 "Tell your member, who can add it on the Schedules page, or ask you again afterwards."),

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowhouse_store::{RunRow, ScheduleRow, Writer};
+use rowhouse_store::{ScheduleRow, Writer};
 
 use super::Timetable;
-use crate::runs::{NewRun, RunSource, RunState, read_channels};
+use crate::runs::{NewRun, Run, RunSource, RunState, read_channels};
+use crate::workflows::{NewWorkflowRun, WorkflowSource, started_by};
 use crate::{Control, Result};
 
 /// The failed runs in a row that pause a schedule.
@@ -27,10 +28,12 @@ impl Control {
         if first.is_some_and(|first| first <= self.clock.now()) {
             let (mut writer, now) = (self.store.write().await?, self.clock.now());
             for mut row in writer.due_schedules(now, BATCH).await? {
-                self.queue_run_of(&mut writer, &row, row.next_at.unwrap_or(now)).await?;
+                let due_at = row.next_at.unwrap_or(now);
                 // From now and not from the due time, so that one run makes up for all that were missed.
                 row.next_at = Timetable::of(&row).next_after(now);
                 writer.put_schedule(&row).await?;
+                // Last, as a run that fails at once may pause the schedule.
+                self.queue_run_of(&mut writer, &row, due_at).await?;
             }
             writer.commit().await?;
         }
@@ -42,8 +45,21 @@ impl Control {
         writer: &mut Writer,
         row: &ScheduleRow,
         due_at: i64,
-    ) -> Result<RunRow> {
+    ) -> Result<Run> {
         let channels = row.channels.as_deref().map(read_channels);
+        if let Some(id) = &row.workflow_id {
+            let workflow = started_by(writer, id).await?;
+            let run = NewWorkflowRun {
+                source: WorkflowSource::Schedule,
+                source_id: Some(row.id.as_str()),
+                inputs: serde_json::from_str(&row.inputs)?,
+                payload: None,
+                channels: channels.as_deref(),
+                due_at,
+                ask_first: false,
+            };
+            return self.queue_workflow_run(writer, &workflow, run).await.map(Run::from);
+        }
         let run = NewRun {
             source: RunSource::Schedule,
             source_id: row.id.as_str(),
@@ -57,7 +73,7 @@ impl Control {
             time_limit: Duration::from_mins(row.limit_minutes.into()),
             due_at,
         };
-        self.queue_run(writer, run).await
+        self.queue_run(writer, run).await.map(Run::from)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Schedules: a prompt, and the times at which an agent is given it in an [unattended run](crate::runs).
+//! One may start a [workflow](crate::workflows) instead.
 
+mod declared;
 mod error;
 mod firing;
 mod spec;
@@ -18,6 +20,7 @@ pub use self::view::{Schedule, ScheduleState};
 use crate::access::{Caller, OwnSchedule};
 use crate::audit::{self, Actor};
 use crate::runs::Run;
+use crate::workflows::{Venue, kept_inputs};
 use crate::{Control, Error, Page, PageRequest, Result};
 
 /// Of one member, in all their teams.
@@ -41,20 +44,25 @@ impl Control {
         view(&mut self.store.read(), own.row().clone()).await
     }
 
-    pub async fn add_schedule(&self, caller: &Caller, new: NewSchedule) -> Result<Schedule> {
-        let (own, project) =
-            self.own_box_and_project(caller, new.agent.as_deref(), new.project.as_deref()).await?;
-        let row = new.into_row(caller.member(), own.agent(), project.map(|it| it.id), self.clock.now())?;
+    pub async fn add_schedule(&self, caller: &Caller, mut new: NewSchedule) -> Result<Schedule> {
+        let Venue { own, project, workflow } =
+            self.venue(caller, new.agent.as_deref(), new.project.as_deref(), new.workflow.as_deref()).await?;
+        let (inputs, project) = (std::mem::take(&mut new.inputs), project.map(|it| it.id));
+        let mut row = new.into_row(caller.member(), own.agent(), project, workflow, self.clock.now())?;
         let mut writer = self.store.write().await?;
+        row.inputs = kept_inputs(&mut writer, row.workflow_id.as_ref(), inputs).await?;
         self.store_new_schedule(&mut writer, &row, caller.member().into()).await?;
         writer.commit().await?;
         view(&mut self.store.read(), row).await
     }
 
     /// A run that is queued or going on stays as it is.
-    pub async fn change_schedule(&self, own: &OwnSchedule, change: ScheduleChange) -> Result<Schedule> {
+    pub async fn change_schedule(&self, own: &OwnSchedule, mut change: ScheduleChange) -> Result<Schedule> {
         let mut writer = self.store.write().await?;
-        let before = present(&mut writer, own).await?;
+        let mut before = present(&mut writer, own).await?;
+        if let Some(inputs) = change.inputs.take() {
+            before.inputs = kept_inputs(&mut writer, before.workflow_id.as_ref(), inputs).await?;
+        }
         // It is now the member's, so that its agent cannot undo what they chose by replacing it.
         let row = ScheduleRow { by_agent: false, ..change.apply(before, self.clock.now())? };
         self.store_schedule(&mut writer, &row).await?;
@@ -64,7 +72,8 @@ impl Control {
         view(&mut self.store.read(), row).await
     }
 
-    /// Its history goes with it, and a run that is going on is stopped. Its conversations stay.
+    /// Its history goes with it, and a run that is going on is stopped. Its conversations stay, and so do a
+    /// workflow's runs, which are the workflow's.
     pub async fn remove_schedule(&self, own: &OwnSchedule) -> Result<()> {
         let mut writer = self.store.write().await?;
         let row = present(&mut writer, own).await?;
@@ -76,12 +85,13 @@ impl Control {
         self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
         let mut writer = self.store.write().await?;
         let row = present(&mut writer, own).await?;
-        if writer.count_open_runs(row.id.as_str()).await? > 0 {
+        let id = row.id.as_str();
+        if writer.count_open_runs(id).await? + writer.count_open_workflow_runs(id).await? > 0 {
             return Err(ScheduleError::Running.into());
         }
         let run = self.queue_run_of(&mut writer, &row, self.clock.now()).await?;
         writer.commit().await?;
-        Ok(run.into())
+        Ok(run)
     }
 
     /// The latest first.

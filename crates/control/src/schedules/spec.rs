@@ -3,8 +3,9 @@
 use std::ops::RangeInclusive;
 
 use rowhouse_contract::ids::{ProjectId, ScheduleId};
-use rowhouse_store::{AgentRow, MemberRow, ScheduleRow};
+use rowhouse_store::{AgentRow, MemberRow, ScheduleRow, WorkflowRow};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{ScheduleTiming, Timetable};
@@ -22,7 +23,13 @@ const LIMIT_MINUTES: RangeInclusive<u32> = 1..=240;
 pub struct NewSchedule {
     pub(super) name: String,
     /// What the agent is asked at each run, in a conversation of its own. At most 16 KiB.
-    pub(super) prompt: String,
+    pub(super) prompt: Option<String>,
+    /// In the place of a prompt, the id or name of one of your workflows.
+    pub(super) workflow: Option<String>,
+    /// For each run of that workflow.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, Value>)]
+    pub(super) inputs: Map<String, Value>,
     pub(super) when: ScheduleTiming,
     /// An IANA name. By default, yours.
     pub(super) time_zone: Option<String>,
@@ -36,11 +43,14 @@ pub struct NewSchedule {
     pub(super) limit_minutes: Option<u32>,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScheduleChange {
     name: Option<String>,
     prompt: Option<String>,
+    /// For a workflow. They replace all that it has.
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    pub(super) inputs: Option<Map<String, Value>>,
     when: Option<ScheduleTiming>,
     time_zone: Option<String>,
     /// Null for wherever you can be reached.
@@ -52,12 +62,36 @@ pub struct ScheduleChange {
 }
 
 impl NewSchedule {
-    /// The agent and the project have been found already.
+    pub(super) fn plain(name: String, when: ScheduleTiming) -> Self {
+        let (prompt, workflow, inputs, time_zone, agent, project, channels, limit_minutes) =
+            Default::default();
+        Self { name, prompt, workflow, inputs, when, time_zone, agent, project, channels, limit_minutes }
+    }
+
+    /// The agent, the project and the workflow have been found already. The inputs are for the caller to check.
     pub(super) fn into_row(
-        self,
+        mut self,
         member: &MemberRow,
         agent: &AgentRow,
         project_id: Option<ProjectId>,
+        workflow: Option<WorkflowRow>,
+        now: i64,
+    ) -> Result<ScheduleRow> {
+        let (workflow_id, workflow) = workflow.map(|row| (row.id, row.name)).unzip();
+        let task = ScheduleChange {
+            prompt: self.prompt.take().or_else(|| workflow.is_none().then(String::new)),
+            limit_minutes: self.limit_minutes,
+            ..ScheduleChange::default()
+        };
+        let row = self.into_taskless_row(member, agent, now)?;
+        task.apply(ScheduleRow { project_id, workflow_id, workflow, ..row }, now)
+    }
+
+    /// With its name, its times and its channels.
+    pub(super) fn into_taskless_row(
+        self,
+        member: &MemberRow,
+        agent: &AgentRow,
         now: i64,
     ) -> Result<ScheduleRow> {
         let blank = ScheduleRow {
@@ -67,10 +101,14 @@ impl NewSchedule {
             member_id: member.id.clone(),
             agent_id: agent.id.clone(),
             agent: agent.name.clone(),
-            project_id,
+            project_id: None,
             name: String::new(),
             name_key: String::new(),
             prompt: String::new(),
+            workflow_id: None,
+            workflow: None,
+            inputs: "{}".into(),
+            declared: false,
             cron: None,
             every_minutes: None,
             anchor: now,
@@ -83,10 +121,9 @@ impl NewSchedule {
             next_at: None,
             created_at: now,
         };
-        let Self { name, prompt, when, time_zone, channels, limit_minutes, .. } = self;
-        let (name, prompt, when, channels) = (Some(name), Some(prompt), Some(when), Some(channels));
-        ScheduleChange { name, prompt, when, time_zone, channels, limit_minutes, paused: None }
-            .apply(blank, now)
+        let Self { name, when, time_zone, channels, .. } = self;
+        let (name, when, channels) = (Some(name), Some(when), Some(channels));
+        ScheduleChange { name, when, time_zone, channels, ..ScheduleChange::default() }.apply(blank, now)
     }
 }
 
@@ -95,6 +132,12 @@ impl ScheduleChange {
     pub(super) fn apply(self, mut row: ScheduleRow, now: i64) -> Result<ScheduleRow> {
         let paused = self.paused.filter(|paused| *paused != row.paused);
         let is_retimed = self.when.is_some() || self.time_zone.is_some() || paused.is_some();
+        if row.workflow_id.is_some() && (self.prompt.is_some() || self.limit_minutes.is_some()) {
+            return Err(Error::invalid(
+                "workflow",
+                "has steps of its own, so it takes no prompt and no time limit",
+            ));
+        }
         if let Some(name) = self.name {
             (row.name, row.name_key) = (fields::line("name", &name, NAME_CHARS)?, name_key(&name));
             // So it is never `..` in a URL.

@@ -45,8 +45,7 @@ impl Arguments {
             ("", 0, text) if !text.is_empty() => ScheduleTiming::At(text.to_owned()),
             _ => return Err(ScheduleError::BadCall("exactly one of `cron`, `every_minutes` and `at`").into()),
         };
-        let (time_zone, agent, project, channels, limit_minutes) = Default::default();
-        Ok(NewSchedule { name, prompt, when, time_zone, agent, project, channels, limit_minutes })
+        Ok(NewSchedule { prompt: Some(prompt), ..NewSchedule::plain(name, when) })
     }
 }
 
@@ -66,7 +65,7 @@ impl Control {
         let (holder, now) = (agency.holder(), self.clock.now());
         self.count_per_hour(holder, ADDS_PER_HOUR, "schedules that agents add in an hour")?;
         let project = agency.conversation().and_then(|conversation| conversation.project_id.clone());
-        let row = ScheduleRow { by_agent: true, ..new.into_row(holder, agency.agent(), project, now)? };
+        let row = ScheduleRow { by_agent: true, ..new.into_row(holder, agency.agent(), project, None, now)? };
         let timetable = Timetable::of(&row);
         if !timetable.keeps_apart(LEAST_GAP_MINUTES, now) {
             return Err(ScheduleError::TooOften { minutes: LEAST_GAP_MINUTES }.into());

@@ -2,19 +2,27 @@
 
 use rowhouse_store::{Reader, ScheduleRow};
 use serde::Serialize;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::firing::FAILURES;
 use super::{ScheduleTiming, Timetable};
 use crate::channels::Channel;
-use crate::runs::{Run, read_channels};
+use crate::runs::{Run, latest_runs, read_channels};
 use crate::{Result, Timestamp};
 
 #[derive(Serialize, ToSchema)]
 pub struct Schedule {
     id: String,
     name: String,
+    /// Empty if it starts a workflow.
     prompt: String,
+    /// The name of the workflow that it starts.
+    #[schema(required)]
+    workflow: Option<String>,
+    /// For that workflow.
+    #[schema(value_type = HashMap<String, Value>)]
+    inputs: Map<String, Value>,
     when: ScheduleTiming,
     /// `when`, in English.
     description: String,
@@ -61,12 +69,14 @@ impl ScheduleState {
 }
 
 pub(crate) async fn view(reader: &mut Reader, row: ScheduleRow) -> Result<Schedule> {
-    let last_run = reader.runs(row.id.as_str(), (i64::MAX, ""), 1).await?.pop().map(Run::from);
+    let last_run = latest_runs(reader, row.id.as_str(), (i64::MAX, ""), 1).await?.pop();
     let (timetable, state) = (Timetable::of(&row), ScheduleState::of(&row));
     Ok(Schedule {
         id: row.id.to_string(),
         name: row.name,
         prompt: row.prompt,
+        workflow: row.workflow,
+        inputs: serde_json::from_str(&row.inputs)?,
         when: timetable.timing(),
         description: timetable.describe(),
         time_zone: row.time_zone,

@@ -1,6 +1,5 @@
 //! Why a call to a trigger's URL is refused. A stranger reads it.
 
-use super::firing::OPEN_PER_TRIGGER;
 use crate::{Error, ErrorKind, Explanation};
 
 /// How long a sender is asked to wait for a backlog to shrink.
@@ -9,9 +8,14 @@ const BACKLOG_WAIT_SECONDS: u64 = 60;
 #[derive(Debug)]
 pub enum TriggerError {
     Paused,
-    TooFast { per_hour: u32, wait_seconds: u64 },
+    TooFast {
+        per_hour: u32,
+        wait_seconds: u64,
+    },
     Backlog,
     NotText,
+    /// Its inputs do not fit its workflow. How is none of the sender's business.
+    Outdated,
 }
 
 impl TriggerError {
@@ -19,7 +23,7 @@ impl TriggerError {
         match self {
             Self::TooFast { wait_seconds, .. } => Some(*wait_seconds),
             Self::Backlog => Some(BACKLOG_WAIT_SECONDS),
-            Self::Paused | Self::NotText => None,
+            Self::Paused | Self::NotText | Self::Outdated => None,
         }
     }
 
@@ -40,8 +44,14 @@ impl TriggerError {
             Self::Backlog => (
                 ErrorKind::TooMany,
                 "trigger_busy",
-                format!("This trigger has {OPEN_PER_TRIGGER} runs that have yet to end."),
+                "This trigger has too many runs that have yet to end.".into(),
                 "Send the call again later.".into(),
+            ),
+            Self::Outdated => (
+                ErrorKind::Conflict,
+                "trigger_outdated",
+                "This trigger no longer fits what it starts.".into(),
+                "Send the call again once its owner has changed it.".into(),
             ),
             Self::NotText => (
                 ErrorKind::Invalid,

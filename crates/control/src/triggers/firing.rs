@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rowhouse_contract::ids::random_bytes;
-use rowhouse_store::{Reader, TriggerRow};
+use rowhouse_store::{Reader, TriggerRow, Writer};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -11,12 +11,13 @@ use super::TriggerError;
 use crate::access::TriggerKey;
 use crate::runs::{NewRun, RunSource, TIME_LIMIT, read_channels};
 use crate::time::millis;
-use crate::{Control, Result, fields};
+use crate::workflows::{NewWorkflowRun, WorkflowSource, started_by};
+use crate::{Control, Error, Result, fields};
 
 pub const PAYLOAD_BYTES: usize = 64 << 10;
 
 /// Of one trigger, the runs that are queued or running.
-pub(super) const OPEN_PER_TRIGGER: usize = 20;
+const OPEN_PER_TRIGGER: usize = 20;
 
 const HOUR: i64 = millis(Duration::from_hours(1));
 
@@ -41,8 +42,38 @@ impl Control {
         let (mut writer, now) = (self.store.write().await?, self.clock.now());
         let trigger = admit(&mut writer, key, now).await?;
         writer.put_trigger(&trigger).await?;
-        let (prompt, channels) =
-            (message(&trigger.prompt, payload), trigger.channels.as_deref().map(read_channels));
+        let run = self.queue_call(&mut writer, &trigger, payload, now).await?;
+        writer.commit().await?;
+        Ok(Fired { run })
+    }
+
+    /// Gives the id of its run.
+    async fn queue_call(
+        &self,
+        writer: &mut Writer,
+        trigger: &TriggerRow,
+        payload: &str,
+        now: i64,
+    ) -> Result<String> {
+        let channels = trigger.channels.as_deref().map(read_channels);
+        if let Some(id) = &trigger.workflow_id {
+            let workflow = started_by(writer, id).await?;
+            let run = NewWorkflowRun {
+                source: WorkflowSource::Trigger,
+                source_id: Some(trigger.id.as_str()),
+                inputs: serde_json::from_str(&trigger.inputs)?,
+                payload: Some(payload),
+                channels: channels.as_deref(),
+                due_at: now,
+                ask_first: false,
+            };
+            return match self.queue_workflow_run(writer, &workflow, run).await {
+                Err(Error::Workflow(_)) => Err(TriggerError::Outdated.into()),
+                Err(Error::TooManyAtOnce { .. }) => Err(TriggerError::Backlog.into()),
+                queued => Ok(queued?.id.to_string()),
+            };
+        }
+        let prompt = message(&trigger.prompt, payload);
         let run = NewRun {
             source: RunSource::Trigger,
             source_id: trigger.id.as_str(),
@@ -56,9 +87,7 @@ impl Control {
             time_limit: TIME_LIMIT,
             due_at: now,
         };
-        let run = self.queue_run(&mut writer, run).await?;
-        writer.commit().await?;
-        Ok(Fired { run: run.id.to_string() })
+        Ok(self.queue_run(writer, run).await?.id.to_string())
     }
 }
 
@@ -69,7 +98,8 @@ async fn admit(reader: &mut Reader, key: &TriggerKey, now: i64) -> Result<Trigge
         return Err(TriggerError::Paused.into());
     }
     let rested_at = spend(trigger.rested_at, trigger.per_hour, now)?;
-    if reader.count_open_runs(trigger.id.as_str()).await? >= OPEN_PER_TRIGGER {
+    let id = trigger.id.as_str();
+    if reader.count_open_runs(id).await? + reader.count_open_workflow_runs(id).await? >= OPEN_PER_TRIGGER {
         return Err(TriggerError::Backlog.into());
     }
     Ok(TriggerRow { rested_at, last_run_at: Some(now), ..trigger })

@@ -1,4 +1,4 @@
-//! Webhook triggers: a secret URL, a call to which starts an unattended run.
+//! Webhook triggers: a secret URL, a call to which starts an unattended run or a workflow.
 //!
 //! Only a person makes one. An agent has no tool for it, or a hijacked one could open a lasting way in.
 
@@ -10,6 +10,7 @@ use std::ops::RangeInclusive;
 use rowhouse_contract::ids::TriggerId;
 use rowhouse_store::{TriggerRow, Writer};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 pub use self::error::TriggerError;
@@ -21,6 +22,7 @@ use crate::channels::Channel;
 use crate::runs::{Run, read_channels, write_channels};
 use crate::sign_in::require_not_shut_out;
 use crate::time::now;
+use crate::workflows::{Venue, kept_inputs};
 use crate::{Control, Error, Page, PageRequest, Result, Timestamp, audit, fields};
 
 /// Of one member, in all their teams.
@@ -39,7 +41,14 @@ pub struct Trigger {
     /// The name of the project in which it runs.
     #[schema(required)]
     project: Option<String>,
+    /// Empty if it starts a workflow.
     prompt: String,
+    /// The name of the workflow that it starts.
+    #[schema(required)]
+    workflow: Option<String>,
+    /// For that workflow.
+    #[schema(value_type = HashMap<String, Value>)]
+    inputs: Map<String, Value>,
     /// Where a result is announced besides the inbox. Null for wherever you can be reached.
     #[schema(required)]
     channels: Option<Vec<Channel>>,
@@ -65,7 +74,13 @@ pub struct TriggerWithUrl {
 pub struct NewTrigger {
     name: String,
     /// What the agent is to do with each payload. At most 16 KiB.
-    prompt: String,
+    prompt: Option<String>,
+    /// In the place of a prompt, the id or name of one of your workflows. It gets the payload as `run.payload`.
+    workflow: Option<String>,
+    /// For each run of that workflow. A sender cannot change them.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, Value>)]
+    inputs: Map<String, Value>,
     /// By default the project's, or else the team's oldest.
     agent: Option<String>,
     /// Its id or name.
@@ -81,6 +96,9 @@ pub struct NewTrigger {
 pub struct TriggerChange {
     name: Option<String>,
     prompt: Option<String>,
+    /// For a workflow. They replace all that it has.
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    inputs: Option<Map<String, Value>>,
     /// Null for wherever you can be reached.
     #[serde(default, deserialize_with = "fields::nullable")]
     #[schema(value_type = Option<Vec<Channel>>)]
@@ -103,8 +121,9 @@ impl Control {
     }
 
     pub async fn add_trigger(&self, caller: &Caller, new: NewTrigger) -> Result<TriggerWithUrl> {
-        let (own, project) =
-            self.own_box_and_project(caller, new.agent.as_deref(), new.project.as_deref()).await?;
+        let Venue { own, project, workflow } =
+            self.venue(caller, new.agent.as_deref(), new.project.as_deref(), new.workflow.as_deref()).await?;
+        let (workflow_id, workflow) = workflow.map(|row| (row.id, row.name)).unzip();
         let (me, agent) = (caller.member(), own.agent());
         let mut writer = self.store.write().await?;
         if writer.triggers(&me.id).await?.len() >= TRIGGERS {
@@ -121,6 +140,9 @@ impl Control {
             project: project.map(|project| project.name),
             name: String::new(),
             prompt: String::new(),
+            workflow_id,
+            workflow,
+            inputs: String::new(),
             channels: None,
             per_hour: USUAL_PER_HOUR,
             paused: false,
@@ -129,10 +151,15 @@ impl Control {
             last_run_at: None,
             created_at: now(),
         };
-        let NewTrigger { name, prompt, channels, per_hour, .. } = new;
-        let (name, prompt, channels) = (Some(name), Some(prompt), Some(channels));
-        apply(&mut writer, &mut row, TriggerChange { name, prompt, channels, per_hour, paused: None })
-            .await?;
+        let NewTrigger { name, prompt, inputs, channels, per_hour, .. } = new;
+        let prompt = prompt.or_else(|| row.workflow.is_none().then(String::new));
+        let (name, inputs, channels) = (Some(name), Some(inputs), Some(channels));
+        apply(
+            &mut writer,
+            &mut row,
+            TriggerChange { name, prompt, inputs, channels, per_hour, paused: None },
+        )
+        .await?;
         self.commit_with_new_url(writer, caller, row, "trigger.add").await
     }
 
@@ -155,7 +182,7 @@ impl Control {
         self.commit_with_new_url(writer, own.caller(), row, "trigger.renew").await
     }
 
-    /// Its runs end with it. Their conversations stay.
+    /// Its runs end with it. Their conversations stay, and so do a workflow's runs.
     pub async fn remove_trigger(&self, own: &OwnTrigger) -> Result<()> {
         let (id, mut writer) = (&own.row().id, self.store.write().await?);
         writer.remove_trigger(id).await?;
@@ -190,7 +217,13 @@ async fn apply(writer: &mut Writer, row: &mut TriggerRow, change: TriggerChange)
             return Err(Error::NameTaken { what: "trigger", name: row.name.clone() });
         }
     }
+    if let Some(inputs) = change.inputs {
+        row.inputs = kept_inputs(writer, row.workflow_id.as_ref(), inputs).await?;
+    }
     if let Some(prompt) = change.prompt {
+        if row.workflow_id.is_some() {
+            return Err(Error::invalid("workflow", "has steps of its own, so it takes no prompt"));
+        }
         row.prompt = crate::instructions::checked("prompt", &prompt, PROMPT_BYTES)?;
         if row.prompt.is_empty() {
             return Err(Error::invalid("prompt", "must say what to do with a payload"));
@@ -215,6 +248,8 @@ impl From<TriggerRow> for Trigger {
             agent: row.agent,
             project: row.project,
             prompt: row.prompt,
+            workflow: row.workflow,
+            inputs: serde_json::from_str(&row.inputs).unwrap_or_default(),
             channels: row.channels.as_deref().map(read_channels),
             per_hour: row.per_hour,
             paused: row.paused,

@@ -17,6 +17,8 @@ pub enum WorkflowError {
     NoQuestion,
     NotShownWhole(WorkflowRunId),
     BoxGone,
+    /// Holds what the tool lacks.
+    BadCall(&'static str),
 }
 
 impl WorkflowError {
@@ -46,6 +48,9 @@ impl WorkflowError {
             Self::NotShownWhole(run) => of(Kind::Conflict, "not_shown_whole",
                 "The question is too long to be shown whole in the inbox, so it cannot be approved there.",
                 &format!("Read and decide it on the page of the run {run}.")),
+            Self::BadCall(needed) => of(Kind::Invalid, "invalid",
+                &format!("The tool needs {needed}."),
+                r#"Call it like {"action": "run", "name": "report", "text": "{\"label\": \"bug\"}"}."#),
             Self::BoxGone => of(Kind::BoxFailed, "box_gone",
                 "The run's box was removed, with the files that its earlier steps had left.",
                 "Start a new run, or retry this one if its next steps need no such files."),

@@ -179,6 +179,7 @@ impl Control {
         let text = stored.map(|it| it.text).filter(|text| *text == checked.text).ok_or(Error::NotFound("version"))?;
         checked.require_within_rights(writer).await?;
         let (agent, me) = (checked.own.agent(), checked.own.caller().member());
+        let earlier = &row.text;
         let row = WorkflowRow {
             agent_id: agent.id.clone(),
             agent: agent.name.clone(),
@@ -188,7 +189,7 @@ impl Control {
             ..row.clone()
         };
         writer.put_workflow(&row).await?;
-        self.keep_schedule(writer, checked, &row).await?;
+        self.keep_starts(writer, checked, &row, earlier).await?;
         audit::record(writer, me, "workflow.activate", row.id.as_str(), &format!("version {number}")).await?;
         Ok(row)
     }
@@ -197,6 +198,7 @@ impl Control {
         let definition = Definition::parse(text)?;
         fields::name(&definition.name)?;
         let own = self.own_box(caller, definition.agent.as_deref()).await?;
+        self.check_timing(&own, &definition)?;
         Ok(CheckedWorkflow { own, definition, text: text.to_owned() })
     }
 

@@ -59,6 +59,7 @@ mod times;
 mod triggers;
 mod web_search;
 mod workbench;
+mod workflows;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -183,6 +184,9 @@ pub(crate) enum SignedIn {
     /// Let others read a conversation or watch your screen, by a link
     #[command(subcommand)]
     Share(shares::Command),
+    /// Activate workflows, run them, and follow their runs
+    #[command(subcommand)]
+    Workflow(workflows::Command),
     /// Start runs from other programs, by a secret URL
     #[command(subcommand)]
     Trigger(triggers::Command),
@@ -321,6 +325,7 @@ impl SignedIn {
             Self::Approval(command) => command.run(api, out).await?,
             Self::Guardian(command) => command.run(api, out).await?,
             Self::Share(command) => command.run(api, out).await?,
+            Self::Workflow(command) => command.run(api, out).await?,
             Self::Trigger(command) => command.run(api, out).await?,
             Self::Push(command) => command.run(api, out).await?,
             Self::Eval(command) => command.run(api, out).await?,

@@ -8,6 +8,12 @@ use super::announce::Announce;
 use super::api::{Api, fields};
 use super::input::Confirmation;
 use super::output::{Printer, remark};
+use super::workflows::Inputs;
+
+const SHOWN: [&str; 11] = [
+    "id", "name", "agent", "project", "per_hour", "paused", "has_url", "channels", "workflow", "inputs",
+    "prompt",
+];
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -15,7 +21,11 @@ pub(crate) enum Command {
     Add {
         name: String,
         /// What the agent is to do with each payload
-        prompt: String,
+        #[arg(required_unless_present = "workflow")]
+        prompt: Option<String>,
+        /// Start this workflow, in the place of a prompt
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["prompt", "project"])]
+        workflow: Option<String>,
         /// Run in this project
         #[arg(long, value_name = "NAME")]
         project: Option<String>,
@@ -60,27 +70,29 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "N")]
     per_hour: Option<u32>,
     #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
     announce: Announce,
 }
 
 impl Command {
     pub(super) async fn run(self, api: &Api, out: Printer) -> Result<()> {
         match self {
-            Self::Add { name, prompt, project, settings } => {
-                let agent =
-                    if project.is_some() { api.named_agent.clone() } else { Some(api.agent().await?) };
-                let body = json!({"name": name, "prompt": prompt, "agent": agent, "project": project});
+            Self::Add { name, prompt, workflow, project, settings } => {
+                let agent = if project.is_some() || workflow.is_some() {
+                    api.named_agent.clone()
+                } else {
+                    Some(api.agent().await?)
+                };
+                let body = json!({"name": name, "prompt": prompt, "workflow": workflow, "agent": agent, "project": project});
                 print_url(out, &api.post(&["triggers"]).body(settings.added_to(body)?).json().await?)
             }
             Self::List => {
                 let mut all: Vec<Value> = api.get(&["triggers"]).list().await?;
                 all.retain(|item| api.named_agent.as_ref().is_none_or(|agent| item["agent"] == **agent));
-                out.table(all, &["name", "agent", "per_hour", "paused", "has_url", "last_run_at"])
+                out.table(all, &["name", "agent", "workflow", "per_hour", "paused", "has_url", "last_run_at"])
             }
-            Self::Show { trigger } => out.record(
-                &api.get(&["triggers", &trigger]).json().await?,
-                &["id", "name", "agent", "project", "per_hour", "paused", "has_url", "channels", "prompt"],
-            ),
+            Self::Show { trigger } => out.record(&api.get(&["triggers", &trigger]).json().await?, &SHOWN),
             Self::Set { trigger, name, prompt, settings } => {
                 let body = settings.added_to(json!({"name": name, "prompt": prompt}))?;
                 change(api, out, &trigger, body, "Changed the trigger.").await
@@ -96,7 +108,7 @@ impl Command {
             }
             Self::History { trigger } => {
                 let runs = api.get(&["triggers", &trigger, "runs"]).list().await?;
-                out.table(runs, &["due_at", "state", "conversation", "cause"])
+                out.table(runs, &["id", "due_at", "state", "conversation", "cause"])
             }
             Self::Delete { trigger, confirmation } => {
                 confirmation.ask("Delete the trigger and its history?")?;
@@ -109,7 +121,8 @@ impl Command {
 
 impl Settings {
     fn added_to(self, body: Value) -> Result<Value> {
-        self.announce.added_to(fields([body, json!({"per_hour": self.per_hour})]))
+        self.announce
+            .added_to(fields([body, json!({"per_hour": self.per_hour, "inputs": self.inputs.into_value()})]))
     }
 }
 

@@ -13,7 +13,7 @@ use super::api::Api;
 use super::input::Confirmation;
 use super::output::{Printer, cell, remark};
 
-const SHOWN: [&str; 11] = [
+const SHOWN: [&str; 13] = [
     "id",
     "name",
     "agent",
@@ -24,6 +24,8 @@ const SHOWN: [&str; 11] = [
     "channels",
     "limit_minutes",
     "by_agent",
+    "workflow",
+    "inputs",
     "prompt",
 ];
 
@@ -41,7 +43,11 @@ pub(crate) enum Served {
     Add {
         name: String,
         /// What the agent is asked at each run
-        prompt: String,
+        #[arg(required_unless_present = "workflow")]
+        prompt: Option<String>,
+        /// Start this workflow, in the place of a prompt
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["prompt", "project"])]
+        workflow: Option<String>,
         /// Run it in this project
         #[arg(long, value_name = "NAME")]
         project: Option<String>,
@@ -92,10 +98,11 @@ impl Served {
             report(out, &api.patch(&["schedules", schedule]).body(body).json::<Value>().await?, "Changed")
         };
         match self {
-            Self::Add { name, prompt, project, settings } => {
-                let mut body = settings.body(json!({"name": name, "prompt": prompt, "project": project}))?;
+            Self::Add { name, prompt, workflow, project, settings } => {
+                let task = json!({"name": name, "prompt": prompt, "workflow": workflow, "project": project});
+                let mut body = settings.body(task)?;
                 ensure!(!body["when"].is_null(), "Say when it runs, with --cron, --every or --at.");
-                if project.is_none() {
+                if project.is_none() && workflow.is_none() {
                     body["agent"] = api.agent().await?.into();
                 }
                 adopt_local_zone(api).await?;
@@ -103,7 +110,7 @@ impl Served {
                 report(out, &schedule, "Added")
             }
             Self::List => {
-                let columns = ["name", "agent", "description", "time_zone", "state", "next_at"];
+                let columns = ["name", "agent", "workflow", "description", "time_zone", "state", "next_at"];
                 out.table(api.get(&["schedules"]).list().await?, &columns)
             }
             Self::Show { schedule } => {
@@ -123,7 +130,7 @@ impl Served {
             }
             Self::History { schedule } => {
                 let runs = api.get(&["schedules", &schedule, "runs"]).list().await?;
-                out.table(runs, &["due_at", "state", "late", "conversation", "cause"])
+                out.table(runs, &["id", "due_at", "state", "late", "conversation", "cause"])
             }
             Self::Delete { schedule, confirmation } => {
                 confirmation.ask("Delete the schedule and its history?")?;

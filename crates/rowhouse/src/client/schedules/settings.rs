@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::client::announce::Announce;
 use crate::client::api::fields;
 use crate::client::times;
+use crate::client::workflows::Inputs;
 
 #[derive(Args)]
 pub(crate) struct Settings {
@@ -23,6 +24,8 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "ZONE")]
     tz: Option<String>,
     #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
     announce: Announce,
     /// How long a run may take [default: 15m]
     #[arg(long, value_name = "TIME", value_parser = minutes)]
@@ -38,6 +41,7 @@ impl Settings {
         self.announce.added_to(fields([
             more,
             json!({"when": when, "time_zone": self.tz, "limit_minutes": self.limit}),
+            json!({"inputs": self.inputs.into_value()}),
         ]))
     }
 }

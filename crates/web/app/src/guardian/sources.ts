@@ -5,6 +5,7 @@ const words: Record<MarkSource["kind"], (name: string) => string> = {
   search: () => "a web search",
   connector: (name) => `the connector ${name}`,
   webhook: (name) => `the webhook ${name}`,
+  workflow: (name) => `the result of the workflow ${name}`,
   provider: (feature) => `the model provider’s ${feature}`,
   agent: (name) => `what the agent ${name} had read`,
 };
