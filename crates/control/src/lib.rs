@@ -18,6 +18,7 @@ pub mod backups;
 pub mod boxes;
 mod brokers;
 pub mod budgets;
+pub mod builder;
 pub mod channels;
 pub mod chats;
 pub mod checkpoints;
@@ -248,6 +249,7 @@ impl Control {
         control.spawn_until_shutdown(control.clone().tend_schedules());
         control.spawn_until_shutdown(control.clone().tend_runs());
         control.spawn_until_shutdown(control.clone().tend_chats());
+        control.spawn_until_shutdown(control.clone().tend_commissions());
         control.spawn_until_shutdown(control.clone().tend_operations());
         control.spawn_until_shutdown(control.clone().tend_rooms());
         control.spawn_until_shutdown(control.clone().guard_disk());

@@ -38,6 +38,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("shares", include_str!("../migrations/0031_shares.sql")),
     ("scratch", include_str!("../migrations/0032_scratch.sql")),
     ("evaluations", include_str!("../migrations/0034_evaluations.sql")),
+    ("commissions", include_str!("../migrations/0035_commissions.sql")),
     ("guardian", include_str!("../migrations/0037_guardian.sql")),
     ("stand_ins", include_str!("../migrations/0038_stand_ins.sql")),
 ];

@@ -96,6 +96,7 @@ impl Export<'_> {
         self.settings().await?;
         self.memories().await?;
         self.inbox().await?;
+        self.commissions().await?;
         self.conversations().await?;
         self.triggers().await?;
         self.evaluations().await?;
@@ -141,6 +142,19 @@ impl Export<'_> {
             let mut schedule = serde_json::to_value(crate::schedules::view(&mut reader, it).await?)?;
             schedule["team"] = team.into();
             self.line(schedule).await?;
+        }
+        Ok(())
+    }
+
+    async fn commissions(&mut self) -> Result<()> {
+        self.begin("commissions.jsonl")?;
+        let mut reader = self.control.store.read();
+        for row in reader.commissions(self.member).await? {
+            let team = row.team.clone();
+            let mut details =
+                serde_json::to_value(crate::builder::CommissionDetails::read(&mut reader, row).await?)?;
+            details["team"] = team.into();
+            self.line(details).await?;
         }
         Ok(())
     }

@@ -24,6 +24,25 @@ struct ConnectorTool {
     alias: String,
     description: String,
     effect: PolicyEffect,
+    /// The JSON schema of its arguments.
+    #[serde(skip)]
+    parameters: String,
+}
+
+impl ConnectorTools {
+    /// A line for each that no policy denies.
+    pub(crate) fn for_builder(&self, connector: &str) -> String {
+        let line = |tool: &ConnectorTool| {
+            format!("{connector}/{}: {} {}", tool.name, tool.description, tool.parameters)
+        };
+        let lines: Vec<_> =
+            self.items.iter().filter(|tool| tool.effect != PolicyEffect::Deny).map(line).collect();
+        if lines.is_empty() {
+            "It has no tool that your member may use.".to_owned()
+        } else {
+            lines.join("\n")
+        }
+    }
 }
 
 impl Control {
@@ -58,6 +77,7 @@ impl Control {
             name: tool.name,
             alias: tool.alias,
             description: tool.description,
+            parameters: tool.parameters,
         });
         Ok(ConnectorTools { items: items.collect(), notices: listing.notices })
     }

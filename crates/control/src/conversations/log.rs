@@ -104,7 +104,7 @@ pub(crate) async fn page(
 }
 
 /// From `last` backwards, newest first.
-pub(super) async fn page_backwards(
+pub(crate) async fn page_backwards(
     reader: &mut Reader,
     id: &ConversationId,
     last: u64,

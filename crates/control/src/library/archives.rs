@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use futures::{TryStreamExt, stream};
 use rowhouse_contract::ids::BundleId;
-use rowhouse_library::{ARCHIVE_BYTES, Files};
+use rowhouse_library::{ARCHIVE_BYTES, Files, Skill};
 use rowhouse_store::objects::{Content, Hash, InvalidName, Owner};
 use rowhouse_store::{BundleRow, Whose};
 use tokio::sync::Semaphore;
@@ -55,8 +55,14 @@ impl Packed {
 }
 
 impl Control {
-    /// With `drafted_by`, an agent's name, it is a draft.
-    pub(super) async fn store_bundle(
+    /// Stores its files. The row is for the caller to `enter`, or else to hand to `delete_archives`.
+    pub(crate) async fn stage_skill(&self, target: &EditableScope, skill: Skill) -> Result<BundleRow> {
+        let Skill { name, description, files } = skill;
+        let packed = packing(move || Packed::new(BundleKind::Skill, name, description, &files)).await?;
+        self.stage_bundle(target, packed, None).await
+    }
+
+    async fn stage_bundle(
         &self,
         target: &EditableScope,
         packed: Packed,
@@ -69,7 +75,7 @@ impl Control {
             Scope::Member => Owner::from(&holder.id),
         };
         let hash = self.put_archive(&owner, &packed).await?;
-        let row = BundleRow {
+        Ok(BundleRow {
             id: packed.id,
             scope_id: target.id().to_owned(),
             scope: target.scope().to_string(),
@@ -85,7 +91,17 @@ impl Control {
             file_count: packed.file_count,
             created_by: drafted_by.unwrap_or(&target.actor().name).to_owned(),
             created_at: now(),
-        };
+        })
+    }
+
+    /// With `drafted_by`, an agent's name, it is a draft.
+    pub(super) async fn store_bundle(
+        &self,
+        target: &EditableScope,
+        packed: Packed,
+        drafted_by: Option<&str>,
+    ) -> Result<BundleRow> {
+        let (holder, row) = (target.holder(), self.stage_bundle(target, packed, drafted_by).await?);
         let entered = async {
             let mut writer = self.store.write().await?;
             // A generation knows these files by the archive that they have now.

@@ -116,7 +116,11 @@ fn folder(row: &BundleRow) -> String {
 }
 
 /// Adds the row if its scope has room, and gives the one whose place it takes.
-async fn enter(writer: &mut Writer, target: &EditableScope, row: &BundleRow) -> Result<Option<BundleRow>> {
+pub(crate) async fn enter(
+    writer: &mut Writer,
+    target: &EditableScope,
+    row: &BundleRow,
+) -> Result<Option<BundleRow>> {
     let mut others = writer.bundles(&Whose::with_every_agent(target.holder())).await?;
     others.retain(|other| other.scope_id == row.scope_id && other.draft == row.draft);
     let replaced = others.extract_if(.., |other| other.kind == row.kind && other.name == row.name).next();

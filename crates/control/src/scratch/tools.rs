@@ -13,7 +13,8 @@ impl Purpose {
     /// Those that a box has by its purpose, whatever its rights. No policy is about them.
     pub(crate) fn own_tools(&self) -> &'static [&'static str] {
         match self {
-            Self::Run(_) | Self::Case | Self::Builder(_) => &[],
+            Self::Run(_) | Self::Case => &[],
+            Self::Builder(_) => &crate::builder::TOOLS,
         }
     }
 }
@@ -26,8 +27,9 @@ impl Control {
         arguments: Value,
     ) -> Result<String> {
         let MemberRow { org_id, id, .. } = agency.holder();
-        match name {
-            "web_search" => self.web_search_tool(org_id, &id.into(), &arguments).await,
+        match (name, agency.purpose()) {
+            (_, Purpose::Builder(commission)) => self.builder_tool(commission, name, arguments).await,
+            ("web_search", _) => self.web_search_tool(org_id, &id.into(), &arguments).await,
             _ => Err(Error::NotFound("tool")),
         }
     }

@@ -28,7 +28,7 @@ use crate::quotas::Need;
 use crate::slots::Slot;
 use crate::time::now;
 use crate::watching::{self, TurnWatch};
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Result, scratch};
 
 /// The messages that may join one running turn.
 pub(crate) const STEERING_MESSAGES: usize = 64;
@@ -178,6 +178,10 @@ impl Turn {
         drop((slot, held));
         let partial = self.referee.partial_reply(begun.state.draft());
         begun.append.end_turn(&self.id, partial, ending.clone()).await?;
+        // A commission goes on once its Builder's turn has ended.
+        if self.open.confinement().is_some_and(|it| matches!(it.purpose, scratch::Purpose::Builder(_))) {
+            self.control.clock.wake_on_commit(&mut begun.append.writer);
+        }
         begun.commit().await?.turn = None;
         if let EventBody::TurnEnded { outcome, .. } = ending {
             watch.end(outcome);

@@ -23,6 +23,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
         "approvals approvals/stream attachments attachments/{attachment} attachments/{attachment}/content
          attachments/{attachment}/preview conversations conversations/search conversations/{conversation}
          conversations/{conversation}/case conversations/{conversation}/events conversations/{conversation}/export
+         commissions commissions/{commission}
          briefing inbox inbox/counts inbox/stream inbox/{item}
          halt rooms/{room}/agents rooms/{room}/messages rooms/{room}/stream unread
          rooms rooms/{room} rooms/{room}/threads rooms/{room}/threads/{thread}
@@ -39,6 +40,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
          conversations/{conversation}/messages conversations/{conversation}/project
          rooms/{room}/compact rooms/{room}/messages rooms/{room}/read rooms/{room}/socket rooms/{room}/stop
          rooms/{room}/threads/{thread}/incorporate rooms/{room}/threads/{thread}/inform
+         commissions commissions/{commission}/cancel
          inbox/read inbox/socket inbox/{item}/action reminders
          conversations/{conversation}/socket projects projects/{project}",
     ),

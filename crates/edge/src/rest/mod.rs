@@ -11,6 +11,7 @@ mod briefing;
 mod budgets;
 mod chats;
 mod checkpoints;
+mod commissions;
 mod compaction;
 mod connectors;
 mod console;
@@ -100,6 +101,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     evaluations::routes(routes);
     conversations::routes(routes);
     history::routes(routes);
+    commissions::routes(routes);
     compaction::routes(routes);
     streams::routes(routes);
     shares::routes(routes);

@@ -13,7 +13,7 @@ use super::api::{Api, Call, Problem};
 use super::input;
 use super::output::remark;
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub(crate) struct Holding {
     /// Send the message even if something in it looks like a credential
     #[arg(long)]

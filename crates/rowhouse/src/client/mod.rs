@@ -14,6 +14,7 @@ mod briefing;
 mod budgets;
 mod chat;
 mod checkpoints;
+mod commissions;
 mod connection;
 mod connectors;
 mod conversations;
@@ -193,6 +194,11 @@ pub(crate) enum SignedIn {
     /// List and test the devices that are sent notifications
     #[command(subcommand)]
     Push(push::Command),
+    /// Have the Builder make a tested workflow, skill or agent from a sentence
+    Build(commissions::Build),
+    /// Follow, answer and approve what you have asked the Builder for
+    #[command(subcommand)]
+    Commission(commissions::Command),
     /// Run a suite of cases on an agent, a skill or a workflow, and succeed only if all pass
     Eval(evaluations::Eval),
     /// Look at the results of earlier evaluations
@@ -298,6 +304,8 @@ impl SignedIn {
             Self::SshKey(command) => command.run(api, out).await?,
             Self::SshConfig(config) => config.run(api, out).await?,
             Self::Cp(copy) => copy.run(api, out).await?,
+            Self::Build(build) => build.run(api, out).await?,
+            Self::Commission(command) => command.run(api, out).await?,
             Self::Inbox(inbox) => inbox.run(api, out).await?,
             Self::Remind(remind) => remind.run(api, out).await?,
             Self::Briefing(briefing) => briefing.run(api, out).await?,

@@ -7,6 +7,7 @@ mod attachments;
 mod backups;
 mod brokers;
 mod browser;
+mod builder;
 mod chats;
 mod checkpoints;
 mod cli;

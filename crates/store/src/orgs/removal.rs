@@ -67,6 +67,7 @@ impl Writer {
             };
         }
         for sql in [
+            "DELETE FROM commissions WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM conversations WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM inbox_items WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM memories WHERE member_id = $1 AND team_id = $2",

@@ -27,6 +27,7 @@ async fn fill(member: &Client, word: &str) {
         .put("/api/v1/briefing", json!({ "at": "07:30", "instructions": format!("briefed-{word}") }))
         .await
         .ok();
+    crate::builder::Commission::begin(member, &format!("wished-{word}")).await;
     member.post("/api/v1/triggers", json!({ "name": format!("hooked-{word}"), "prompt": "Hi" })).await.ok();
     let cases = crate::evaluations::SIMPLE.replace("Hello", &format!("expected-{word}"));
     member.put("/api/v1/suites/greets", json!({ "text": cases })).await.ok();
@@ -73,6 +74,7 @@ async fn an_export_has_all_that_is_ones_own_and_no_secret_or_anothers() {
         ("memory.jsonl", "", "remembered-quince"),
         ("inbox.jsonl", "", "reminded-quince"),
         ("briefing.json", "", "briefed-quince"),
+        ("commissions.jsonl", "", "wished-quince"),
         ("projects.jsonl", "", "planned-quince"),
         ("schedules.jsonl", "", "timed-quince"),
         ("shares.jsonl", "", "shown-quince"),

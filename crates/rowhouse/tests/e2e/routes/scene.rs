@@ -4,6 +4,7 @@ use rowhouse_testkit::{Client, PLANTED, ScriptedModel, Stack, Wire};
 use serde_json::{Value, json};
 
 use super::{Access, PRIVATE};
+use crate::builder::Commission;
 use crate::connectors::probe;
 use crate::connectors::server::{Server, state_of};
 use crate::mcp::oauth::App;
@@ -121,6 +122,9 @@ impl Scene {
         let evaluation = ada.post("/api/v1/evaluations", json!({ "suite": PRIVATE })).await.ok();
         ada.await_operation(&json!({ "id": evaluation["operation"] })).await;
 
+        let (proposed, open) = (Commission::begin(ada, PRIVATE).await, Commission::begin(ada, PRIVATE).await);
+        let digest = proposed.propose().await;
+
         let mcp_client = ada.post("/api/v1/mcp-clients", json!({ "label": PRIVATE })).await.ok();
         let app = crate::mcp::oauth::App::register(ada).await;
 
@@ -145,6 +149,9 @@ impl Scene {
             ("bundle", id(&draft)),
             ("checkpoint", id(&checkpoint)),
             ("client", id(&mcp_client)),
+            ("commission", proposed.id),
+            ("open_commission", open.id),
+            ("digest", digest),
             ("connector", id(&connector)),
             ("conversation", conversation),
             ("exemption", id(&exemption)),
@@ -238,6 +245,9 @@ impl Scene {
             path = path.replace("{room}", "{own_room}").replace("{thread}", "{own_thread}");
         } else {
             path = path.replace("{connector}", &self.shared_connector);
+        }
+        if matches!(operation, "revise_commission" | "cancel_commission") {
+            path = path.replace("{commission}", "{open_commission}");
         }
         // Any of the org's admins may let Ada into their team, but not someone who has yet to join.
         if operation == "admit_member" {

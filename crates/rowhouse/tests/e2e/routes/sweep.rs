@@ -238,6 +238,7 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
         "export_own_data",
         "list_chat_messages",
         "list_checkpoints",
+        "list_commissions",
         "list_events",
         "list_exemptions",
         "list_files",

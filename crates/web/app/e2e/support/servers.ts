@@ -61,20 +61,38 @@ interface Call {
   params?: { protocolVersion?: string; arguments?: { title?: string } };
 }
 
-function answerCall({ id, method, params }: Call): Answer {
+/** Each of `tools` answers with `said`. */
+function answerCall({ id, method, params }: Call, tools: object[], said: string): Answer {
   if (id === undefined) return { status: 202 };
-  const inputSchema = { type: "object", properties: { title: { type: "string" } } };
   const result = {
     initialize: {
       protocolVersion: params?.protocolVersion,
       capabilities: { tools: {} },
       serverInfo: { name: "tickets", version: "1" },
     },
-    "tools/list": { tools: [{ name: "open", description: "Opens a ticket.", inputSchema }] },
-    "tools/call": { content: [{ type: "text", text: `Opened ${params?.arguments?.title}` }] },
+    "tools/list": { tools },
+    "tools/call": { content: [{ type: "text", text: said }] },
   }[method];
   const outcome = result ? { result } : { error: { code: -32601, message: "Method not found" } };
   return { json: { jsonrpc: "2.0", id, ...outcome } };
+}
+
+const taking = (name: string) => ({ type: "object", properties: { [name]: { type: "string" } } });
+
+function openTicket(call: Call) {
+  const tool = { name: "open", description: "Opens a ticket.", inputSchema: taking("title") };
+  return answerCall(call, [tool], `Opened ${call.params?.arguments?.title}`);
+}
+
+/** An MCP server with the tools `list_issues` and `close_issue`, which asks for no sign-in. */
+export function withTracker(issues: object[], run: (server: Server) => Promise<void>) {
+  const tools = [
+    { name: "list_issues", description: "Lists issues.", inputSchema: taking("since") },
+    { name: "close_issue", description: "Closes an issue.", inputSchema: taking("id") },
+  ];
+  const answer = ({ method, body }: Received) =>
+    method === "POST" ? answerCall(JSON.parse(body) as Call, tools, JSON.stringify(issues)) : { status: 405 };
+  return serve(answer, run);
 }
 
 /** An MCP server at `/mcp` with the tool `open`, and an OAuth server that consents at once. */
@@ -92,7 +110,7 @@ export function withTicketServer(run: (server: Server) => Promise<void>) {
             status: 401,
             headers: { "WWW-Authenticate": `Bearer resource_metadata="${origin}${metadata}"` },
           };
-        return method === "POST" ? answerCall(JSON.parse(body) as Call) : { status: 405 };
+        return method === "POST" ? openTicket(JSON.parse(body) as Call) : { status: 405 };
       case metadata:
         return { json: { resource: `${origin}/mcp`, authorization_servers: [origin] } };
       case "/.well-known/oauth-authorization-server":

@@ -14,6 +14,8 @@ export interface Model {
   name: string;
 }
 
+type Cue = { after: string } & ({ text: string } | { tool: string; arguments: object });
+
 export interface Stack {
   url: string;
   /** The data folder. */
@@ -21,6 +23,8 @@ export interface Stack {
   /** The link that `up` printed for the operator. */
   setupLink: string;
   model: Model;
+  /** Has the model answer by the first cue whose `after` is in its last message or result. */
+  script: (cues: Cue[]) => Promise<void>;
   /** Starts a command in the server's own shell, and waits for it to print `pattern`. */
   command: (args: string[], pattern: RegExp) => Promise<string>;
   /** Stops the server and starts it again at the same address, with `meanwhile` run in between. */
@@ -80,7 +84,11 @@ export async function withStack(botApi: string, upArgs: string[], run: (stack: S
       const env = { HOME: folder, ROWHOUSE_DATA: join(folder, "data") };
       return (await start(binary("ROWHOUSE_BIN", "rowhouse"), args, env, pattern)).printed;
     };
-    await run({ url: origin, data: join(folder, "data"), setupLink, model, command, restart });
+    const script = async (cues: Cue[]) => {
+      scripted.child.stdin.write(`${JSON.stringify(cues)}\n`);
+      await once(scripted.child.stdout, "data");
+    };
+    await run({ url: origin, data: join(folder, "data"), setupLink, model, script, command, restart });
   } finally {
     if (server) await stop(server);
     await stop(scripted.child);

@@ -7,6 +7,7 @@ import { useMe } from "../account/session";
 import { api } from "../api/client";
 import type { Conversation } from "../api/types";
 import { BudgetNote } from "../budgets/BudgetNote";
+import { Handovers } from "../builder/Handovers";
 import { Placed } from "../history/Placed";
 import { Loaded } from "../ui/Loaded";
 import { Composer } from "./Composer";
@@ -93,6 +94,7 @@ function Opened({
               load={() => eventsAfter(id, transcript.seq).then(addNewer)}
             />
           )}
+          {live && <Handovers conversation={id} />}
           {approvals}
         </div>
       </div>

@@ -11,6 +11,7 @@ import { CurrentApprovals } from "../approvals/CurrentApprovals";
 import { useAttend } from "../approvals/pending";
 import { BoxPanel, type BoxView, BoxViewButtons } from "../box/BoxPanel";
 import { load, save } from "../browser/storage";
+import { HandoverButton } from "../builder/Handovers";
 import { ProjectLink } from "../projects/ProjectLink";
 import { projectsQuery } from "../projects/queries";
 import { ShareButton } from "../shares/ShareButton";
@@ -89,6 +90,7 @@ export function Workspace() {
           {project && <ProjectLink project={project} />}
           {hasBox && id && !missing && <ShareButton subject={{ conversation: id }} />}
           {hasBox && id && !missing && <CompactButton conversation={id} />}
+          {hasBox && id && conversation.data?.scratch === false && <HandoverButton conversation={id} />}
           {hasBox && <BoxViewButtons view={view} onChange={setView} />}
         </TopBar>
         {content()}

@@ -79,6 +79,8 @@ export function summarise({ name, arguments: json }: ToolCall, output = ""): Too
   if (name === "skill" && given.action) {
     return { icon: GraduationCap, label: "Skill", subject: `${given.action} ${path ?? given.text ?? ""}` };
   }
+  if (name === "hand_in" && given.kind && given.text)
+    return { icon: FileUp, label: `Hand in ${given.kind}`, subject: given.text };
   if (name === "preview" && given.action) {
     return { icon: MonitorPlay, label: "Preview", subject: `${given.action} ${command ?? given.name ?? ""}` };
   }

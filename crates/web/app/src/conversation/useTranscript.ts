@@ -54,6 +54,7 @@ export function useTranscript(id: string, opening: Opening) {
         // A turn may have begun and ended before the socket was there.
         const mayHaveEnded = has("turn_ended") || has("connected");
         if (has("user") || mayHaveEnded) void refresh("conversations");
+        if (has("turn_ended")) void refresh("commissions");
         if (has("notice") || mayHaveEnded) void refresh("budgets");
         if (has("tool_result")) void refresh("files");
       },
