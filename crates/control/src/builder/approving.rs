@@ -6,7 +6,6 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::draft::{self, Draft, DraftKind};
-use super::testing::passes_all;
 use super::{BuilderError, Commission, CommissionState, present, state_of};
 use crate::access::{EditableScope, OwnBox, OwnCommission};
 use crate::agents::AgentSpec;
@@ -111,7 +110,7 @@ pub(super) async fn proposed(reader: &mut Reader, row: &CommissionRow) -> Result
     };
     let Some(report) = &draft.report else { return Ok(None) };
     let has_passed = draft.digest == draft::digest(DraftKind::of(&draft.kind), &draft.text, cases)
-        && passes_all(&serde_json::from_str::<Report>(report)?, draft::read_cases(cases)?.cases.len());
+        && serde_json::from_str::<Report>(report)?.passed();
     Ok(has_passed.then_some(draft))
 }
 

@@ -10,12 +10,13 @@ use sha2::{Digest, Sha256};
 use super::BuilderError;
 use crate::access::OwnBox;
 use crate::agents::AgentSpec;
+use crate::evaluations::aside;
 use crate::words::words;
 use crate::workflows::VersionOrigin;
 use crate::{Control, Error, Result, fields};
 
 /// A member is to read them all.
-pub(super) const CASES: usize = 12;
+const CASES: usize = 12;
 const CASES_BYTES: usize = 64 << 10;
 
 words! {
@@ -130,7 +131,12 @@ impl Control {
     }
 }
 
-pub(super) fn read_cases(text: &str) -> Result<Suite> {
+pub(super) async fn read_cases(text: &str) -> Result<Suite> {
+    let text = text.to_owned();
+    aside(move || checked_cases(&text)).await?
+}
+
+fn checked_cases(text: &str) -> Result<Suite> {
     fields::at_most("suite", text.len(), CASES_BYTES)?;
     let suite = Suite::parse(text).map_err(BuilderError::Unfit)?;
     let Suite { agent, skill, workflow, judge, cases, .. } = &suite;

@@ -26,7 +26,7 @@ impl Control {
         let Some(stored) = on_test(&mut self.store.read(), row).await? else { return Ok(()) };
         self.cancel_turns(running_conversation(&mut self.store.read(), row).await?.as_slice()).await;
         let (draft, suite) =
-            (Draft::of(&stored)?, draft::read_cases(row.cases.as_deref().unwrap_or_default())?);
+            (Draft::of(&stored)?, draft::read_cases(row.cases.as_deref().unwrap_or_default()).await?);
         let own = self.admit_draft(&self.box_of_commission(row).await?, &draft).await?;
         let subject = match draft {
             Draft::Workflow(definition) => Subject::Workflow(*definition),
@@ -50,7 +50,7 @@ impl Control {
         if self.shutdown.is_cancelled() {
             return Err(Error::ShuttingDown);
         }
-        self.conclude_test(row, stored, &report, suite.cases.len()).await
+        self.conclude_test(row, stored, &report).await
     }
 
     async fn is_on_test(&self, row: &CommissionRow, draft: &DraftRow) -> Result<bool> {
@@ -58,13 +58,7 @@ impl Control {
         Ok(now.is_some_and(|now| now.digest == draft.digest))
     }
 
-    async fn conclude_test(
-        &self,
-        seen: &CommissionRow,
-        tested: DraftRow,
-        report: &Report,
-        cases: usize,
-    ) -> Result<()> {
+    async fn conclude_test(&self, seen: &CommissionRow, tested: DraftRow, report: &Report) -> Result<()> {
         let mut writer = self.store.write().await?;
         let Some(draft) = on_test(&mut writer, seen).await?.filter(|it| it.digest == tested.digest) else {
             return Ok(());
@@ -73,7 +67,7 @@ impl Control {
         writer.put_commission_draft(&draft).await?;
         let mut row = present(&mut writer, &seen.id).await?;
         let tries_left = TRIES.saturating_sub(draft.number as usize);
-        if passes_all(report, cases) {
+        if report.passed() {
             self.move_commission(&mut writer, &mut row, CommissionState::Proposed).await?;
             let title = format!("The Builder proposes the {} {}", draft.kind, draft.name);
             self.tell_of_commission(&mut writer, &row, ItemKind::Proposal, &title, &draft.summary).await?;
@@ -100,10 +94,6 @@ impl Control {
         self.move_commission(writer, &mut row, CommissionState::Stuck).await?;
         self.tell_of_commission(writer, &row, ItemKind::Failure, "The Builder is stuck", &cause).await
     }
-}
-
-pub(super) fn passes_all(report: &Report, cases: usize) -> bool {
-    report.passed() && report.by_case().len() == cases
 }
 
 /// The draft that waits for its report, if the commission still has the cases that `seen` had.

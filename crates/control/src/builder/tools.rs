@@ -47,7 +47,7 @@ impl Control {
     }
 
     async fn take_cases(&self, id: &CommissionId, text: String) -> Result<String> {
-        let suite = draft::read_cases(&text);
+        let suite = draft::read_cases(&text).await;
         let mut writer = self.store.write().await?;
         let mut row = present(&mut writer, id).await?;
         if !writer.commission_drafts(id).await?.is_empty() {
@@ -75,7 +75,7 @@ impl Control {
         fields::at_most("summary", summary.len(), SUMMARY_BYTES)?;
         let draft = Draft::read(kind, &text)?;
         let own = self.admit_draft(&self.box_of_commission(seen).await?, &draft).await?;
-        draft.check_against(&draft::read_cases(cases)?)?;
+        draft.check_against(&draft::read_cases(cases).await?)?;
         self.rehearse_draft(&own, &draft, &text).await?;
 
         let mut writer = self.store.write().await?;

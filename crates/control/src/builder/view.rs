@@ -1,8 +1,8 @@
 //! A commission as its member sees it.
 
 use rowhouse_contract::text::head;
-use rowhouse_store::{CommissionRow, DraftRow, MemberRow, Reader, Whose};
-use rowhouse_workshop::workflow::{Definition, Timing};
+use rowhouse_store::{CommissionRow, DraftRow, Reader, Whose};
+use rowhouse_workshop::workflow::Definition;
 use rowhouse_workshop::{Report, Rights};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -11,10 +11,10 @@ use super::approving::proposed;
 use super::draft::{Draft, DraftKind};
 use super::tending::LastWords;
 use super::{CommissionState, TRIES, state_of};
-use crate::access::OwnCommission;
+use crate::access::{OwnBox, OwnCommission};
 use crate::library::BundleKind;
-use crate::schedules::{ScheduleTiming, Timetable};
-use crate::{Control, Result, Timestamp, zones};
+use crate::schedules::Timetable;
+use crate::{Control, Result, Timestamp};
 
 const QUESTION_BYTES: usize = 8 << 10;
 
@@ -138,8 +138,10 @@ impl Control {
             && let Some(draft) = proposed(&mut reader, row).await?
             // A revision may have come between the two reads, and a digest must be of the text beside it.
             && details.drafts.last().is_some_and(|shown| shown.text == draft.text)
+            // Someone who may no longer work can still read the rest.
+            && let Ok(own_box) = self.own_box(own.caller(), Some(row.agent_id.as_str())).await
         {
-            details.proposal = Some(self.proposal_of_commission(own, draft).await?);
+            details.proposal = Some(self.proposal_of_commission(own, &own_box, draft).await?);
         }
         Ok(details)
     }
@@ -147,21 +149,18 @@ impl Control {
     async fn proposal_of_commission(
         &self,
         own: &OwnCommission,
+        own_box: &OwnBox,
         stored: DraftRow,
     ) -> Result<CommissionProposal> {
         let draft = Draft::of(&stored)?;
         let (mut replaces, mut obstacle) = (None, None);
         if state_of(own.row()) == CommissionState::Proposed {
             replaces = self.namesake_of_draft(own, &draft).await?;
-            let admitted = async {
-                let own_box = self.own_box(own.caller(), Some(own.row().agent_id.as_str())).await?;
-                self.admit_draft(&own_box, &draft).await
-            };
-            obstacle = admitted.await.err().map(|error| error.to_string());
+            obstacle = self.admit_draft(own_box, &draft).await.err().map(|error| error.to_string());
         }
         let (outline, rights) = match draft {
             Draft::Workflow(definition) => {
-                let start = format!("Starts: {}", self.start_of_draft(own.caller().member(), &definition)?);
+                let start = format!("Starts: {}", self.start_of_draft(own_box, &definition)?);
                 let end = "Sends what comes of it to your inbox".to_owned();
                 ([vec![start], definition.outline(), vec![end]].concat(), Some(definition.grant))
             }
@@ -185,18 +184,12 @@ impl Control {
         Ok(CommissionProposal { digest: stored.digest, outline, rights, replaces, obstacle })
     }
 
-    fn start_of_draft(&self, me: &MemberRow, definition: &Definition) -> Result<String> {
-        let Some(Timing { cron, every_minutes, time_zone }) = &definition.schedule else {
+    fn start_of_draft(&self, own: &OwnBox, definition: &Definition) -> Result<String> {
+        let Some(timing) = &definition.schedule else {
             return Ok("when you, your agent or a trigger of yours starts it".to_owned());
         };
-        let every = ScheduleTiming::EveryMinutes(every_minutes.unwrap_or_default());
-        let zone = time_zone.as_deref().map(zones::named).transpose()?.unwrap_or_else(|| zones::of(me));
-        let timetable = Timetable::new(
-            &cron.clone().map_or(every, ScheduleTiming::Cron),
-            zone.clone(),
-            self.clock.now(),
-        )?;
-        Ok(format!("{} ({})", timetable.describe(), zones::name(&zone)))
+        let schedule = self.schedule_from(own, timing)?;
+        Ok(format!("{} ({})", Timetable::of(&schedule).describe(), schedule.time_zone))
     }
 
     async fn namesake_of_draft(&self, own: &OwnCommission, draft: &Draft) -> Result<Option<String>> {

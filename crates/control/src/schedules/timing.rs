@@ -97,7 +97,7 @@ impl Timetable {
         }
     }
 
-    pub(super) fn of(row: &ScheduleRow) -> Self {
+    pub(crate) fn of(row: &ScheduleRow) -> Self {
         let rule = match (&row.cron, row.every_minutes) {
             // One that can no longer be read has had its last run, and holds up no other.
             (Some(text), _) => cron(text).unwrap_or(Rule::Once(row.anchor)),

@@ -12,6 +12,7 @@ use super::api::Api;
 use super::held::Holding;
 use super::input::{self, Confirmation};
 use super::output::{self, Printer, one_line, remark, revealed};
+use super::workflows::plans;
 
 const POLL: Duration = Duration::from_millis(300);
 
@@ -225,10 +226,8 @@ fn described(details: &Value) -> String {
         part("Results", &lines(items(&draft["report"]["results"]).map(result_line)));
     }
     part("What it does", &lines(items(&proposal["outline"]).map(|line| text(line).to_owned())));
-    if let Some(rights) = proposal["rights"].as_object() {
-        let named = rights.iter().filter(|(_, right)| ![json!([]), json!({})].contains(right));
-        let named = lines(named.map(|(kind, right)| format!("{kind}: {right}")));
-        part("All the rights that it gets", if named.is_empty() { "none" } else { &named });
+    if proposal["rights"].is_object() {
+        part("All the rights that it gets", &plans::rights(&proposal["rights"]).join("\n"));
     }
     part("It replaces", text(&proposal["replaces"]));
     part("It cannot be approved now", text(&proposal["obstacle"]));

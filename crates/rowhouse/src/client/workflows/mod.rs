@@ -1,7 +1,7 @@
 //! `workflow`.
 
 mod inputs;
-mod plans;
+pub(super) mod plans;
 mod runs;
 
 use std::path::{Path, PathBuf};

@@ -29,7 +29,7 @@ pub(super) fn describe(plan: &Value) -> String {
 }
 
 /// A line for each, and one that says what is left.
-fn rights(rights: &Value) -> Vec<String> {
+pub(in crate::client) fn rights(rights: &Value) -> Vec<String> {
     let each =
         |list: &'static str, verb: &'static str| texts(&rights[list]).map(move |it| format!("{verb} {it}"));
     let sends = items(&rights["sends"]).map(|send| {
