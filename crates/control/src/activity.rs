@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::access::Caller;
 use crate::audit::{self, search_text};
+use crate::proposals::{Use, note_use};
 use crate::time::{millis, now};
 use crate::{Control, Page, PageRequest, Result, Timestamp, fields};
 
@@ -122,6 +123,9 @@ async fn audit_visit<'a>(
 
 async fn record_visit(writer: &mut Writer, from: &BoxRow, visit: proto::Visit) -> Result<()> {
     audit_visit(writer, from, &visit).await?;
+    if visit.allowed {
+        note_use(writer, from, Use::Visit(&visit)).await?;
+    }
     let proto::Visit { host, port, allowed, reason, secrets, count, at, .. } = visit;
     // Where a shared box went is in the audit log alone.
     let Some(member) = from.holder.member() else { return Ok(()) };

@@ -5,7 +5,7 @@ mod spec;
 use std::ops::RangeInclusive;
 
 use rowhouse_contract::CORE_TOOLS;
-use rowhouse_contract::ids::{AgentId, TeamId};
+use rowhouse_contract::ids::{AgentId, ModelId, TeamId};
 use rowhouse_store::{AgentRow, BoxRow, MemberRow, Reader, Writer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -251,6 +251,17 @@ pub(crate) fn tools(agent: &AgentRow) -> Vec<String> {
 
 async fn find(reader: &mut Reader, admin: &Admin, name: &str) -> Result<AgentRow> {
     reader.agent(&admin.member().team_id, &fields::folded(name)).await?.ok_or(Error::NotFound("agent"))
+}
+
+/// The brokers are to be told after the commit.
+pub(crate) async fn set_model(
+    writer: &mut Writer,
+    admin: &Admin,
+    agent: AgentRow,
+    model: Option<ModelId>,
+) -> Result<()> {
+    let settings = AgentSettings { model: Some(model.map(|id| id.to_string())), ..AgentSettings::default() };
+    save(writer, admin.member(), CHANGE, agent, settings).await.map(drop)
 }
 
 /// Gives the boxes whose homes are to be deleted after the commit.

@@ -55,6 +55,7 @@ mod platform;
 pub mod policies;
 pub mod previews;
 pub mod projects;
+pub mod proposals;
 pub mod providers;
 pub mod quotas;
 pub mod rooms;
@@ -256,6 +257,7 @@ impl Control {
         control.spawn_until_shutdown(control.clone().gather_reported_sizes());
         control.spawn_until_shutdown(control.clone().keep_to_retention());
         control.spawn_until_shutdown(control.clone().tend_inboxes());
+        control.spawn_until_shutdown(control.clone().tend_reviews());
         control.spawn_until_shutdown(control.clone().tend_objects());
         control.spawn_until_shutdown(control.clone().tend_backups());
         control.spawn_until_shutdown(control.clone().tend_checkpoints());

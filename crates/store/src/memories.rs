@@ -88,6 +88,22 @@ impl Reader {
         self.in_sight(sql, sight, &[&before.0, &before.1, &limit]).await
     }
 
+    /// The member's own and their projects', the latest change first.
+    pub async fn own_notes(&mut self, sight: Sight<'_>, limit: usize) -> Result<Vec<MemoryRow>> {
+        let sql = select_memories!(
+            "m.member_id = $2 AND m.subject IS NULL ORDER BY m.updated_at DESC, m.id LIMIT $6"
+        );
+        self.in_sight(sql, sight, &[&limit]).await
+    }
+
+    /// Those of the member's own whose title another of their notes or facts mentions.
+    pub async fn linked_notes(&mut self, team: &TeamId, member: &MemberId) -> Result<Vec<MemoryId>> {
+        let sql = "SELECT m.id FROM memories m WHERE m.member_id = $1 AND m.team_id = $2 AND EXISTS
+                     (SELECT 1 FROM memory_names n JOIN memories other ON other.id = n.memory_id
+                      WHERE n.name_key = m.name_key AND other.id <> m.id AND other.member_id = $1)";
+        Ok(self.all::<Id<MemoryId>>(sql, &[member, team]).await?.into_iter().map(|note| note.id).collect())
+    }
+
     /// The notes that have this name, and then the notes and facts that mention it, the latest first.
     pub async fn memories_about(
         &mut self,

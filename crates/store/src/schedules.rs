@@ -6,6 +6,7 @@ use crate::values::{Number, record};
 use crate::{Reader, Result, Writer};
 
 record! {
+    #[derive(serde::Serialize, serde::Deserialize)]
     pub struct ScheduleRow {
         id: ScheduleId,
         team_id: TeamId,

@@ -39,6 +39,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("scratch", include_str!("../migrations/0032_scratch.sql")),
     ("evaluations", include_str!("../migrations/0034_evaluations.sql")),
     ("commissions", include_str!("../migrations/0035_commissions.sql")),
+    ("proposals", include_str!("../migrations/0036_proposals.sql")),
     ("guardian", include_str!("../migrations/0037_guardian.sql")),
     ("stand_ins", include_str!("../migrations/0038_stand_ins.sql")),
 ];

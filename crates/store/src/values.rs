@@ -141,6 +141,7 @@ stored_as! {
     CheckpointId, DepotId,
     rowhouse_contract::ids::CommissionId,
     rowhouse_contract::ids::SuiteId, rowhouse_contract::ids::EvaluationId,
+    rowhouse_contract::ids::ProposalId,
     rowhouse_contract::ids::ShareId,
     String, AgentId, BoxId, ConnectorId, ConversationId, MemberId, ModelCallId, ModelId, OrgId, ProviderId, TeamId, TokenId, TurnId,
     ApprovalId, AttachmentId, BudgetId, BundleId, ItemId, PolicyId, RuleId, SecretId,

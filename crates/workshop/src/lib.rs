@@ -17,4 +17,5 @@ mod rights;
 
 pub use rights::{DEFAULT_MODEL, GRANTABLE_TOOLS, HostRight, Rights, RunBudget, SendRight};
 
+pub mod findings;
 pub mod workflow;

@@ -46,7 +46,7 @@ impl Control {
     }
 
     /// For what is done for a member who is not calling. It rests on nothing but their place in the team.
-    pub(super) async fn caller_for(&self, team: &TeamId, member: &MemberId) -> Result<Option<Caller>> {
+    pub(crate) async fn caller_for(&self, team: &TeamId, member: &MemberId) -> Result<Option<Caller>> {
         let announced = self.revocations.count();
         let member = self.store.read().member(team, member.as_str()).await?;
         let member = member.filter(|it| !Lapse::stored(it.lapse.as_deref()).is_some_and(Lapse::has_left));

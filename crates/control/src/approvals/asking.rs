@@ -15,6 +15,7 @@ use super::desk::{Attended, Held, Outcome};
 use super::{ApprovalKind, Ask, ONE_USE_LIFETIME, Offer, Stage, oldest_pending};
 use crate::egress::Approver;
 use crate::grants::{Cost, Ruling, Standing};
+use crate::proposals::{Use, note_use};
 use crate::time::{millis, now};
 use crate::{Control, Result, audit, guardian, watching};
 
@@ -220,6 +221,9 @@ impl Plan {
                 }
                 if let Some(approval) = approval {
                     writer.put_approval(&Stage::Approved.given_to(approval)).await?;
+                }
+                if ask.kind == ApprovalKind::Connector {
+                    note_use(writer, asker, Use::Call(&ask.subject)).await?;
                 }
                 if let Some([action, _]) = ask.kind.audited_as() {
                     audit::record(writer, asker, action, &ask.subject, "").await?;

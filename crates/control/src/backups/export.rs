@@ -101,6 +101,7 @@ impl Export<'_> {
         self.triggers().await?;
         self.evaluations().await?;
         self.shares().await?;
+        self.proposals().await?;
         self.attachments().await?;
         self.bundles().await?;
         self.homes().await?;
@@ -200,6 +201,18 @@ impl Export<'_> {
             let mut trigger = serde_json::to_value(crate::triggers::Trigger::from(row))?;
             trigger["team"] = team.into();
             self.line(trigger).await?;
+        }
+        Ok(())
+    }
+
+    async fn proposals(&mut self) -> Result<()> {
+        self.begin("proposals.jsonl")?;
+        let mut all = self.control.store.read().all_proposals(self.member).await?;
+        all.retain(|row| row.finding.is_some());
+        for row in all {
+            let mut proposal = serde_json::to_value(crate::proposals::Proposal::of(&row)?)?;
+            proposal["team"] = row.team.into();
+            self.line(proposal).await?;
         }
         Ok(())
     }

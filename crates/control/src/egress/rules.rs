@@ -137,6 +137,11 @@ impl RuleDraft {
         RuleSpec::of_columns(self.deny, &self.host.to_string(), &self.methods, &self.path)
     }
 
+    /// One that was removed, to count as it did.
+    pub(crate) fn restoring(rule: &RuleSpec, origin: Origin) -> Result<Self> {
+        Ok(Self { origin, ..Self::checked(rule, Lifetime::default())? })
+    }
+
     /// The rule that an approval makes.
     pub(crate) fn allowing(host: HostPattern, lifetime: Lifetime, origin: Origin) -> Self {
         Self { deny: false, host, methods: String::new(), path: String::new(), lifetime, origin }

@@ -17,6 +17,8 @@ words! {
         /// The engine or a node fetches the image of a box that is starting.
         ImagePull = "image_pull",
         Evaluation = "evaluation",
+        /// The Optimizer's.
+        Review = "review",
         Checkpoint = "checkpoint",
         Restore = "restore",
     }
@@ -29,6 +31,7 @@ impl OperationKind {
             Self::ImageBuild => "The build of an image",
             Self::ImagePull => "The pull of an image",
             Self::Evaluation => "An evaluation",
+            Self::Review => "A review by the Optimizer",
             Self::Checkpoint => "A checkpoint",
             Self::Restore => "A restore",
         }

@@ -4,6 +4,7 @@
 mod declared;
 mod error;
 mod firing;
+mod mending;
 mod spec;
 mod timing;
 mod tool;
@@ -13,6 +14,7 @@ use rowhouse_store::{Reader, ScheduleRow, Writer};
 
 pub use self::error::ScheduleError;
 pub(crate) use self::firing::{count_failure, paused_notice};
+pub(crate) use self::mending::Mending;
 pub use self::spec::{NewSchedule, ScheduleChange};
 pub use self::timing::{NewSchedulePreview, SchedulePreview, ScheduleTiming, Timetable};
 pub(crate) use self::view::view;

@@ -16,7 +16,7 @@ use crate::{Error, Result, fields, zones};
 
 const NAME_CHARS: usize = 60;
 const PROMPT_BYTES: usize = 16 << 10;
-const LIMIT_MINUTES: RangeInclusive<u32> = 1..=240;
+pub(super) const LIMIT_MINUTES: RangeInclusive<u32> = 1..=240;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

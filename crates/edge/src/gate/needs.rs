@@ -72,6 +72,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
          org/logo orgs overview policies provider-presets providers push/devices quotas quotas/in-force secrets
          evaluations evaluations/{evaluation} evaluations/{evaluation}/junit suites suites/{suite}
          image-support images rooms/{room}/members settings-in-force share-rules shares
+         optimizer proposals proposals/{proposal}
          ssh ssh/keys sso teams telegram tokens
          triggers triggers/{trigger} triggers/{trigger}/runs usage web-search",
     ),

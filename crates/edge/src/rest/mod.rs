@@ -38,6 +38,7 @@ mod orgs;
 mod policies;
 mod previews;
 mod projects;
+mod proposals;
 mod providers;
 mod push;
 mod quotas;
@@ -107,6 +108,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     shares::routes(routes);
     shared::routes(routes);
     projects::routes(routes);
+    proposals::routes(routes);
     previews::routes(routes);
     chats::routes(routes);
     room_agents::routes(routes);

@@ -40,6 +40,7 @@ mod output;
 mod policies;
 mod previews;
 mod projects;
+mod proposals;
 mod providers;
 mod push;
 mod quotas;
@@ -191,6 +192,11 @@ pub(crate) enum SignedIn {
     /// Start runs from other programs, by a secret URL
     #[command(subcommand)]
     Trigger(triggers::Command),
+    /// Have the Optimizer review your history and propose changes
+    Optimize(proposals::Optimize),
+    /// Read, accept, dismiss and undo the Optimizer's proposals
+    #[command(subcommand)]
+    Proposal(proposals::Command),
     /// List and test the devices that are sent notifications
     #[command(subcommand)]
     Push(push::Command),
@@ -335,6 +341,8 @@ impl SignedIn {
             Self::Share(command) => command.run(api, out).await?,
             Self::Workflow(command) => command.run(api, out).await?,
             Self::Trigger(command) => command.run(api, out).await?,
+            Self::Optimize(optimize) => optimize.run(api, out).await?,
+            Self::Proposal(command) => command.run(api, out).await?,
             Self::Push(command) => command.run(api, out).await?,
             Self::Eval(command) => command.run(api, out).await?,
             Self::Evaluation(command) => command.run(api, out).await?,

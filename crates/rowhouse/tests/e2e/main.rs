@@ -50,6 +50,7 @@ mod orgs;
 mod overlays;
 mod previews;
 mod programs;
+mod proposals;
 mod proxy;
 mod push;
 mod quotas;

@@ -78,6 +78,8 @@ impl Scene {
         let project = ada.post("/api/v1/projects", json!({ "name": PRIVATE })).await.ok();
         let memory = ada.post("/api/v1/memories", json!({ "title": PRIVATE })).await.ok();
 
+        let proposal = crate::proposals::about_twin_notes(ada, PRIVATE).await;
+
         let room = ada.post("/api/v1/rooms", json!({ "slug": "site" })).await.ok();
         let thread = ada.post("/api/v1/rooms/site/threads", json!({ "name": "blue" })).await.ok();
         let own_room = json!({ "slug": "own", "isolated": true, "instructions": PRIVATE });
@@ -169,6 +171,7 @@ impl Scene {
             ("policy", id(&policy)),
             ("preview", id(&preview)),
             ("project", id(&project)),
+            ("proposal", id(&proposal)),
             ("provider", id(&first("providers").await)),
             ("recovery_ending", recovery_key[recovery_key.len() - 8..].to_owned()),
             ("room", id(&room)),

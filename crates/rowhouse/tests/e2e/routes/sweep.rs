@@ -249,6 +249,7 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
         "list_previews",
         "read_preview_log",
         "list_projects",
+        "list_proposals",
         "list_rooms",
         "list_schedules",
         "list_shares",

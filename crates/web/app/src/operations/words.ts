@@ -7,6 +7,7 @@ const kinds: Record<Operation["kind"], string> = {
   image_build: "Build the image",
   image_pull: "Pull the image",
   evaluation: "Evaluate",
+  review: "Review",
   checkpoint: "Checkpoint",
   restore: "Restore",
 };
