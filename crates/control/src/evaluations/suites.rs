@@ -72,7 +72,9 @@ impl Control {
             None => new.text,
         };
         let suite = parsed(&text).await?;
-        let (own, of) = self.subject_of(caller, &suite, new.agent.as_deref(), before.as_ref()).await?;
+        // One more case does not make it another agent's.
+        let agent = new.agent.as_deref().filter(|_| !new.append || before.is_none());
+        let (own, of) = self.subject_of(caller, &suite, agent, before.as_ref()).await?;
         suite.check_fit(matches!(of, SuiteOf::Workflow(_))).map_err(Error::BadSuite)?;
 
         let mut writer = self.store.write().await?;

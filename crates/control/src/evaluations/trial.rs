@@ -135,6 +135,10 @@ impl Trial<'_> {
         seen: &mut Observed,
     ) -> Result<()> {
         let inputs = case.json_inputs();
+        if let Err(flaw) = definition.bind(inputs.clone()) {
+            seen.cut_short = Some(format!("{} {}", flaw.cause, flaw.remedy));
+            return Ok(());
+        }
         let run = self.control.try_workflow(scratch, definition, inputs, case.payload.as_deref());
         let Ok(tried) = timeout(case.time(), run).await else {
             seen.cut_short = Some(out_of_time(case));

@@ -123,9 +123,10 @@ impl Suite {
     /// Whether each case has what its subject starts from: a workflow takes inputs, and the others a prompt.
     pub fn check_fit(&self, is_for_workflow: bool) -> Result<(), Fault> {
         for case in &self.cases {
+            let has_inputs = !case.inputs.is_empty() || case.payload.is_some();
             let (why, remedy) = if !is_for_workflow && case.prompt.trim().is_empty() {
                 ("has no `prompt`", "Say what the agent is asked, or name a `workflow` at the top.")
-            } else if !is_for_workflow && !(case.inputs.is_empty() && case.payload.is_none()) {
+            } else if !is_for_workflow && has_inputs {
                 ("has `inputs` or a `payload`, which only a workflow takes", "Put that in its `prompt`.")
             } else if is_for_workflow && !(case.prompt.is_empty() && case.earlier.is_empty()) {
                 ("has a prompt, which a workflow does not take", "Give it `inputs` instead.")
