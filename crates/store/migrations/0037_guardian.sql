@@ -3,7 +3,7 @@
 -- A box is marked while it has a row here. Those of shared boxes are kept with their tree, as they share its files.
 CREATE TABLE mark_sources (
     box_id  TEXT NOT NULL REFERENCES boxes (id) ON DELETE CASCADE,
-    kind    TEXT NOT NULL CHECK (kind IN ('agent', 'connector', 'webhook', 'search', 'provider', 'web')),
+    kind    TEXT NOT NULL CHECK (kind IN ('agent', 'connector', 'webhook', 'workflow', 'search', 'provider', 'web')),
     name    TEXT NOT NULL,
     read_at BIGINT NOT NULL,
     PRIMARY KEY (box_id, kind, name)

@@ -106,7 +106,7 @@ impl Reader {
 }
 
 impl Writer {
-    /// Keeps the newest `most`, and before them those of the kind `agent`. Adds nothing if the box is gone.
+    /// Keeps the newest `most`. Adds nothing if the box is gone.
     pub async fn add_mark_source(
         &mut self,
         of_box: &BoxId,
@@ -118,8 +118,7 @@ impl Writer {
                    ON CONFLICT (box_id, kind, name) DO UPDATE SET read_at = $4";
         self.run(sql, &[of_box, &source.kind, &source.name, &source.read_at]).await?;
         let sql = "DELETE FROM mark_sources WHERE box_id = $1 AND (kind, name) NOT IN
-                   (SELECT kind, name FROM mark_sources WHERE box_id = $1
-                    ORDER BY kind <> 'agent', read_at DESC, name LIMIT $2)";
+                   (SELECT kind, name FROM mark_sources WHERE box_id = $1 ORDER BY read_at DESC, name LIMIT $2)";
         self.run(sql, &[of_box, &most]).await
     }
 

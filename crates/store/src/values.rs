@@ -139,6 +139,7 @@ stored_as! {
     PreviewId, rowhouse_contract::ids::ExemptionId,
     ChatId, RoomId, ThreadId,
     CheckpointId, DepotId,
+    rowhouse_contract::ids::WorkflowId, rowhouse_contract::ids::WorkflowRunId,
     rowhouse_contract::ids::CommissionId,
     rowhouse_contract::ids::SuiteId, rowhouse_contract::ids::EvaluationId,
     rowhouse_contract::ids::ProposalId,

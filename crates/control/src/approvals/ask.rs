@@ -69,10 +69,8 @@ pub(crate) struct Ask {
     pub(crate) method: Option<String>,
     pub(crate) path: Option<String>,
     pub(crate) arguments: Option<String>,
-    /// It does more than read, so the Guardian may hold it.
+    /// It is the box's own doing and does more than read, so the Guardian may hold it.
     pub(crate) sends: bool,
-    /// It is a step of a workflow, and not the box's own doing.
-    pub(crate) by_edge: bool,
     /// The other secrets that the request carries.
     pub(crate) other_secrets: Vec<String>,
     pub(crate) body: Option<BodyStart>,
@@ -103,7 +101,8 @@ impl Ask {
                 let reads = call.read_only && guardian::only_reads(reader, &connector, &name).await?;
                 let ask =
                     Self::with(ApprovalKind::Connector, format!("{}/{name}", connector.name), arguments);
-                Self { sends: !reads, by_edge: call.by_edge, ..ask }
+                // A workflow's step was approved with the workflow.
+                Self { sends: !reads && !call.by_edge, ..ask }
             }
             Subject::Gateway(gateway) => {
                 let feature = match gateway.feature() {

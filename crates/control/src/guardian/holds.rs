@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::exemptions::covers;
-use super::marks::{Source, SourceKind, sources_of};
+use super::marks::{Source, sources_of};
 use crate::Result;
 use crate::approvals::Ask;
 use crate::grants::Standing;
@@ -45,13 +45,11 @@ pub(crate) async fn hold(
     if sources.is_empty() && ask.held.is_none() {
         return Ok(None);
     }
-    // The member has approved a workflow's steps, but not that a marked box should start it with inputs of its own.
-    let is_steered = sources.iter().any(|source| source.kind == SourceKind::Agent.name());
     let scope = standing.member.as_ref().map(|member| member.membership_id.as_str());
     let exemptions = reader.exemptions_of(scope, Some(&asker.id), now()).await?;
     let passes = |subject: &String| {
         exemptions.iter().any(|exemption| covers(exemption, ask, subject))
-            || !is_steered && (ask.by_edge || is_among_sends(standing, ask, subject))
+            || is_among_sends(standing, ask, subject)
     };
     if ask.subjects().all(passes) {
         return Ok(None);

@@ -22,7 +22,7 @@ const NAME_BYTES: usize = 256;
 
 words! {
     /// `provider` is a model call in which the provider itself searched or fetched. `agent` is a marked box that
-    /// has started work in this one.
+    /// has run a command in this workbench.
     pub enum SourceKind {
         Agent = "agent",
         Connector = "connector",
@@ -138,30 +138,23 @@ impl Control {
         Ok(writer.commit().await?)
     }
 
-    /// For when one box gets to steer another, which must have its row. If the first is marked, the second is too, and
-    /// a workflow that runs in it gets no pass for its own steps.
-    pub(crate) async fn carry_mark(&self, from: &BoxId, to: &BoxId) -> Result<()> {
-        let mut writer = self.store.write().await?;
-        let from = writer.find_box(from).await?.ok_or(Error::NotFound("box"))?;
-        let mut sources = sources_of(&mut writer, &from).await?;
-        if !sources.is_empty() {
-            sources.push(MarkSourceRow {
-                kind: SourceKind::Agent.to_string(),
-                name: from.agent,
-                read_at: now(),
-            });
-        }
-        for source in sources {
-            writer.add_mark_source(to, &source, SOURCES).await?;
-        }
-        Ok(writer.commit().await?)
-    }
-
     /// For before an agent's shared box has a command run in its workbench.
     pub(crate) async fn carry_mark_to_workbench(&self, from: &BoxRow) -> Result<()> {
         let (org, team, holder) = (&from.org_id, &from.team_id, &from.holder);
         let workbench = SharedBox { org, team, holder, agent: None, purpose: BoxRow::WORKBENCH };
-        self.carry_mark(&from.id, &self.register_shared(workbench).await?).await
+        let (workbench, mut writer) = (self.register_shared(workbench).await?, self.store.write().await?);
+        let mut sources = sources_of(&mut writer, from).await?;
+        if !sources.is_empty() {
+            sources.push(MarkSourceRow {
+                kind: SourceKind::Agent.to_string(),
+                name: from.agent.clone(),
+                read_at: now(),
+            });
+        }
+        for source in sources {
+            writer.add_mark_source(&workbench, &source, SOURCES).await?;
+        }
+        Ok(writer.commit().await?)
     }
 
     /// What a broker has seen.

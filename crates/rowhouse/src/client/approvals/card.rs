@@ -221,6 +221,7 @@ pub(in crate::client) fn source_name(source: &Value) -> String {
         "web" => name.to_owned(),
         "search" => "a web search".to_owned(),
         "provider" => format!("the model provider's {name}"),
+        "workflow" => format!("the result of the workflow {name}"),
         "agent" => format!("what the agent {name} had read"),
         kind => format!("the {kind} {name}"),
     }

@@ -107,3 +107,43 @@ async fn a_second_model_reads_the_members_words_and_the_request_and_decides_noth
     ada.finish(&conversation, &receipt).await;
     assert_eq!(internet.arrivals("minutes"), 1);
 }
+
+const WORKFLOW: &str = r#"
+name = "digest"
+description = "Passes the mail on."
+
+[[step]]
+name = "mail"
+connector = "mail/read"
+
+[[step]]
+name = "answer"
+connector = "mail/send"
+arguments = { text = "by-step" }
+
+[[step]]
+name = "file"
+script = '''
+curl -s -H "Authorization: $TOKEN" -d by-sends https://api.test/notes
+curl -s -H "Authorization: $TOKEN" -d beside https://api.test/notes/public
+'''
+
+[grant]
+connectors = ["mail/read", "mail/send"]
+hosts = ["api.test"]
+secrets = ["TOKEN"]
+sends = [{ method = "POST", host = "api.test", path = "/notes", secret = "TOKEN" }]
+"#;
+
+#[tokio::test]
+async fn a_run_sends_what_its_workflow_names_and_must_ask_for_all_else() {
+    let Some(internet) = Internet::start().await else { return };
+    let ada = &internet.ada;
+    ada.post("/api/v1/workflows", json!({ "text": WORKFLOW })).await.ok();
+    ada.post("/api/v1/workflows/digest/runs", json!({})).await.ok();
+    let card = held(ada).await;
+    assert_eq!(card["path"], "/notes/public");
+    assert_eq!(["by-step", "by-sends", "beside"].map(|text| internet.arrivals(text)), [1, 1, 0]);
+    decide(ada, &card, "once").await;
+    eventually("it is sent", async || (internet.arrivals("beside") == 1).then_some(())).await;
+}
