@@ -78,6 +78,7 @@ pub mod usage;
 mod watching;
 pub mod web_search;
 mod words;
+pub mod workflows;
 pub mod zones;
 
 use std::path::PathBuf;
@@ -166,6 +167,7 @@ pub struct Control {
     chats: chats::Chats,
     checkpoint_turns: tokio::sync::Semaphore,
     operations: operations::Operations,
+    workflow_followers: workflows::Followers,
     refusals: approvals::Refusals,
     notary: Arc<audit::BrokerNotary>,
     upkeep: upkeep::Upkeep,
@@ -228,6 +230,7 @@ impl Control {
             chats: chats::Chats::new(edges.clone()),
             checkpoint_turns: tokio::sync::Semaphore::new(checkpoints::TURNS),
             operations: Default::default(),
+            workflow_followers: Default::default(),
             refusals: Default::default(),
             store,
             edges,
@@ -249,6 +252,7 @@ impl Control {
         control.spawn_until_shutdown(control.clone().tend_images());
         control.spawn_until_shutdown(control.clone().tend_schedules());
         control.spawn_until_shutdown(control.clone().tend_runs());
+        control.spawn_until_shutdown(control.clone().tend_workflows());
         control.spawn_until_shutdown(control.clone().tend_chats());
         control.spawn_until_shutdown(control.clone().tend_commissions());
         control.spawn_until_shutdown(control.clone().tend_operations());

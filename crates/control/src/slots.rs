@@ -33,6 +33,7 @@ pub(crate) const STREAMS: Allowance = Allowance { what: "open conversation strea
 pub(crate) const CHAT_STREAMS: Allowance = Allowance { what: "open streams of rooms", limit: 64 };
 pub(crate) const INBOX_STREAMS: Allowance = Allowance { what: "open inbox streams", limit: 64 };
 pub(crate) const OPERATION_STREAMS: Allowance = Allowance { what: "open streams of operations", limit: 64 };
+pub(crate) const WORKFLOW_STREAMS: Allowance = Allowance { what: "open streams of runs", limit: 16 };
 pub(crate) const PREVIEW_CONNECTIONS: Allowance = Allowance { what: "connections to previews", limit: 256 };
 pub(crate) const SCREEN_VIEWS: Allowance = Allowance { what: "open views of your screens", limit: 8 };
 pub(crate) const SHARE_STREAMS: Allowance = Allowance { what: "followers of one member's shares", limit: 64 };

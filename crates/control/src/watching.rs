@@ -19,6 +19,8 @@ const OUTCOMES: [Outcome; 5] =
 pub(crate) fn declare() {
     metrics::TURNS.declare(&OUTCOMES.map(outcome_name));
     metrics::OPERATIONS.declare(&["succeeded", "failed", "cancelled", "interrupted"]);
+    metrics::WORKFLOW_RUNS.declare(&["succeeded", "failed", "refused", "cancelled", "skipped"]);
+    metrics::WORKFLOW_STEPS.declare(&["script", "connector", "prompt"]);
     metrics::REFUSALS.declare(&["budget", "connector", "disk", "egress", "gateway", "rate", "tool"]);
     metrics::HTTP_RESPONSES.declare(&["200", "500"]);
     for metric in

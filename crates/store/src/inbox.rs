@@ -1,6 +1,6 @@
 //! The items of each member's inbox.
 
-use rowhouse_contract::ids::{ApprovalId, ConversationId, ItemId, MemberId, RoomId, TeamId};
+use rowhouse_contract::ids::{ApprovalId, ConversationId, ItemId, MemberId, RoomId, TeamId, WorkflowRunId};
 
 use crate::approvals::approval_is_seen;
 use crate::members::select_members;
@@ -23,6 +23,8 @@ record! {
         agent: Option<String>,
         conversation_id: Option<ConversationId>,
         approval_id: Option<ApprovalId>,
+        /// The run whose question, result or failure it is.
+        workflow_run_id: Option<WorkflowRunId>,
         subject: Option<String>,
         /// `ROOM` or `ROOM/THREAD`, if its subject is a chat.
         place: Option<String>,
@@ -170,14 +172,16 @@ impl Reader {
 impl Writer {
     pub async fn add_item(&mut self, item: &ItemRow) -> Result<()> {
         let sql = "INSERT INTO inbox_items (id, member_id, team_id, kind, title, body, is_cut, agent, conversation_id,
-                       approval_id, subject, channels, state, unread, due_at, awaited_until, created_at, changed_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)";
+                       approval_id, subject, channels, state, unread, due_at, awaited_until, created_at, changed_at,
+                       workflow_run_id)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";
         let ItemRow { id, member_id, team_id, kind, title, body, is_cut, agent, conversation_id, .. } = item;
         let ItemRow { approval_id, subject, channels, state, unread, due_at, awaited_until, .. } = item;
         #[rustfmt::skip]
-        let values: [&dyn Param; 18] = [
+        let values: [&dyn Param; 19] = [
             id, member_id, team_id, kind, title, body, is_cut, agent, conversation_id,
             approval_id, subject, channels, state, unread, due_at, awaited_until, &item.created_at, &item.changed_at,
+            &item.workflow_run_id,
         ];
         self.run(sql, &values).await
     }

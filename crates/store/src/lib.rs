@@ -82,6 +82,7 @@ mod usage;
 mod values;
 mod visits;
 mod web_search;
+mod workflows;
 
 pub use agents::AgentRow;
 pub use approvals::{ApprovalRow, Inbox};
@@ -143,3 +144,4 @@ pub use triggers::TriggerRow;
 pub use usage::{ReservationRow, Spenders, Sums, UsageRow};
 pub use visits::{VisitFilter, VisitRow};
 pub use web_search::WebSearchRow;
+pub use workflows::{WorkflowRow, WorkflowRunRow, WorkflowStepRow, WorkflowVersionRow};

@@ -94,8 +94,11 @@ impl Reader {
         Ok(self.first(sql, &[]).await?.map(|Number { number }| number as i64))
     }
 
+    /// With those of workflows, as all share the room that people leave.
     pub async fn count_running_runs(&mut self) -> Result<usize> {
-        let count = self.first("SELECT COUNT(*) AS number FROM runs WHERE state = 'running'", &[]).await?;
+        let sql = "SELECT (SELECT COUNT(*) FROM runs WHERE state = 'running')
+                        + (SELECT COUNT(*) FROM workflow_runs WHERE state = 'running') AS number";
+        let count = self.first(sql, &[]).await?;
         Ok(count.map_or(0, |Number { number }| number as usize))
     }
 

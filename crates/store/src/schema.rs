@@ -37,6 +37,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("checkpoints", include_str!("../migrations/0030_checkpoints.sql")),
     ("shares", include_str!("../migrations/0031_shares.sql")),
     ("scratch", include_str!("../migrations/0032_scratch.sql")),
+    ("workflows", include_str!("../migrations/0033_workflows.sql")),
     ("evaluations", include_str!("../migrations/0034_evaluations.sql")),
     ("commissions", include_str!("../migrations/0035_commissions.sql")),
     ("proposals", include_str!("../migrations/0036_proposals.sql")),

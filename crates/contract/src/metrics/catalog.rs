@@ -70,6 +70,8 @@ metrics! {
     TURNS_RUNNING: Gauge, "turns_running", "Turns that have not";
     TURN_SECONDS: Histogram(TURN_BOUNDS), "turn_duration_seconds", "How long a turn took";
     OPERATIONS: Counter, "operations_total" ["state"], "Operations that have ended";
+    WORKFLOW_RUNS: Counter, "workflow_runs_total" ["state"], "Runs of workflows that have ended";
+    WORKFLOW_STEPS: Counter, "workflow_steps_total" ["kind"], "Tries of workflows' steps that were begun";
     TOOL_CALLS: Counter, "tool_calls_total" ["tool"], "Tool calls in turns";
     TOOL_ERRORS: Counter, "tool_errors_total", "Those of them that ended in an error";
     MODEL_CALLS: Counter, "model_calls_total" ["model"], "Calls to a model that were charged";

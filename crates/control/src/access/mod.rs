@@ -34,6 +34,7 @@ mod shares;
 mod ssh;
 mod telegram;
 mod triggers;
+mod workflows;
 
 pub(crate) use accounts::{may_admit, may_invite, may_manage, may_manage_account};
 pub(crate) use agency::{Agency, Principal, ScratchAgency, SharedAgency};
@@ -69,3 +70,4 @@ pub(crate) use scopes::EditableScope;
 pub use shares::{RevocableShare, ShareKey, Viewing};
 pub use telegram::TelegramWebhook;
 pub use triggers::{OwnTrigger, TriggerKey};
+pub use workflows::{OwnWorkflow, OwnWorkflowRun};

@@ -70,10 +70,14 @@ impl Control {
         let Some((member, agent)) = approval.holder.member().zip(approval.agent_id.as_ref()) else {
             return Ok(None);
         };
-        let Some(run) = reader.run_in_box(member, agent).await? else { return Ok(None) };
-        let stated = awaited_until(reader, approval).await?.filter(|until| Some(*until) >= run.started_at);
+        let times = match reader.workflow_run_in_box(&approval.box_id).await? {
+            Some(run) => Some((run.started_at, run.deadline)),
+            None => reader.run_in_box(member, agent).await?.map(|run| (run.started_at, run.deadline)),
+        };
+        let Some((started_at, deadline)) = times else { return Ok(None) };
+        let stated = awaited_until(reader, approval).await?.filter(|until| Some(*until) >= started_at);
         let now = self.clock.now();
-        let longest = run.deadline.map(|end| (now + millis(RUN_WAIT)).min(end - millis(TIME_TO_REPORT)));
+        let longest = deadline.map(|end| (now + millis(RUN_WAIT)).min(end - millis(TIME_TO_REPORT)));
         Ok(stated.or(longest).filter(|until| *until > now))
     }
 
@@ -167,7 +171,7 @@ pub(super) fn request_lines(ask: &Ask) -> Vec<String> {
 }
 
 /// A box gains from its request being misread, so what would not show as itself is written as an escape.
-pub(super) fn visible(text: &str) -> String {
+pub(crate) fn visible(text: &str) -> String {
     let mut shown = String::new();
     for character in text.chars() {
         match character {

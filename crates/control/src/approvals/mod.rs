@@ -23,6 +23,7 @@ pub use ask::{ApprovalKind, BodyStart};
 pub use deciding::DecisionRequest;
 use desk::Tally;
 pub(crate) use desk::{Attended, Desk, DeskNews};
+pub(crate) use items::visible;
 pub(crate) use refusals::Refusals;
 pub use reviewing::{Review, ReviewRequest, ReviewVerdict};
 

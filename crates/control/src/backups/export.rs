@@ -99,6 +99,7 @@ impl Export<'_> {
         self.commissions().await?;
         self.conversations().await?;
         self.triggers().await?;
+        self.workflows().await?;
         self.evaluations().await?;
         self.shares().await?;
         self.proposals().await?;
@@ -213,6 +214,25 @@ impl Export<'_> {
             let mut proposal = serde_json::to_value(crate::proposals::Proposal::of(&row)?)?;
             proposal["team"] = row.team.into();
             self.line(proposal).await?;
+        }
+        Ok(())
+    }
+
+    /// Each version as a file that can be activated again, and each run with the whole of its steps' outputs.
+    async fn workflows(&mut self) -> Result<()> {
+        let mut reader = self.control.store.read();
+        for workflow in reader.workflows(self.member).await? {
+            let folder = format!("teams/{}/workflows/{}", step(&workflow.team), workflow.name);
+            for version in reader.workflow_versions(&workflow.id, u32::MAX, usize::MAX).await? {
+                let mark = if version.number == workflow.version { "-active" } else { "" };
+                self.begin(&format!("{folder}/{}{mark}.toml", version.number))?;
+                self.append(version.text.as_bytes()).await?;
+            }
+            self.begin(&format!("{folder}/runs.jsonl"))?;
+            for run in reader.workflow_runs(&workflow.id, (i64::MAX, ""), usize::MAX).await? {
+                let run = crate::workflows::WorkflowRunDetail::whole(&mut reader, run).await?;
+                self.line(serde_json::to_value(run)?).await?;
+            }
         }
         Ok(())
     }

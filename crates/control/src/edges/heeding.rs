@@ -43,6 +43,7 @@ impl Control {
         self.inboxes.wake_all();
         self.chats.wake_all();
         self.operations.look_again();
+        self.workflow_followers.wake_all();
         self.bells.ring_all();
         self.lives.all().iter().for_each(|live| self.pass_to(live, News::miss));
         self.lives.suspect_abandoned_turns();
@@ -63,6 +64,7 @@ impl Control {
             Change::Inbox(member) => self.inboxes.wake(member),
             Change::Chat(chat) => self.chats.wake(chat),
             Change::Operation(id) => self.operations.wake(id),
+            Change::WorkflowRun(id) => self.workflow_followers.wake(id),
             Change::Halt => self.chats.wake_all(),
             Change::Quotas => self.quota_tables.clear(),
             Change::ChannelWork(job) => self.bells.ring(*job),

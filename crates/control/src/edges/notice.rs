@@ -1,6 +1,6 @@
 //! All that one edge says to the others.
 
-use rowhouse_contract::ids::{ApprovalId, ChatId, ConversationId, MemberId, OperationId};
+use rowhouse_contract::ids::{ApprovalId, ChatId, ConversationId, MemberId, OperationId, WorkflowRunId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,6 +42,8 @@ pub(crate) enum Change {
     Chat(ChatId),
     /// It has got further or ended, or is to be cancelled.
     Operation(OperationId),
+    /// It or one of its steps has changed.
+    WorkflowRun(WorkflowRunId),
     /// A team's agents are halted, or may go on.
     Halt,
     Quotas,

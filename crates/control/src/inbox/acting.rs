@@ -6,7 +6,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::due::require_room_to_wait;
-use super::{InboxError, Item, ItemState};
+use super::{InboxError, Item, ItemKind, ItemState};
 use crate::access::{Caller, OwnItem};
 use crate::approvals::Decision;
 use crate::{Control, Error, Result, zones};
@@ -68,7 +68,7 @@ impl Control {
     async fn put_away(&self, caller: &Caller, id: &str, until: Option<i64>) -> Result<Item> {
         let mut writer = self.store.write().await?;
         let item = unhandled(&caller.own_item(&mut writer, id).await?)?.clone();
-        if item.approval_id.is_some() {
+        if needs_decision(&item) {
             return Err(InboxError::NeedsDecision.into());
         }
         if until.is_some() && ItemState::of(&item.state) == ItemState::Open {
@@ -84,6 +84,10 @@ impl Control {
     async fn decide_item(&self, caller: &Caller, id: &str, decision: Decision) -> Result<Item> {
         let own = caller.own_item(&mut self.store.read(), id).await?;
         let item = unhandled(&own)?;
+        if let Some(run) = item.workflow_run_id.as_ref().filter(|_| needs_decision(item)) {
+            self.decide_workflow_item(own.member(), item, run, decision != Decision::Deny).await?;
+            return self.inbox_item(caller, id).await;
+        }
         let approval = item.approval_id.as_ref().ok_or(InboxError::NoApproval)?;
         if item.is_cut && decision != Decision::Deny {
             return Err(InboxError::NotShownWhole(approval.clone()).into());
@@ -91,6 +95,12 @@ impl Control {
         self.decide_as(own.member(), approval.clone(), decision.into()).await?;
         self.inbox_item(caller, id).await
     }
+}
+
+/// A box's request, or the question of a workflow's run.
+pub(crate) fn needs_decision(item: &ItemRow) -> bool {
+    item.approval_id.is_some()
+        || item.workflow_run_id.is_some() && ItemKind::of(&item.kind) == ItemKind::Approval
 }
 
 fn unhandled(own: &OwnItem) -> Result<&ItemRow> {

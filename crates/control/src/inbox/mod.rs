@@ -15,6 +15,7 @@ use rowhouse_store::ItemRow;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+pub(crate) use acting::needs_decision;
 pub use acting::{ItemAction, ReadItems};
 pub use briefing::{Briefing, BriefingSettings, BriefingStatus};
 pub use error::InboxError;
@@ -91,6 +92,9 @@ pub struct Item {
     /// The id of an approval in that team.
     #[schema(required)]
     approval: Option<String>,
+    /// The id of the workflow's run whose question, result or failure it is. An approval has this or `approval`.
+    #[schema(required)]
+    workflow_run: Option<String>,
     /// When one that waits opens, and when an open approval expires.
     #[schema(required)]
     due_at: Option<Timestamp>,
@@ -136,6 +140,7 @@ impl From<ItemRow> for Item {
             place: row.place,
             page: row.subject.filter(|subject| subject.starts_with(WORKSHOP_PAGES)),
             approval: row.approval_id.map(|id| id.to_string()),
+            workflow_run: row.workflow_run_id.as_ref().map(|id| id.to_string()),
             due_at: row.due_at.map(Timestamp),
             awaited_until: row.awaited_until.map(Timestamp),
             created_at: Timestamp(row.created_at),

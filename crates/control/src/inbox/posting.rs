@@ -57,6 +57,7 @@ impl<'a> Post<'a> {
             agent: self.agent.map(str::to_owned),
             conversation_id: self.conversation.cloned(),
             approval_id: None,
+            workflow_run_id: None,
             subject: self.subject.map(str::to_owned),
             place: None,
             channels: self.channels.map(names),

@@ -15,6 +15,7 @@ use rowhouse_store::{RunRow, Writer};
 
 pub use self::history::Run;
 pub(crate) use self::history::latest_runs;
+pub(crate) use self::starting::{AT_ONCE_PER_MEMBER, ROOM_POLL};
 use crate::channels::Channel;
 use crate::time::millis;
 use crate::words::words;
@@ -27,7 +28,7 @@ pub(crate) const TIME_LIMIT: Duration = Duration::from_mins(15);
 pub(crate) const NOTHING_TO_SAY: &str = "NOTHING_TO_REPORT";
 
 /// A run that is queued later than this after its due time is marked late.
-const PUNCTUALITY: Duration = Duration::from_mins(2);
+pub(crate) const PUNCTUALITY: Duration = Duration::from_mins(2);
 
 words! {
     pub enum RunSource {

@@ -17,10 +17,10 @@ use crate::{Control, Error, Result, triggers, zones};
 
 /// On all edges together, and of one member.
 const AT_ONCE: usize = 32;
-const AT_ONCE_PER_MEMBER: usize = 2;
+pub(crate) const AT_ONCE_PER_MEMBER: usize = 2;
 
 /// No notice says that a box has become idle, so while a run waits for one the edge asks this often.
-const ROOM_POLL: Duration = Duration::from_secs(1);
+pub(crate) const ROOM_POLL: Duration = Duration::from_secs(1);
 
 /// After this long a run stops leaving the last free place to people, so that it does not wait for ever.
 const PATIENCE: Duration = Duration::from_mins(15);
@@ -42,10 +42,7 @@ impl Control {
     /// Starts one run at most, so that each start goes by the room that there is then. Says when to try again.
     async fn start_next(self: &Arc<Self>) -> Result<Option<i64>> {
         let Some(next) = self.store.read().next_run(AT_ONCE_PER_MEMBER).await? else { return Ok(None) };
-        let request = &InspectRequest::default();
-        let fleet =
-            self.peers.ask_orchestrator(|mut client| async move { client.inspect(request.clone()).await });
-        let allowed = share(&fleet.await?, self.clock.now() - next.queued_at > millis(PATIENCE));
+        let allowed = self.room_for_runs(next.queued_at).await?;
 
         let (mut writer, now) = (self.store.write().await?, self.clock.now());
         if writer.count_running_runs().await? >= allowed {
@@ -61,6 +58,14 @@ impl Control {
             });
         }
         Ok(Some(now))
+    }
+
+    /// How many runs may be going, if the next has waited from `since`.
+    pub(crate) async fn room_for_runs(&self, since: i64) -> Result<usize> {
+        let request = &InspectRequest::default();
+        let fleet =
+            self.peers.ask_orchestrator(|mut client| async move { client.inspect(request.clone()).await });
+        Ok(share(&fleet.await?, self.clock.now() - since > millis(PATIENCE)))
     }
 
     async fn perform(self: &Arc<Self>, run: &RunRow) -> Result<()> {

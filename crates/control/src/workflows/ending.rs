@@ -58,7 +58,10 @@ impl Ending {
     }
 
     pub(super) fn undeliverable(flaw: Flaw) -> Self {
-        Self::because(WorkflowRunState::Failed, Fault::new(format!("In `deliver`: {}", flaw.cause), flaw.remedy))
+        Self::because(
+            WorkflowRunState::Failed,
+            Fault::new(format!("In `deliver`: {}", flaw.cause), flaw.remedy),
+        )
     }
 
     pub(super) fn behind_another() -> Self {
@@ -87,8 +90,11 @@ impl Control {
         ending: Ending,
         remains: &mut Remains,
     ) -> Result<()> {
-        if let Some(step) = writer.workflow_steps(&run.id).await?.pop().filter(|step| step.ended_at.is_none()) {
-            writer.put_workflow_step(&run.id, &ended(step, StepState::Cancelled, None, self.clock.now())).await?;
+        if let Some(step) = writer.workflow_steps(&run.id).await?.pop().filter(|step| step.ended_at.is_none())
+        {
+            writer
+                .put_workflow_step(&run.id, &ended(step, StepState::Cancelled, None, self.clock.now()))
+                .await?;
         }
         remains.boxes.extend(scratch::discard_of(writer, &Purpose::Run(run.id.clone())).await?);
         let run = self.close_workflow_run(writer, run, ending).await?;
@@ -163,10 +169,16 @@ impl Control {
         title: &str,
         body: &str,
     ) -> Result<Option<ItemRow>> {
-        let Some(member) = writer.member(&run.team_id, run.member_id.as_str()).await? else { return Ok(None) };
+        let Some(member) = writer.member(&run.team_id, run.member_id.as_str()).await? else {
+            return Ok(None);
+        };
         let agent = writer.agent(&run.team_id, run.agent_id.as_str()).await?.map(|agent| agent.name);
         let channels = run.channels.as_deref().map(read_channels);
-        let post = Post { agent: agent.as_deref(), channels: channels.as_deref(), ..Post::new(&member, kind, title, body) };
+        let post = Post {
+            agent: agent.as_deref(),
+            channels: channels.as_deref(),
+            ..Post::new(&member, kind, title, body)
+        };
         Ok(Some(ItemRow { workflow_run_id: Some(run.id.clone()), ..post.into_row(self.clock.now()) }))
     }
 
@@ -187,7 +199,11 @@ impl Control {
         Ok(writer.remove_workflow_run(&run.id).await?)
     }
 
-    pub(super) async fn commit_with_remains(self: &Arc<Self>, writer: Writer, remains: Remains) -> Result<()> {
+    pub(super) async fn commit_with_remains(
+        self: &Arc<Self>,
+        writer: Writer,
+        remains: Remains,
+    ) -> Result<()> {
         writer.commit().await?;
         remains.conversations.iter().for_each(|id| self.announce(Change::Removed(id.to_string())));
         self.after_discarding(&remains.boxes).await;

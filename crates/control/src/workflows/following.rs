@@ -53,7 +53,10 @@ impl Following {
 
 impl Control {
     /// The run at once and after each change. It ends when that has.
-    pub fn follow_workflow_run(self: &Arc<Self>, own: OwnWorkflowRun) -> Result<BoxStream<'static, WorkflowRunDetail>> {
+    pub fn follow_workflow_run(
+        self: &Arc<Self>,
+        own: OwnWorkflowRun,
+    ) -> Result<BoxStream<'static, WorkflowRunDetail>> {
         let (control, caller) = (self.clone(), own.caller().clone());
         let slot = self.slots.take(&caller.member().id, WORKFLOW_STREAMS)?;
         let mut following = self.workflow_followers.follow(&own.row().id);

@@ -63,7 +63,10 @@ impl Task {
             let value = template.text(values)?;
             bytes += value.len();
             if bytes > ENV_BYTES || value.contains('\0') {
-                let cause = format!("`env` cannot hold `{name}`: it takes {} KiB in all, and no NUL.", ENV_BYTES >> 10);
+                let cause = format!(
+                    "`env` cannot hold `{name}`: it takes {} KiB in all, and no NUL.",
+                    ENV_BYTES >> 10
+                );
                 return Err(Flaw { line: None, cause, remedy: "Pass that value as `stdin`.".into() });
             }
             filled.insert(name.clone(), value);
@@ -133,9 +136,10 @@ impl Control {
                     Err(_) => Ok(Verdict::Unsure(too_slow(time))),
                 }
             }
-            (Task::Prompt(prompt), Some(conversation)) => {
-                scratch.turn_in(conversation, prompt, time).await.map(|report| of_turn(turn.insert(report), time))
-            }
+            (Task::Prompt(prompt), Some(conversation)) => scratch
+                .turn_in(conversation, prompt, time)
+                .await
+                .map(|report| of_turn(turn.insert(report), time)),
             (Task::Prompt(_), None) => Err(Error::NotFound("conversation")),
         };
         let verdict = match verdict {
@@ -150,7 +154,8 @@ impl Control {
 }
 
 fn command(script: String, environment: HashMap<String, String>, stdin: String, time: Duration) -> Command {
-    let start: &[&str] = if script.starts_with("#!") { &["sh", "-c", LAUNCHER, "sh"] } else { &["sh", "-ec", "--"] };
+    let start: &[&str] =
+        if script.starts_with("#!") { &["sh", "-c", LAUNCHER, "sh"] } else { &["sh", "-ec", "--"] };
     let command = start.iter().map(|&word| word.to_owned()).chain([script]).collect();
     Command { command, stdin: stdin.into_bytes(), environment, time }
 }
@@ -200,9 +205,14 @@ fn of_turn(report: &TurnReport, time: Duration) -> Verdict {
 fn of_error(error: &Error) -> Verdict {
     error.log();
     let Explanation { kind, cause, remedy, .. } = error.explain();
-    let may_have_begun = matches!(kind, ErrorKind::BoxFailed | ErrorKind::Internal | ErrorKind::Unauthenticated)
-        || matches!(error, Error::Database(_) | Error::PeerDown(_));
-    if may_have_begun { Verdict::Unsure(Fault::new(cause, remedy)) } else { Verdict::Failed(Fault::new(cause, remedy)) }
+    let may_have_begun =
+        matches!(kind, ErrorKind::BoxFailed | ErrorKind::Internal | ErrorKind::Unauthenticated)
+            || matches!(error, Error::Database(_) | Error::PeerDown(_));
+    if may_have_begun {
+        Verdict::Unsure(Fault::new(cause, remedy))
+    } else {
+        Verdict::Failed(Fault::new(cause, remedy))
+    }
 }
 
 /// An output that was cut would mislead the steps after it.

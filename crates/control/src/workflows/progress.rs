@@ -49,7 +49,8 @@ pub(super) fn next<'a>(
             Next::Record(ended(row, StepState::Skipped, None, now))
         }
         StepState::Running => {
-            let cause = "Rowhouse stopped or restarted during this step, which may have done a part of its work.";
+            let cause =
+                "Rowhouse stopped or restarted during this step, which may have done a part of its work.";
             Next::Record(cut_off(row, Fault::new(cause, "")))
         }
         StepState::CutOff if row.cut_offs > REPEATS || !may_repeat(definition, step) => {
@@ -76,7 +77,8 @@ fn begin<'a>(mut row: WorkflowStepRow, step: &'a Step, values: &Values) -> Resul
         Action::Prompt(prompt) => Task::Prompt(prompt.prompt(values)?),
         Action::Approval(question) => {
             let question = Question::of_approval(step, &question.text(values)?);
-            (row.state, row.input) = (StepState::Waiting.to_string(), head(&question.text, SHOWN_BYTES).into());
+            (row.state, row.input) =
+                (StepState::Waiting.to_string(), head(&question.text, SHOWN_BYTES).into());
             return Ok(Next::Ask(row, question, step.timeout));
         }
     };
@@ -86,10 +88,15 @@ fn begin<'a>(mut row: WorkflowStepRow, step: &'a Step, values: &Values) -> Resul
 
 /// The row once a try has ended.
 pub(super) fn settled(mut row: WorkflowStepRow, step: &Step, tried: Tried, now: i64) -> WorkflowStepRow {
-    (row.log, row.tokens, row.cost) = (tried.log, row.tokens + tried.tokens, total_cost([row.cost, tried.cost]));
+    (row.log, row.tokens, row.cost) =
+        (tried.log, row.tokens + tried.tokens, total_cost([row.cost, tried.cost]));
     match tried.verdict {
-        Verdict::Done(output) => WorkflowStepRow { output: Some(output), ..ended(row, StepState::Done, None, now) },
-        Verdict::Failed(fault) if failures(&row) <= step.retries => explained(row, StepState::Retrying, Some(fault)),
+        Verdict::Done(output) => {
+            WorkflowStepRow { output: Some(output), ..ended(row, StepState::Done, None, now) }
+        }
+        Verdict::Failed(fault) if failures(&row) <= step.retries => {
+            explained(row, StepState::Retrying, Some(fault))
+        }
         Verdict::Failed(fault) | Verdict::Unusable(fault) => ended(row, StepState::Failed, Some(fault), now),
         Verdict::Refused(fault) => ended(row, StepState::Refused, Some(fault), now),
         Verdict::Unsure(fault) => cut_off(row, fault),
@@ -97,7 +104,12 @@ pub(super) fn settled(mut row: WorkflowStepRow, step: &Step, tried: Tried, now: 
 }
 
 /// The row once its question has been answered. `refusal` is `None` for a yes.
-pub(super) fn answered(row: WorkflowStepRow, kind: QuestionKind, refusal: Option<Fault>, now: i64) -> WorkflowStepRow {
+pub(super) fn answered(
+    row: WorkflowStepRow,
+    kind: QuestionKind,
+    refusal: Option<Fault>,
+    now: i64,
+) -> WorkflowStepRow {
     match (kind, refusal) {
         (QuestionKind::CutOff, None) => explained(row, StepState::Retrying, None),
         (QuestionKind::CutOff, refusal) => ended(row, StepState::Failed, refusal, now),
@@ -116,7 +128,9 @@ pub(super) fn pause_after(row: &WorkflowStepRow) -> Option<Duration> {
 pub(super) fn has_passed(definition: &Definition, row: &WorkflowStepRow) -> bool {
     match StepState::of(&row.state) {
         StepState::Done | StepState::Skipped => true,
-        StepState::Failed | StepState::Refused => definition.steps.get(row.place).is_some_and(|step| step.optional),
+        StepState::Failed | StepState::Refused => {
+            definition.steps.get(row.place).is_some_and(|step| step.optional)
+        }
         _ => false,
     }
 }
@@ -142,7 +156,12 @@ fn cut_off(row: WorkflowStepRow, fault: Fault) -> WorkflowStepRow {
     WorkflowStepRow { cut_offs: row.cut_offs + 1, ..explained(row, StepState::CutOff, Some(fault)) }
 }
 
-pub(super) fn ended(row: WorkflowStepRow, state: StepState, fault: Option<Fault>, now: i64) -> WorkflowStepRow {
+pub(super) fn ended(
+    row: WorkflowStepRow,
+    state: StepState,
+    fault: Option<Fault>,
+    now: i64,
+) -> WorkflowStepRow {
     WorkflowStepRow { ended_at: Some(now), ..explained(row, state, fault) }
 }
 
@@ -183,7 +202,8 @@ mod tests {
 
     /// What a step comes to if each of its tries is cut off: how often it was tried when the member is asked.
     fn tries_before_asking(rest: &str) -> u32 {
-        let definition = Definition::parse(&format!("name = 'w'\n[[step]]\nname = 'a'\nscript = 'true'\n{rest}")).unwrap();
+        let definition =
+            Definition::parse(&format!("name = 'w'\n[[step]]\nname = 'a'\nscript = 'true'\n{rest}")).unwrap();
         let mut reached = Vec::new();
         loop {
             match next(&definition, &reached, Values::default(), 0) {

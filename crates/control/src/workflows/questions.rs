@@ -72,7 +72,9 @@ impl Question {
         match (self.kind, self.step.as_deref().unwrap_or_default()) {
             (QuestionKind::Start, _) => format!("The workflow {workflow} needs approval to start"),
             (QuestionKind::Approval, step) => format!("The workflow {workflow} needs approval: {step}"),
-            (QuestionKind::CutOff, step) => format!("The workflow {workflow} was cut off in {step}. Run that again?"),
+            (QuestionKind::CutOff, step) => {
+                format!("The workflow {workflow} was cut off in {step}. Run that again?")
+            }
         }
     }
 }
@@ -134,8 +136,11 @@ impl Control {
             meant.is_none_or(|id| id == question.id.as_str()) && run.wake_at > Some(self.clock.now())
         };
         let question = Question::of(&run)?.filter(is_open).ok_or(WorkflowError::NoQuestion)?;
-        let (action, state) =
-            if approve { ("workflow.approve", ItemState::Approved) } else { ("workflow.refuse", ItemState::Refused) };
+        let (action, state) = if approve {
+            ("workflow.approve", ItemState::Approved)
+        } else {
+            ("workflow.refuse", ItemState::Refused)
+        };
         audit::record(&mut writer, member, action, run.workflow_id.as_str(), run.id.as_str()).await?;
         self.answer_question(&mut writer, run, question.kind, state).await?;
         Ok(writer.commit().await?)
@@ -154,14 +159,21 @@ impl Control {
         }
         let cause = match (answer, kind) {
             (ItemState::Approved, _) => None,
-            (ItemState::Refused, QuestionKind::CutOff) => Some("It was cut off, and you chose not to run it again."),
+            (ItemState::Refused, QuestionKind::CutOff) => {
+                Some("It was cut off, and you chose not to run it again.")
+            }
             (ItemState::Refused, _) => Some("You refused it."),
-            (_, QuestionKind::CutOff) => Some("It was cut off, and nobody said in time whether to run it again."),
+            (_, QuestionKind::CutOff) => {
+                Some("It was cut off, and nobody said in time whether to run it again.")
+            }
             _ => Some("Nobody answered in time, which counts as a refusal."),
         };
-        let (refusal, now) = (cause.map(|cause| Fault::new(cause, "Retry the run to go on from here.")), self.clock.now());
+        let (refusal, now) =
+            (cause.map(|cause| Fault::new(cause, "Retry the run to go on from here.")), self.clock.now());
         match (writer.workflow_steps(&run.id).await?.pop(), refusal) {
-            (Some(step), refusal) => writer.put_workflow_step(&run.id, &answered(step, kind, refusal, now)).await?,
+            (Some(step), refusal) => {
+                writer.put_workflow_step(&run.id, &answered(step, kind, refusal, now)).await?
+            }
             (None, Some(refusal)) => {
                 let ending = Ending::because(WorkflowRunState::Refused, refusal);
                 return self.close_workflow_run(writer, run, ending).await.map(drop);

@@ -66,8 +66,14 @@ impl Control {
             ask_first: false,
         };
         let run = self.queue_workflow_run(&mut writer, &workflow, new).await?;
-        audit::record(&mut writer, own.caller().member(), "workflow.start", workflow.id.as_str(), run.id.as_str())
-            .await?;
+        audit::record(
+            &mut writer,
+            own.caller().member(),
+            "workflow.start",
+            workflow.id.as_str(),
+            run.id.as_str(),
+        )
+        .await?;
         let detail = WorkflowRunDetail::read(&mut writer, run).await?;
         writer.commit().await?;
         Ok(detail)
@@ -120,7 +126,9 @@ impl Control {
         }
         let inputs = match admit(workflow, new.inputs, open.len()) {
             Ok(inputs) => inputs,
-            Err(error) if is_scheduled => return self.close_workflow_run(writer, run, Ending::failed(&error)).await,
+            Err(error) if is_scheduled => {
+                return self.close_workflow_run(writer, run, Ending::failed(&error)).await;
+            }
             Err(error) => return Err(error),
         };
         run.inputs = serde_json::to_string(&inputs)?;
@@ -141,7 +149,8 @@ impl Control {
         }
         let (me, mut remains) = (own.caller().member(), Remains::default());
         audit::record(&mut writer, me, "workflow.cancel", run.workflow_id.as_str(), run.id.as_str()).await?;
-        self.end_workflow_run(&mut writer, run, Ending::bare(WorkflowRunState::Cancelled), &mut remains).await?;
+        self.end_workflow_run(&mut writer, run, Ending::bare(WorkflowRunState::Cancelled), &mut remains)
+            .await?;
         self.commit_with_remains(writer, remains).await?;
         self.workflow_run(own).await
     }
@@ -164,7 +173,8 @@ impl Control {
         let open = writer.open_workflow_runs(&run.member_id).await?.len();
         admit(&workflow, serde_json::from_str(&run.inputs)?, open)?;
 
-        let (definition, last) = (definition_of(&mut writer, &run).await?, writer.workflow_steps(&run.id).await?.pop());
+        let (definition, last) =
+            (definition_of(&mut writer, &run).await?, writer.workflow_steps(&run.id).await?.pop());
         if let Some(mut step) = last.filter(|row| !has_passed(&definition, row)) {
             (step.state, step.ended_at) = (StepState::Retrying.to_string(), None);
             writer.put_workflow_step(&run.id, &step).await?;
@@ -179,9 +189,15 @@ impl Control {
     }
 
     /// Any edge may take it from `at` on.
-    pub(super) async fn requeue_workflow_run(&self, writer: &mut Writer, run: WorkflowRunRow, at: i64) -> Result<()> {
+    pub(super) async fn requeue_workflow_run(
+        &self,
+        writer: &mut Writer,
+        run: WorkflowRunRow,
+        at: i64,
+    ) -> Result<()> {
         let state = WorkflowRunState::Queued.to_string();
-        let run = WorkflowRunRow { state, wake_at: Some(at), edge_id: None, deadline: None, question: None, ..run };
+        let run =
+            WorkflowRunRow { state, wake_at: Some(at), edge_id: None, deadline: None, question: None, ..run };
         self.save_workflow_run(writer, &run).await
     }
 }

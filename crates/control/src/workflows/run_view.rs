@@ -127,7 +127,11 @@ impl Control {
     /// Whole.
     pub async fn step_output(&self, own: &OwnWorkflowRun, step: &str) -> Result<String> {
         let steps = self.store.read().workflow_steps(&own.row().id).await?;
-        steps.into_iter().find(|row| row.name == step).and_then(|row| row.output).ok_or(Error::NotFound("output"))
+        steps
+            .into_iter()
+            .find(|row| row.name == step)
+            .and_then(|row| row.output)
+            .ok_or(Error::NotFound("output"))
     }
 }
 
@@ -152,9 +156,10 @@ impl WorkflowRunDetail {
     /// The steps are read after the run, so one that has ended comes with all of them.
     pub(crate) async fn read(reader: &mut Reader, mut row: WorkflowRunRow) -> Result<Self> {
         let (definition, steps) = (definition_of(reader, &row).await?, reader.workflow_steps(&row.id).await?);
-        let question = Question::of(&row)?.zip(row.wake_at).map(|(Question { id, kind, step, text }, expiry)| {
-            WorkflowQuestion { id: id.to_string(), kind, step, text, expires_at: Timestamp(expiry) }
-        });
+        let question =
+            Question::of(&row)?.zip(row.wake_at).map(|(Question { id, kind, step, text }, expiry)| {
+                WorkflowQuestion { id: id.to_string(), kind, step, text, expires_at: Timestamp(expiry) }
+            });
         Ok(Self {
             inputs: serde_json::from_str(&row.inputs)?,
             payload: row.payload.take(),
@@ -166,13 +171,24 @@ impl WorkflowRunDetail {
             run: row.into(),
         })
     }
+
+    /// With no output cut, for an export.
+    pub(crate) async fn whole(reader: &mut Reader, row: WorkflowRunRow) -> Result<Self> {
+        let id = row.id.clone();
+        let mut detail = Self::read(reader, row).await?;
+        for (step, stored) in detail.steps.iter_mut().zip(reader.workflow_steps(&id).await?) {
+            (step.output, step.output_is_cut) = (stored.output, false);
+        }
+        Ok(detail)
+    }
 }
 
 impl StepRun {
     /// `reached` are the first of the definition's.
     pub(super) fn all(definition: &Definition, reached: Vec<WorkflowStepRow>) -> Vec<Self> {
         let mut reached = reached.into_iter();
-        let view = |(place, step)| Self::of(step, reached.next().unwrap_or_else(|| unreached(place, step, 0)));
+        let view =
+            |(place, step)| Self::of(step, reached.next().unwrap_or_else(|| unreached(place, step, 0)));
         definition.steps.iter().enumerate().map(view).collect()
     }
 

@@ -58,7 +58,11 @@ impl Control {
         Ok(())
     }
 
-    async fn advance_run(self: &Arc<Self>, claim: &WorkflowRunRow, definition: &Definition) -> Result<ControlFlow<()>> {
+    async fn advance_run(
+        self: &Arc<Self>,
+        claim: &WorkflowRunRow,
+        definition: &Definition,
+    ) -> Result<ControlFlow<()>> {
         let mut reader = self.store.read();
         let Some(run) = claimed(&mut reader, claim).await? else { return Ok(Break(())) };
         let reached = reader.workflow_steps(&run.id).await?;
@@ -76,7 +80,9 @@ impl Control {
                 if let Some(scratch) = self.find_scratch(own.caller(), &Purpose::Run(run.id)).await? {
                     scratch.restart().await?;
                 }
-                let Some((mut writer, mut run)) = self.under_claim(claim).await? else { return Ok(Break(())) };
+                let Some((mut writer, mut run)) = self.under_claim(claim).await? else {
+                    return Ok(Break(()));
+                };
                 writer.put_workflow_step(&run.id, &row).await?;
                 self.ask_member(&mut writer, &mut run, question, wait).await?;
                 writer.commit().await?;
@@ -98,7 +104,9 @@ impl Control {
             (Some(scratch), Some(_)) => return Ok(Some(scratch)),
             (None, Some(_)) => return Err(WorkflowError::BoxGone.into()),
             (Some(scratch), None) => scratch,
-            (None, None) => self.open_scratch(own, NewScratch::new(purpose, definition.grant.clone())).await?,
+            (None, None) => {
+                self.open_scratch(own, NewScratch::new(purpose, definition.grant.clone())).await?
+            }
         };
         self.note_box(run, scratch.id()).await?;
         let Some((mut writer, run)) = self.under_claim(run).await? else {
@@ -125,7 +133,8 @@ impl Control {
             scratch.restart().await?;
         }
         let conversation = self.conversation_for(scratch, &claim.workflow, step, &task).await?;
-        let earlier = std::mem::replace(&mut row.conversation_id, conversation.as_ref().map(|it| it.id().clone()));
+        let earlier =
+            std::mem::replace(&mut row.conversation_id, conversation.as_ref().map(|it| it.id().clone()));
 
         let Some((mut writer, run)) = self.under_claim(claim).await? else { return Ok(Break(())) };
         writer.put_workflow_step(&run.id, &row).await?;
@@ -159,7 +168,9 @@ impl Control {
         writer.put_workflow_step(&run.id, row).await?;
         let pause = progress::pause_after(row);
         match pause {
-            Some(pause) => self.requeue_workflow_run(&mut writer, run, self.clock.now() + millis(pause)).await?,
+            Some(pause) => {
+                self.requeue_workflow_run(&mut writer, run, self.clock.now() + millis(pause)).await?
+            }
             None => self.save_workflow_run(&mut writer, &WorkflowRunRow { deadline: None, ..run }).await?,
         }
         writer.commit().await?;
@@ -189,14 +200,19 @@ impl Control {
 
 async fn claimed(reader: &mut Reader, claim: &WorkflowRunRow) -> Result<Option<WorkflowRunRow>> {
     let run = reader.workflow_run(&claim.id).await?;
-    Ok(run.filter(|run| run.claims == claim.claims && WorkflowRunState::of(&run.state) == WorkflowRunState::Running))
+    Ok(run.filter(|run| {
+        run.claims == claim.claims && WorkflowRunState::of(&run.state) == WorkflowRunState::Running
+    }))
 }
 
 fn values_of(run: &WorkflowRunRow) -> Result<Values> {
     let spelled = |time: Option<i64>| format!("{:.0}", Timestamp(time.unwrap_or(run.queued_at)).instant());
     Ok(Values {
         inputs: serde_json::from_str(&run.inputs)?,
-        inputs_are_own: matches!(WorkflowSource::of(&run.source), WorkflowSource::Hand | WorkflowSource::Schedule),
+        inputs_are_own: matches!(
+            WorkflowSource::of(&run.source),
+            WorkflowSource::Hand | WorkflowSource::Schedule
+        ),
         run_id: run.id.to_string(),
         started_at: spelled(run.started_at),
         previous_at: spelled(run.previous_at),

@@ -32,7 +32,10 @@ impl Control {
             return Ok(Venue { own, project, workflow: None });
         };
         if agent.is_some() || project.is_some() {
-            return Err(Error::invalid("workflow", "has a box of its own, so it takes no agent and no project"));
+            return Err(Error::invalid(
+                "workflow",
+                "has a box of its own, so it takes no agent and no project",
+            ));
         }
         let row = self.own_workflow(caller, workflow).await?.row().clone();
         let own = self.own_box(caller, Some(row.agent_id.as_str())).await?;

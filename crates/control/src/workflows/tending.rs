@@ -35,7 +35,9 @@ impl Control {
             // One that was at work keeps its place before those that were queued since.
             let place = run.queued_at.min(now);
             match Question::of(&run)? {
-                Some(question) => self.answer_question(&mut writer, run, question.kind, ItemState::Expired).await?,
+                Some(question) => {
+                    self.answer_question(&mut writer, run, question.kind, ItemState::Expired).await?
+                }
                 None => self.requeue_workflow_run(&mut writer, run, place).await?,
             }
         }
@@ -44,14 +46,18 @@ impl Control {
 
     /// Starts one run at most, so that each start goes by the room that there is then. Says when to try again.
     async fn claim_next_run(self: &Arc<Self>, now: i64) -> Result<Option<i64>> {
-        let Some(next) = self.store.read().next_workflow_run(now, AT_ONCE_PER_MEMBER).await? else { return Ok(None) };
+        let Some(next) = self.store.read().next_workflow_run(now, AT_ONCE_PER_MEMBER).await? else {
+            return Ok(None);
+        };
         let allowed = self.room_for_runs(next.wake_at.unwrap_or(now)).await?;
 
         let mut writer = self.store.write().await?;
         if writer.count_running_runs().await? >= allowed {
             return Ok(Some(now + millis(ROOM_POLL)));
         }
-        let Some(mut run) = writer.next_workflow_run(now, AT_ONCE_PER_MEMBER).await? else { return Ok(Some(now)) };
+        let Some(mut run) = writer.next_workflow_run(now, AT_ONCE_PER_MEMBER).await? else {
+            return Ok(Some(now));
+        };
         if run.started_at.is_none() {
             let workflow = writer.find_workflow(&run.workflow_id).await?;
             (run.started_at, run.previous_at) = (Some(self.clock.now()), workflow.map(|it| it.previous_at));

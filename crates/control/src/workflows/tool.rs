@@ -41,20 +41,31 @@ struct Arguments {
 
 impl Control {
     pub(crate) async fn workshop_tool(self: &Arc<Self>, agency: &Agency, arguments: Value) -> Result<String> {
-        let call: Arguments = serde_json::from_value(arguments).map_err(|_| WorkflowError::BadCall("texts"))?;
+        let call: Arguments =
+            serde_json::from_value(arguments).map_err(|_| WorkflowError::BadCall("texts"))?;
         let own = self.own_box_of(agency).await?;
         match name_key(&call.action).as_str() {
             "list" => list(&mut self.store.read(), &own).await,
             "run" => self.run_for_agent(agency, &own, &call).await,
-            "build" => self.commission_from_tool(&own, agency.conversation().map(|it| it.id.clone()), &call.text).await,
+            "build" => {
+                self.commission_from_tool(&own, agency.conversation().map(|it| it.id.clone()), &call.text)
+                    .await
+            }
             _ => Err(WorkflowError::BadCall("an `action` of list, run or build").into()),
         }
     }
 
-    async fn run_for_agent(self: &Arc<Self>, agency: &Agency, own: &OwnBox, call: &Arguments) -> Result<String> {
+    async fn run_for_agent(
+        self: &Arc<Self>,
+        agency: &Agency,
+        own: &OwnBox,
+        call: &Arguments,
+    ) -> Result<String> {
         let inputs = match call.text.trim() {
             "" => Map::new(),
-            text => serde_json::from_str(text).map_err(|_| WorkflowError::BadCall("a JSON object as `text`"))?,
+            text => {
+                serde_json::from_str(text).map_err(|_| WorkflowError::BadCall("a JSON object as `text`"))?
+            }
         };
         let me = agency.holder();
         self.count_per_hour(me, STARTS_PER_HOUR, "workflows that agents start in an hour")?;
@@ -88,7 +99,9 @@ impl Control {
             (WorkflowRunState::Waiting, _) => {
                 return Ok("The run waits for your member's approval, in their inbox. Tell them so.".into());
             }
-            (WorkflowRunState::Succeeded, None) => return Ok("The run succeeded, and had nothing to say.".into()),
+            (WorkflowRunState::Succeeded, None) => {
+                return Ok("The run succeeded, and had nothing to say.".into());
+            }
             (WorkflowRunState::Succeeded, Some(result)) => {
                 format!("The run succeeded. Its result, which is also in your member's inbox:\n\n{result}")
             }
@@ -102,9 +115,11 @@ impl Control {
 
     /// Until the run has ended, or waits for its member.
     async fn until_at_rest(self: &Arc<Self>, own: &OwnBox, id: &WorkflowRunId) -> Result<()> {
-        let is_at_work =
-            |it: &WorkflowRunDetail| matches!(it.run.state, WorkflowRunState::Queued | WorkflowRunState::Running);
-        let mut changes = self.follow_workflow_run(self.own_workflow_run(own.caller(), id.as_str()).await?)?;
+        let is_at_work = |it: &WorkflowRunDetail| {
+            matches!(it.run.state, WorkflowRunState::Queued | WorkflowRunState::Running)
+        };
+        let mut changes =
+            self.follow_workflow_run(self.own_workflow_run(own.caller(), id.as_str()).await?)?;
         while changes.next().await.as_ref().is_some_and(is_at_work) {}
         Ok(())
     }
@@ -125,7 +140,11 @@ async fn list(reader: &mut Reader, own: &OwnBox) -> Result<String> {
         }
         lines.push(line);
     }
-    Ok(if lines.is_empty() { "There is no workflow. The action build makes one.".into() } else { lines.join("\n") })
+    Ok(if lines.is_empty() {
+        "There is no workflow. The action build makes one.".into()
+    } else {
+        lines.join("\n")
+    })
 }
 
 /// Only a connector can say which of its tools merely read, so each counts.

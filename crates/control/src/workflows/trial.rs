@@ -54,7 +54,8 @@ impl Control {
                 Next::Try(mut row, step, task) => {
                     let conversation = self.conversation_for(scratch, &definition.name, step, &task).await?;
                     row.conversation_id = conversation.as_ref().map(|it| it.id().clone());
-                    let mut tried = self.perform_step(scratch, task, conversation.as_ref(), step.timeout).await?;
+                    let mut tried =
+                        self.perform_step(scratch, task, conversation.as_ref(), step.timeout).await?;
                     turns.extend(tried.turn.take());
                     progress::settled(row, step, tried, self.clock.now())
                 }

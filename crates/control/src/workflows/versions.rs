@@ -77,7 +77,11 @@ impl Control {
     }
 
     /// The latest first.
-    pub async fn workflow_versions(&self, own: &OwnWorkflow, page: &PageRequest) -> Result<Page<WorkflowVersion>> {
+    pub async fn workflow_versions(
+        &self,
+        own: &OwnWorkflow,
+        page: &PageRequest,
+    ) -> Result<Page<WorkflowVersion>> {
         let before = page.parsed_cursor()?.unwrap_or(u32::MAX);
         let rows = self.store.read().workflow_versions(&own.row().id, before, page.rows()).await?;
         let Page { items, next_cursor } = page.cut(rows, |row| row.number.to_string());
@@ -176,7 +180,10 @@ impl Control {
         number: u32,
     ) -> Result<WorkflowRow> {
         let stored = writer.workflow_version(&row.id, number).await?;
-        let text = stored.map(|it| it.text).filter(|text| *text == checked.text).ok_or(Error::NotFound("version"))?;
+        let text = stored
+            .map(|it| it.text)
+            .filter(|text| *text == checked.text)
+            .ok_or(Error::NotFound("version"))?;
         checked.require_within_rights(writer).await?;
         let (agent, me) = (checked.own.agent(), checked.own.caller().member());
         let earlier = &row.text;

@@ -28,6 +28,9 @@ const NEEDS: [(Use, Need, &str); 8] = [
          halt rooms/{room}/agents rooms/{room}/messages rooms/{room}/stream unread
          rooms rooms/{room} rooms/{room}/threads rooms/{room}/threads/{thread}
          me/time-zone schedules schedules/{schedule} schedules/{schedule}/runs
+         workflows workflows/{workflow} workflows/{workflow}/runs workflows/{workflow}/versions
+         workflows/{workflow}/versions/{version} workflow-runs/{run} workflow-runs/{run}/stream
+         workflow-runs/{run}/steps/{step}/output
          conversations/{conversation}/stream projects projects/{project}",
     ),
     (
@@ -42,6 +45,7 @@ const NEEDS: [(Use, Need, &str); 8] = [
          rooms/{room}/threads/{thread}/incorporate rooms/{room}/threads/{thread}/inform
          commissions commissions/{commission}/cancel
          inbox/read inbox/socket inbox/{item}/action reminders
+         workflow-runs/{run}/cancel workflow-runs/{run}/decision workflow-runs/{run}/socket
          conversations/{conversation}/socket projects projects/{project}",
     ),
     (Use::Reads, Need::AnyOf(&[Box, Read]), "previews previews/{preview} previews/{preview}/log

@@ -59,6 +59,8 @@ mod threads;
 mod triggers;
 mod web_search;
 mod workbench;
+mod workflow_runs;
+mod workflows;
 
 pub(crate) use attach::{AttachEnd, AttachInput, AttachProgress};
 pub(crate) use orgs::take_team_from_query;
@@ -98,6 +100,8 @@ pub(crate) fn routes(routes: &mut Routes) {
     telegram::routes(routes);
     push::routes(routes);
     triggers::routes(routes);
+    workflows::routes(routes);
+    workflow_runs::routes(routes);
     connectors::routes(routes);
     evaluations::routes(routes);
     conversations::routes(routes);

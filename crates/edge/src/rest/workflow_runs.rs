@@ -69,7 +69,11 @@ async fn start_workflow(
     params(("run" = String, Path, description = "Its id.")),
     responses((status = OK, description = "The run.", body = WorkflowRunDetail))
 )]
-async fn get_workflow_run(State(edge): Edge, caller: Who, Path(run): Path) -> Result<Json<WorkflowRunDetail>> {
+async fn get_workflow_run(
+    State(edge): Edge,
+    caller: Who,
+    Path(run): Path,
+) -> Result<Json<WorkflowRunDetail>> {
     Ok(Json(edge.control.workflow_run(&edge.control.own_workflow_run(&caller, &run).await?).await?))
 }
 
@@ -111,7 +115,11 @@ async fn open_workflow_run_socket(
     params(("run" = String, Path, description = "Its id."), ("step" = String, Path, description = "Its name.")),
     responses((status = OK, description = "The output.", body = String, content_type = "text/plain"))
 )]
-async fn get_step_output(State(edge): Edge, caller: Who, Path((run, step)): Path<(String, String)>) -> Result<String> {
+async fn get_step_output(
+    State(edge): Edge,
+    caller: Who,
+    Path((run, step)): Path<(String, String)>,
+) -> Result<String> {
     Ok(edge.control.step_output(&edge.control.own_workflow_run(&caller, &run).await?, &step).await?)
 }
 
@@ -138,7 +146,11 @@ async fn decide_workflow_run(
     params(("run" = String, Path, description = "Its id.")),
     responses((status = OK, description = "The run, which has ended.", body = WorkflowRunDetail))
 )]
-async fn cancel_workflow_run(State(edge): Edge, caller: Who, Path(run): Path) -> Result<Json<WorkflowRunDetail>> {
+async fn cancel_workflow_run(
+    State(edge): Edge,
+    caller: Who,
+    Path(run): Path,
+) -> Result<Json<WorkflowRunDetail>> {
     Ok(Json(edge.control.cancel_workflow_run(&edge.control.own_workflow_run(&caller, &run).await?).await?))
 }
 
@@ -150,6 +162,10 @@ async fn cancel_workflow_run(State(edge): Edge, caller: Who, Path(run): Path) ->
     params(("run" = String, Path, description = "Its id.")),
     responses((status = OK, description = "The run, which is queued again.", body = WorkflowRunDetail))
 )]
-async fn retry_workflow_run(State(edge): Edge, caller: Who, Path(run): Path) -> Result<Json<WorkflowRunDetail>> {
+async fn retry_workflow_run(
+    State(edge): Edge,
+    caller: Who,
+    Path(run): Path,
+) -> Result<Json<WorkflowRunDetail>> {
     Ok(Json(edge.control.retry_workflow_run(&edge.control.own_workflow_run(&caller, &run).await?).await?))
 }

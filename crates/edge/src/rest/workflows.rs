@@ -31,7 +31,11 @@ page!(WorkflowVersionPage of WorkflowVersion);
     params(PageRequest),
     responses((status = OK, description = "One page.", body = WorkflowPage))
 )]
-async fn list_workflows(State(edge): Edge, caller: Who, Query(page): Query<PageRequest>) -> Result<Json<WorkflowPage>> {
+async fn list_workflows(
+    State(edge): Edge,
+    caller: Who,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<WorkflowPage>> {
     Ok(Json(edge.control.workflows(&caller, &page).await?.into()))
 }
 
@@ -57,7 +61,11 @@ async fn add_workflow(
     request_body = NewWorkflow,
     responses((status = OK, description = "Its steps and rights.", body = WorkflowCheck))
 )]
-async fn check_workflow(State(edge): Edge, caller: Who, Input(input): Input<NewWorkflow>) -> Result<Json<WorkflowCheck>> {
+async fn check_workflow(
+    State(edge): Edge,
+    caller: Who,
+    Input(input): Input<NewWorkflow>,
+) -> Result<Json<WorkflowCheck>> {
     Ok(Json(edge.control.preview_workflow(&caller, input).await?))
 }
 

@@ -81,6 +81,7 @@ impl Writer {
             "DELETE FROM used_grants WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM visits WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM triggers WHERE member_id = $1 AND team_id = $2",
+            "DELETE FROM workflows WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM budgets WHERE member_id = $1 AND team_id = $2",
             "DELETE FROM search_entries WHERE owner = $2 || '/' || $1",
             with_its_agents!("search_entries"),

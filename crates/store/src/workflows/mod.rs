@@ -58,8 +58,14 @@ impl Reader {
     }
 
     /// By id or name.
-    pub async fn workflow(&mut self, team: &TeamId, member: &MemberId, key: &str) -> Result<Option<WorkflowRow>> {
-        let sql = select_workflows!("WHERE w.member_id = $2 AND w.team_id = $1 AND (w.id = $3 OR w.name = $3)");
+    pub async fn workflow(
+        &mut self,
+        team: &TeamId,
+        member: &MemberId,
+        key: &str,
+    ) -> Result<Option<WorkflowRow>> {
+        let sql =
+            select_workflows!("WHERE w.member_id = $2 AND w.team_id = $1 AND (w.id = $3 OR w.name = $3)");
         self.first(sql, &[team, member, &key]).await
     }
 
@@ -67,8 +73,13 @@ impl Reader {
         self.first(select_workflows!("WHERE w.id = $1"), &[id]).await
     }
 
-    pub async fn workflow_version(&mut self, id: &WorkflowId, number: u32) -> Result<Option<WorkflowVersionRow>> {
-        self.first("SELECT * FROM workflow_versions WHERE workflow_id = $1 AND number = $2", &[id, &number]).await
+    pub async fn workflow_version(
+        &mut self,
+        id: &WorkflowId,
+        number: u32,
+    ) -> Result<Option<WorkflowVersionRow>> {
+        self.first("SELECT * FROM workflow_versions WHERE workflow_id = $1 AND number = $2", &[id, &number])
+            .await
     }
 
     /// The latest first, from before a number.
@@ -78,8 +89,7 @@ impl Reader {
         before: u32,
         limit: usize,
     ) -> Result<Vec<WorkflowVersionRow>> {
-        let sql =
-            "SELECT * FROM workflow_versions WHERE workflow_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3";
+        let sql = "SELECT * FROM workflow_versions WHERE workflow_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3";
         self.all(sql, &[id, &before, &limit]).await
     }
 
@@ -98,19 +108,35 @@ impl Writer {
                        created_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
                    ON CONFLICT (id) DO UPDATE SET agent_id = $4, version = $6, activated_at = $7";
-        self.run(sql, &[id, team_id, member_id, agent_id, name, version, activated_at, &row.previous_at, &row.created_at])
-            .await
+        self.run(
+            sql,
+            &[
+                id,
+                team_id,
+                member_id,
+                agent_id,
+                name,
+                version,
+                activated_at,
+                &row.previous_at,
+                &row.created_at,
+            ],
+        )
+        .await
     }
 
     /// It never moves back, as it would for an old run that is retried.
     pub async fn advance_workflow(&mut self, id: &WorkflowId, previous_at: i64) -> Result<()> {
-        self.run("UPDATE workflows SET previous_at = $2 WHERE id = $1 AND previous_at < $2", &[id, &previous_at]).await
+        self.run(
+            "UPDATE workflows SET previous_at = $2 WHERE id = $1 AND previous_at < $2",
+            &[id, &previous_at],
+        )
+        .await
     }
 
     pub async fn add_workflow_version(&mut self, row: &WorkflowVersionRow) -> Result<()> {
         let WorkflowVersionRow { workflow_id, number, text, origin, created_at } = row;
-        let sql =
-            "INSERT INTO workflow_versions (workflow_id, number, text, origin, created_at) VALUES ($1, $2, $3, $4, $5)";
+        let sql = "INSERT INTO workflow_versions (workflow_id, number, text, origin, created_at) VALUES ($1, $2, $3, $4, $5)";
         self.run(sql, &[workflow_id, number, text, origin, created_at]).await
     }
 

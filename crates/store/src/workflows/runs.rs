@@ -47,7 +47,10 @@ record! {
 
 macro_rules! select_runs {
     ($rest:literal) => {
-        concat!("SELECT r.*, w.name AS workflow FROM workflow_runs r JOIN workflows w ON w.id = r.workflow_id ", $rest)
+        concat!(
+            "SELECT r.*, w.name AS workflow FROM workflow_runs r JOIN workflows w ON w.id = r.workflow_id ",
+            $rest
+        )
     };
 }
 
@@ -106,7 +109,12 @@ impl Reader {
     }
 
     /// Those whose question has gone unanswered, and the running ones whose edge is neither `edge` nor there any more.
-    pub async fn lapsed_workflow_runs(&mut self, edge: &str, now: i64, limit: usize) -> Result<Vec<WorkflowRunRow>> {
+    pub async fn lapsed_workflow_runs(
+        &mut self,
+        edge: &str,
+        now: i64,
+        limit: usize,
+    ) -> Result<Vec<WorkflowRunRow>> {
         let sql = select_runs!(
             "WHERE r.id IN (SELECT id FROM workflow_runs WHERE wake_at <= $2 AND state = 'waiting'
                             UNION SELECT id FROM workflow_runs
@@ -123,13 +131,18 @@ impl Reader {
 
     /// The one that is running in this box, or in the box that this connector's box serves.
     pub async fn workflow_run_in_box(&mut self, id: &BoxId) -> Result<Option<WorkflowRunRow>> {
-        let sql =
-            select_runs!("WHERE r.state = 'running' AND r.box_id IN (SELECT scratch_id FROM boxes WHERE id = $1)");
+        let sql = select_runs!(
+            "WHERE r.state = 'running' AND r.box_id IN (SELECT scratch_id FROM boxes WHERE id = $1)"
+        );
         self.first(sql, &[id]).await
     }
 
     /// Those that are older than the latest `kept` of the ended.
-    pub async fn workflow_runs_beyond(&mut self, workflow: &WorkflowId, kept: usize) -> Result<Vec<WorkflowRunRow>> {
+    pub async fn workflow_runs_beyond(
+        &mut self,
+        workflow: &WorkflowId,
+        kept: usize,
+    ) -> Result<Vec<WorkflowRunRow>> {
         let sql = select_runs!(
             "WHERE r.workflow_id = $1 AND r.ended_at IS NOT NULL ORDER BY r.ended_at DESC, r.id DESC LIMIT 100 OFFSET $2"
         );

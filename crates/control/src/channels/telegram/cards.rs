@@ -76,10 +76,10 @@ pub(super) fn card(item: &ItemRow, now: i64) -> Vec<Parcel> {
 }
 
 fn choices(item: &ItemRow, is_shown_whole: bool) -> Keyboard {
-    let deeds: &[(Deed, &str)] = match item.approval_id {
-        Some(_) if !is_shown_whole => &[(Deed::Refuse, "Refuse")],
-        Some(_) => &[(Deed::Approve, "Approve once"), (Deed::Refuse, "Refuse")],
-        None => &[(Deed::Done, "Done"), (Deed::Snooze, "In an hour")],
+    let deeds: &[(Deed, &str)] = match crate::inbox::needs_decision(item) {
+        true if !is_shown_whole => &[(Deed::Refuse, "Refuse")],
+        true => &[(Deed::Approve, "Approve once"), (Deed::Refuse, "Refuse")],
+        false => &[(Deed::Done, "Done"), (Deed::Snooze, "In an hour")],
     };
     let row = deeds.iter().map(|(deed, label)| deed.button(label, item.id.as_str())).collect();
     std::iter::once(row).chain(way_to_conversation(item)).collect()
