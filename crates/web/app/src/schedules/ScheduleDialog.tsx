@@ -12,9 +12,18 @@ import { ChannelFields, channelsOf, PlaceFields, placeOf } from "./RunFields";
 import { useTimeZone } from "./timeZone";
 import { ZoneOptions } from "./TimeZoneFields";
 import { TimingFields } from "./TimingFields";
+import { useTask } from "./useTask";
 
-/** Without `schedule`, it adds one. */
-export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }) {
+interface ScheduleDialogProps {
+  /** Without it, the dialog adds one. */
+  schedule?: Schedule;
+  /** The name of the workflow that a new one is to start. */
+  workflow?: string;
+  onClose: () => void;
+}
+
+export function ScheduleDialog({ schedule, workflow, onClose }: ScheduleDialogProps) {
+  const task = useTask(schedule, workflow);
   const ownZone = useTimeZone();
   const [zone, setZone] = useState(schedule?.time_zone ?? ownZone);
   const [first] = useState(() => (schedule ? toDraft(schedule.when) : blankDraft));
@@ -26,7 +35,7 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onC
     const when = toTiming(draft);
     const body = {
       name: entries.text("name"),
-      prompt: entries.text("prompt"),
+      ...task.bodyFrom(entries),
       channels: channelsOf(entries),
       limit_minutes: entries.number("limit"),
       ...(isRetimed && { when, time_zone: zone }),
@@ -34,7 +43,9 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onC
     if (schedule) {
       await api.PATCH("/api/v1/schedules/{schedule}", { ...about(schedule), body });
     } else if (when) {
-      await api.POST("/api/v1/schedules", { body: { ...body, ...placeOf(entries), when } });
+      await api.POST("/api/v1/schedules", {
+        body: { ...body, ...placeOf(entries), workflow: task.workflow, when },
+      });
     }
     await refresh("schedules");
   }
@@ -55,15 +66,18 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onC
         autoComplete="off"
         required
       />
-      <TextAreaField
-        label="Task"
-        name="prompt"
-        rows={4}
-        defaultValue={schedule?.prompt}
-        hint="Each run starts a new conversation with this. It stays silent if there is nothing to tell you."
-        required
-      />
-      {!schedule && <PlaceFields />}
+      {task.fields}
+      {!task.workflow && (
+        <TextAreaField
+          label="Task"
+          name="prompt"
+          rows={4}
+          defaultValue={schedule?.prompt}
+          hint="Each run starts a new conversation with this. It stays silent if there is nothing to tell you."
+          required
+        />
+      )}
+      {!schedule && !task.workflow && <PlaceFields />}
       <TimingFields
         draft={draft}
         onChange={setDraft}
@@ -74,15 +88,17 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onC
         <SelectField label="Time zone" value={zone} onChange={(event) => setZone(event.target.value)}>
           <ZoneOptions chosen={zone} />
         </SelectField>
-        <TextField
-          label="Time limit in minutes"
-          name="limit"
-          type="number"
-          min={1}
-          max={240}
-          defaultValue={schedule?.limit_minutes ?? 15}
-          required
-        />
+        {!task.workflow && (
+          <TextField
+            label="Time limit in minutes"
+            name="limit"
+            type="number"
+            min={1}
+            max={240}
+            defaultValue={schedule?.limit_minutes ?? 15}
+            required
+          />
+        )}
         <ChannelFields chosen={schedule?.channels} />
       </Disclosure>
     </FormDialog>

@@ -14,11 +14,13 @@ import { Menu } from "../ui/Menu";
 import { about, isOpen, runsQuery, type Schedule } from "./queries";
 import { RunRows } from "./RunRows";
 import { ScheduleDialog } from "./ScheduleDialog";
+import { StartedWorkflow } from "./StartedWorkflow";
 import { useTimeZone } from "./timeZone";
 import { runBadges, stateBadges } from "./words";
 
 export function ScheduleRow({ schedule }: { schedule: Schedule }) {
-  const { name, prompt, description, time_zone, agent, state, next_at, last_run, by_agent } = schedule;
+  const { name, prompt, workflow, description, time_zone, agent, state, next_at, last_run, by_agent } =
+    schedule;
   const [dialog, setDialog] = useState<"edit" | "history" | "delete">();
   const close = () => setDialog(undefined);
   const isAway = useTimeZone() !== time_zone;
@@ -26,7 +28,7 @@ export function ScheduleRow({ schedule }: { schedule: Schedule }) {
 
   const acting = useMutation({
     mutationFn: (call: () => Promise<unknown>) => call(),
-    onSettled: () => refresh("schedules"),
+    onSettled: () => refresh("schedules", "workflows"),
   });
   const runNow = () => api.POST("/api/v1/schedules/{schedule}/runs", about(schedule));
   const toggle = () =>
@@ -44,7 +46,7 @@ export function ScheduleRow({ schedule }: { schedule: Schedule }) {
           by_agent ? "max-h-40 overflow-y-auto whitespace-pre-line text-ink" : "line-clamp-2 text-ink"
         }
       >
-        <Foreign text={prompt} />
+        {workflow ? <StartedWorkflow workflow={workflow} /> : <Foreign text={prompt} />}
       </p>
       <p>
         {facts(
@@ -63,7 +65,12 @@ export function ScheduleRow({ schedule }: { schedule: Schedule }) {
       <Menu
         label={`Actions for ${name}`}
         actions={[
-          !isOpen(last_run) && { label: "Run now", icon: CirclePlay, run: () => acting.mutate(runNow) },
+          !isOpen(last_run) &&
+            last_run?.state !== "waiting" && {
+              label: "Run now",
+              icon: CirclePlay,
+              run: () => acting.mutate(runNow),
+            },
           { label: "History", icon: History, run: () => setDialog("history") },
           { label: "Edit", icon: Pencil, run: () => setDialog("edit") },
           state !== "finished" && {
@@ -79,7 +86,11 @@ export function ScheduleRow({ schedule }: { schedule: Schedule }) {
       {dialog === "delete" && (
         <Confirm
           title={`Delete “${name}”?`}
-          description="Its history goes with it, and a run that is going on is stopped. Its conversations stay in the archive."
+          description={
+            workflow
+              ? "The workflow and its runs stay."
+              : "Its history goes with it, and a run that is going on is stopped. Its conversations stay in the archive."
+          }
           action="Delete"
           onConfirm={remove}
           onClose={close}

@@ -4,6 +4,7 @@ import type { Run, Schedule } from "./queries";
 export const runBadges = {
   queued: { text: "Waiting", tone: "plain" },
   running: { text: "Running", tone: "accent" },
+  waiting: { text: "Needs you", tone: "warning" },
   delivered: { text: "Sent to your inbox", tone: "accent" },
   silent: { text: "Nothing to say", tone: "plain" },
   skipped: { text: "Skipped", tone: "plain" },

@@ -5,6 +5,7 @@ import { useState } from "react";
 import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import { RunRows } from "../schedules/RunRows";
+import { StartedWorkflow } from "../schedules/StartedWorkflow";
 import { useTimeZone } from "../schedules/timeZone";
 import { Row } from "../settings/layout";
 import { Confirm, Dialog } from "../ui/Dialog";
@@ -16,7 +17,7 @@ import { about, runsQuery, type Trigger } from "./queries";
 import { TriggerDialog } from "./TriggerDialog";
 
 export function TriggerRow({ trigger, onUrl }: { trigger: Trigger; onUrl: (url: string) => void }) {
-  const { name, prompt, agent, project, per_hour, paused, has_url, last_run_at } = trigger;
+  const { name, prompt, workflow, agent, project, per_hour, paused, has_url, last_run_at } = trigger;
   const [dialog, setDialog] = useState<"edit" | "history" | "renew" | "delete">();
   const close = () => setDialog(undefined);
 
@@ -38,7 +39,7 @@ export function TriggerRow({ trigger, onUrl }: { trigger: Trigger; onUrl: (url: 
   const lastRun = last_run_at ? `Last called ${formatAgo(last_run_at)}` : "Never called";
   const detail = (
     <>
-      <p className="line-clamp-2 text-ink">{prompt}</p>
+      <p className="line-clamp-2 text-ink">{workflow ? <StartedWorkflow workflow={workflow} /> : prompt}</p>
       <p>{facts(agent, project, `${per_hour} an hour at most`, lastRun)}</p>
       <FailureNote error={toggling.error} />
     </>
@@ -76,7 +77,11 @@ export function TriggerRow({ trigger, onUrl }: { trigger: Trigger; onUrl: (url: 
       {dialog === "delete" && (
         <Confirm
           title={`Delete “${name}”?`}
-          description="Its URL stops working, and its runs are stopped. Their conversations stay in the archive."
+          description={
+            workflow
+              ? "Its URL stops working. The workflow and its runs stay."
+              : "Its URL stops working, and its runs are stopped. Their conversations stay in the archive."
+          }
           action="Delete"
           onConfirm={remove}
           onClose={close}

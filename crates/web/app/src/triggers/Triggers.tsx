@@ -40,15 +40,19 @@ export function Triggers() {
         )}
       </Loaded>
       {adding && !url && <TriggerDialog onUrl={setUrl} onClose={() => setAdding(false)} />}
-      {url && (
-        <ShownOnce
-          title="The trigger’s URL"
-          description="A POST to it starts a run, with the request’s body as the payload. Copy it now and keep it secret. It is not shown again."
-          label="URL"
-          text={url}
-          onClose={() => setUrl(undefined)}
-        />
-      )}
+      {url && <TriggerUrl url={url} onClose={() => setUrl(undefined)} />}
     </Section>
+  );
+}
+
+export function TriggerUrl({ url, onClose }: { url: string; onClose: () => void }) {
+  return (
+    <ShownOnce
+      title="The trigger’s URL"
+      description="A POST to it starts a run, with the request’s body as the payload. Copy it now and keep it secret. It is not shown again."
+      label="URL"
+      text={url}
+      onClose={onClose}
+    />
   );
 }
