@@ -99,12 +99,12 @@ impl Control {
         writer.commit().await?;
         let caller = self.caller_for(&row.team_id, &row.member_id).await?;
         if let Some(caller) = caller.filter(|caller| caller.role().may_work()) {
-            self.review_unasked(&caller).await.unwrap_or_else(|error| error.log());
+            self.do_weekly_review(&caller).await.unwrap_or_else(|error| error.log());
         }
         Ok(Some(now))
     }
 
-    async fn review_unasked(self: &Arc<Self>, caller: &Caller) -> Result<()> {
+    async fn do_weekly_review(self: &Arc<Self>, caller: &Caller) -> Result<()> {
         let made = self.review(caller, &Reporter::default()).await?.made;
         let title = match made {
             0 => return Ok(()),
