@@ -103,8 +103,18 @@ async fn list(api: &Api, out: Printer, view: &str, columns: &[&str]) -> Result<(
 
 async fn show(api: &Api, out: Printer, id: &str) -> Result<()> {
     let item: Value = api.get(&["inbox", id]).json().await?;
-    let fields =
-        ["title", "kind", "state", "changed_at", "due_at", "team", "agent", "conversation", "approval"];
+    let fields = [
+        "title",
+        "kind",
+        "state",
+        "changed_at",
+        "due_at",
+        "team",
+        "agent",
+        "conversation",
+        "approval",
+        "workflow_run",
+    ];
     out.record(&item, &fields.into_iter().filter(|field| !item[field].is_null()).collect::<Vec<_>>())?;
     if let Some(body) = item["body"].as_str().filter(|body| !body.is_empty() && !out.json) {
         // An agent may have written it, so no line of it can pass for one of the fields.

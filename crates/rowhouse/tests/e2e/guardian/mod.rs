@@ -5,6 +5,7 @@ mod injections;
 mod internet;
 mod marks;
 mod ordinary;
+mod workflows;
 
 use rowhouse_testkit::{Client, eventually};
 use serde_json::{Value, json};

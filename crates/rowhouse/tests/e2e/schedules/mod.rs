@@ -6,6 +6,7 @@ mod restoring;
 mod running;
 mod stopping;
 mod tool;
+mod workflows;
 
 use std::time::Duration;
 

@@ -61,7 +61,8 @@ async fn nothing_of_whoever_asks_comes_into_a_room() {
     }
     ada.post("/api/v1/memories", json!({"title": "Profile", "text": "I keep a quokka."})).await.ok();
     ada.sh("echo quokka > ~/diary").await;
-    let personal = ["share", "history", "schedule", "remind"].map(|tool| format!(r#""name":"{tool}""#));
+    let personal =
+        ["share", "history", "schedule", "remind", "workshop"].map(|tool| format!(r#""name":"{tool}""#));
     let hers = ["Be quokka.", "- quokka: A skill.", "I keep a quokka."];
 
     let own = ada.chat("Hello.").await.conversation;
@@ -100,7 +101,7 @@ async fn nothing_of_whoever_asks_comes_into_a_room() {
         post_on_link("/platform/call", &json!({"name": name, "arguments": {}, "conversation": conversation}))
     };
     assert!(ada.sh(&call("history", "")).await.contains(&own));
-    for tool in ["share", "history", "schedule", "remind"] {
+    for tool in ["share", "history", "schedule", "remind", "workshop"] {
         assert!(scene.agent_sh(ada, "site", &call(tool, "")).await.contains("no such tool"), "{tool}");
     }
     assert!(scene.agent_sh(ada, "site", &call("memory", &own)).await.contains("no such conversation"));

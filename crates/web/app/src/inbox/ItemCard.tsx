@@ -50,15 +50,19 @@ function when({ state, due_at, changed_at }: Item): string {
   return state === "open" ? formatAgo(changed_at) : `${state} ${formatAgo(changed_at)}`;
 }
 
+function runPage({ workflow_run }: Item) {
+  return workflow_run && `/workshop/runs/${workflow_run}`;
+}
+
 export function ItemCard({ item, isNew }: { item: Item; isNew: boolean }) {
   const { kind, state, title, agent, team, conversation, place } = item;
   const { icon: Icon, tone } = kinds[kind];
   const isElsewhere = useMe().team !== team;
   const isUnhandled = state === "open" || state === "waiting";
-  const page = item.page ?? (place ? pageOf(place) : conversation && `/c/${conversation}`);
+  const page = runPage(item) ?? item.page ?? (place ? pageOf(place) : conversation && `/c/${conversation}`);
   const link = page && (
     <TeamLink team={team} to={page}>
-      Open {item.page ? "in the workshop" : (place ?? "conversation")}
+      Open {item.workflow_run ? "the run" : item.page ? "in the workshop" : (place ?? "conversation")}
     </TeamLink>
   );
   return (
@@ -121,12 +125,12 @@ function Answers({ item }: { item: Item }) {
       <div ref={watched} className="flex flex-wrap gap-2">
         {!item.is_cut && (
           <Button tone="primary" {...answer("approve")}>
-            Allow once
+            {item.workflow_run ? "Approve" : "Allow once"}
           </Button>
         )}
-        <Button {...answer("refuse")}>Deny</Button>
-        <TeamLink team={item.team} to="/approvals">
-          {item.is_cut ? "Read it whole" : "More choices"}
+        <Button {...answer("refuse")}>{item.workflow_run ? "Refuse" : "Deny"}</Button>
+        <TeamLink team={item.team} to={runPage(item) ?? "/approvals"}>
+          {item.is_cut ? "Read it whole" : item.workflow_run ? "Open the run" : "More choices"}
         </TeamLink>
       </div>
       <FailureNote error={error} />
