@@ -1565,6 +1565,96 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/guardian/exemptions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List what the Guardian lets pass in the boxes that you work in */
+        get: operations["list_exemptions"];
+        put?: never;
+        /** Have the Guardian let something pass in your own boxes */
+        post: operations["add_exemption"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardian/exemptions/{exemption}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove an exemption */
+        delete: operations["remove_exemption"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardian/marks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the boxes that you work in and that have read untrusted content */
+        get: operations["list_marks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardian/marks/{box}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Clear a box's mark
+         * @description It cuts the box's open connections, and denies what the Guardian holds of it.
+         */
+        delete: operations["clear_mark"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardian/reviewer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the model that reviews what the Guardian holds of yours */
+        get: operations["get_reviewer"];
+        /** Choose that model, by its id or its name, or none */
+        put: operations["set_reviewer"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/halt": {
         parameters: {
             query?: never;
@@ -5014,6 +5104,7 @@ export interface components {
             arguments: string | null;
             /** @description The latest ask. */
             asked_at: components["schemas"]["Timestamp"];
+            body: components["schemas"]["BodyStart"] | null;
             can_decide: boolean;
             /** @description `any_host` may be chosen. */
             can_widen: boolean;
@@ -5027,6 +5118,7 @@ export interface components {
              */
             count: number;
             created_at: components["schemas"]["Timestamp"];
+            guardian: components["schemas"]["GuardianHold"] | null;
             host: string | null;
             id: string;
             kind: components["schemas"]["ApprovalKind"];
@@ -5034,6 +5126,8 @@ export interface components {
             member: string;
             /** @description Like `path`, null for a tunnel, which the broker does not read. */
             method: string | null;
+            /** @description The names of the other secrets that the request carries. */
+            other_secrets: string[];
             path: string | null;
             /** Format: int32 */
             port: number | null;
@@ -5237,6 +5331,12 @@ export interface components {
         BegunSso: {
             /** @description Where the browser goes next. */
             url: string;
+        };
+        /** @description The text that a request's body starts with. */
+        BodyStart: {
+            text: string;
+            /** @description Nothing follows it. */
+            whole: boolean;
         };
         /**
          * @description `hibernate` and `restart` leave a stopped box as it is. `reset` deletes the home and the overlay; conversations, memory and rooms
@@ -5847,6 +5947,8 @@ export interface components {
             project: string | null;
             /** @description A turn is running. */
             running: boolean;
+            /** @description It belongs to a workflow's run, a case or the Builder, and is in no list or search. */
+            scratch: boolean;
             /** @description The start of the first message, until the model or the member gives it another. */
             title: string;
             updated_at: components["schemas"]["Timestamp"];
@@ -6113,6 +6215,26 @@ export interface components {
             /** @description Only the first 1 MiB of stdout or stderr is here. */
             truncated: boolean;
         };
+        Exemption: {
+            created_at: components["schemas"]["Timestamp"];
+            /** @description The member's name at the time. */
+            created_by: string;
+            expires_at: components["schemas"]["Timestamp"] | null;
+            /** @description Null for every host of the secret. */
+            host: string | null;
+            id: string;
+            kind: components["schemas"]["ExemptionKind"];
+            /** @description The one box that it is for, as `HOLDER/AGENT`. Null for all of your own. */
+            only_in: string | null;
+            subject: string;
+        };
+        /** @enum {string} */
+        ExemptionKind: "connector" | "secret";
+        ExemptionPage: {
+            items: components["schemas"]["Exemption"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
         /** @description Two names, and how the first stands to the second. */
         Fact: {
             /** @example Acme */
@@ -6217,6 +6339,13 @@ export interface components {
             /** @description The id of the note that has this title. */
             note: string | null;
         };
+        /** @description Why the Guardian holds a request: what its box had read when it asked. */
+        GuardianHold: {
+            /** @description How many older sources are left out. */
+            more: number;
+            /** @description Newest first. */
+            read: components["schemas"]["MarkSource"][];
+        };
         Halt: {
             at: components["schemas"]["Timestamp"];
             /** @description The admin's name. */
@@ -6239,6 +6368,17 @@ export interface components {
             items: components["schemas"]["Harness"][];
             /** @description Null on the last page. */
             next_cursor: string | null;
+        };
+        /** @description It never holds the credential itself. */
+        HeldCredential: {
+            end: number;
+            /** @description Such as `a GitHub token`. */
+            kind: string;
+            secret: components["schemas"]["SuggestedSecret"] | null;
+            /** @description Where it first occurs in the text, in Unicode code points. `end` is just after it. */
+            start: number;
+            /** @description Why it cannot be a secret, if `secret` is null. */
+            why_not: string | null;
         };
         Hibernation: {
             /** @description `stopped` if it was not running, or cannot be frozen on this backend. */
@@ -6415,6 +6555,8 @@ export interface components {
             /** @description The body is only the start. An approval that is cut can be refused here, and not approved. */
             is_cut: boolean;
             kind: components["schemas"]["ItemKind"];
+            /** @description The path of the workshop's page that it is about, in that team. */
+            page: string | null;
             /** @description Where a mention was made in that team: `ROOM` or `ROOM/THREAD`. */
             place: string | null;
             state: components["schemas"]["ItemState"];
@@ -6440,7 +6582,7 @@ export interface components {
             action: "refuse";
         };
         /** @enum {string} */
-        ItemKind: "approval" | "reminder" | "result" | "briefing" | "mention" | "failure" | "warning";
+        ItemKind: "approval" | "reminder" | "result" | "briefing" | "mention" | "question" | "proposal" | "failure" | "warning";
         ItemPage: {
             items: components["schemas"]["Item"][];
             /** @description Null on the last page. */
@@ -6518,6 +6660,36 @@ export interface components {
             password: string;
             /** @description `all` by default. */
             scopes?: components["schemas"]["TokenScope"][] | null;
+        };
+        /** @description A box that has taken in untrusted content. */
+        Mark: {
+            /** @description Its name, `(rooms)` or `(workbench)`. */
+            agent: string;
+            /** @description The box's. */
+            id: string;
+            kind: components["schemas"]["MarkKind"];
+            /** @description Whose box it is: a member's name, `(team NAME)` or `(room SLUG)`. */
+            member: string;
+            /** @description Newest first. */
+            read: components["schemas"]["MarkSource"][];
+            /** @description When the newest of them was added. */
+            read_at: components["schemas"]["Timestamp"];
+        };
+        /**
+         * @description `rooms` stands for all agents' boxes of a team or an isolated room. `scratch` is a box of the workshop's.
+         * @enum {string}
+         */
+        MarkKind: "home" | "scratch" | "rooms" | "workbench";
+        MarkPage: {
+            items: components["schemas"]["Mark"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description Where untrusted content came from. */
+        MarkSource: {
+            kind: components["schemas"]["SourceKind"];
+            /** @description The host, the connector, the trigger, the agent or the gateway's feature. Empty for a search. */
+            name: string;
         };
         McpClient: {
             /** @description The one agent whose tools it may call. */
@@ -6747,6 +6919,8 @@ export interface components {
             tool_less?: boolean | null;
         };
         NewBranch: {
+            /** @description Send it even if something in it looks like a credential. */
+            as_is?: boolean;
             /**
              * Format: int64
              * @description Of the `user` event that the branch replaces.
@@ -6824,6 +6998,15 @@ export interface components {
             scope?: components["schemas"]["Scope"] | null;
             /** Format: int32 */
             uses?: number | null;
+        };
+        NewExemption: {
+            /** Format: int32 */
+            expires_in_s?: number | null;
+            /** @description For a secret, the only host. `example.com` and `api.example.com` count as one. */
+            host?: string | null;
+            kind: components["schemas"]["ExemptionKind"];
+            /** @description A secret's name, `CONNECTOR`, `CONNECTOR/TOOL`, or `*` for all of the kind. */
+            subject: string;
         };
         NewIdentityProvider: {
             /**
@@ -6915,12 +7098,6 @@ export interface components {
             text?: string | null;
             /** @description The note `Profile` in your own scope is part of every prompt. */
             title?: string | null;
-        };
-        NewMessage: {
-            /** @description The ids of at most 20 files that you have uploaded. */
-            attachments?: string[];
-            /** @description At most 256 KiB. It may be empty if there are attachments. */
-            text: string;
         };
         NewModel: {
             /** @description As its provider calls it. */
@@ -7071,6 +7248,8 @@ export interface components {
             slug: string;
         };
         NewRoomMessage: {
+            /** @description Send it even if something in it looks like a credential. */
+            as_is?: boolean;
             /** @description Markdown, of at most 32 KiB. Outside code and quotations, `@name` calls on an agent or tells a member. */
             text: string;
         };
@@ -7472,6 +7651,8 @@ export interface components {
         Problem: {
             /** @description Stable, for programs. */
             code: string;
+            /** @description With the code `holds_credential`: what was found in the message. */
+            credentials?: components["schemas"]["HeldCredential"][];
             /** @description The cause. */
             detail: string;
             remedy: string;
@@ -7735,6 +7916,10 @@ export interface components {
         Retirement: {
             /** @description The id of the model that takes its place in agents, defaults and fallbacks. Needed if an agent names it. */
             replacement?: string | null;
+        };
+        Reviewer: {
+            /** @description The id of one of your models. Null to have a card reviewed only when you ask. */
+            model: string | null;
         };
         /**
          * @description Each role may do all that those before it may. `owner` is a role in the org, the others in a team.
@@ -8202,6 +8387,12 @@ export interface components {
         SignInOptions: {
             sso: components["schemas"]["SsoOffer"] | null;
         };
+        /**
+         * @description `provider` is a model call in which the provider itself searched or fetched. `agent` is a marked box that
+         *     has started work in this one.
+         * @enum {string}
+         */
+        SourceKind: "agent" | "connector" | "webhook" | "search" | "provider" | "web";
         Spending: {
             /**
              * Format: double
@@ -8275,6 +8466,15 @@ export interface components {
         Stretch: {
             is_match: boolean;
             text: string;
+        };
+        SuggestedSecret: {
+            header: string;
+            /** @description Empty if nothing says where it goes. */
+            hosts: string[];
+            /** @description One that no secret of yours has. */
+            name: string;
+            preset: components["schemas"]["Preset"] | null;
+            scope: components["schemas"]["Scope"];
         };
         Team: {
             created_at: components["schemas"]["Timestamp"];
@@ -8486,6 +8686,15 @@ export interface components {
             trigger: components["schemas"]["Trigger"];
             /** @description Shown this once. Whoever has it can start runs. */
             url: string;
+        };
+        /** @description A message as a person sends it. */
+        TypedMessage: {
+            /** @description Send it even if something in it looks like a credential. */
+            as_is?: boolean;
+            /** @description The ids of at most 20 files that you have uploaded. */
+            attachments?: string[];
+            /** @description At most 256 KiB. It may be empty if there are attachments. */
+            text: string;
         };
         UnreadChat: {
             room: string;
@@ -11428,7 +11637,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NewMessage"];
+                "application/json": components["schemas"]["TypedMessage"];
             };
         };
         responses: {
@@ -12167,6 +12376,229 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ConfigOutcome"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_exemptions: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExemptionPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_exemption: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewExemption"];
+            };
+        };
+        responses: {
+            /** @description The exemption. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Exemption"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_exemption: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                exemption: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_marks: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MarkPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    clear_mark: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The box's id. */
+                box: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_reviewer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Your choice. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reviewer"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_reviewer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Reviewer"];
+            };
+        };
+        responses: {
+            /** @description Your choice. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reviewer"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -20029,6 +20461,8 @@ export interface operations {
             header?: {
                 /** @description Continues this conversation. Without it, the messages start a new one. */
                 "X-Rowhouse-Conversation"?: string;
+                /** @description Sends the messages even if something in them looks like a credential. */
+                "X-Rowhouse-As-Is"?: boolean;
             };
             path?: never;
             cookie?: never;
