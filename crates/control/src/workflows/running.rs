@@ -132,6 +132,8 @@ impl Control {
             // The try that was cut off may still be at work.
             scratch.restart().await?;
         }
+        // Before the start is stored, so that a crash during the wait for a box cuts off no step.
+        let _held = if matches!(task, Task::Call { .. }) { None } else { Some(scratch.hold().await?) };
         let conversation = self.conversation_for(scratch, &claim.workflow, step, &task).await?;
         let earlier =
             std::mem::replace(&mut row.conversation_id, conversation.as_ref().map(|it| it.id().clone()));

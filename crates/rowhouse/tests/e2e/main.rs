@@ -72,3 +72,4 @@ mod tools;
 mod triggers;
 mod watcher;
 mod web;
+mod workflows;

@@ -38,6 +38,7 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
     let chat = json!({ "model": "assistant", "messages": [{ "role": "user", "content": "hello" }] });
     let model_host = model_url.split('/').nth(2).unwrap();
     let secret = format!("{PLANTED}-sweep");
+    let workflow = "name = 'spare'\n[[step]]\nname = 'a'\nscript = 'true'";
     let servers = r#"{"mcpServers": {"imported": {"command": "true"}}}"#;
     vec![
         ("get_health", Public, "", none()),
@@ -341,6 +342,23 @@ fn table(model_url: &str, model_id: &Value, invite: &str, sign_in: &str) -> Vec<
         ("revise_commission", Holder, "", json!({ "text": "Spare" })),
         ("cancel_commission", Holder, "", none()),
         ("remove_commission", Holder, "", none()),
+        ("list_workflows", Team, "", none()),
+        ("check_workflow", Worker, "", json!({ "text": workflow })),
+        ("add_workflow", Worker, "", json!({ "text": workflow })),
+        ("get_workflow", Holder, "", none()),
+        ("list_workflow_versions", Holder, "", none()),
+        ("get_workflow_version", Holder, "", none()),
+        ("activate_workflow_version", Holder, "", none()),
+        ("start_workflow", Holder, "", json!({})),
+        ("list_workflow_runs", Holder, "", none()),
+        ("get_workflow_run", Holder, "", none()),
+        ("stream_workflow_run", Holder, "", none()),
+        ("open_workflow_run_socket", Holder, "", none()),
+        ("get_step_output", Holder, "", none()),
+        ("decide_workflow_run", Holder, "", json!({ "approve": true })),
+        ("cancel_workflow_run", Holder, "", none()),
+        ("retry_workflow_run", Holder, "", none()),
+        ("remove_workflow", Holder, "", none()),
         ("list_triggers", Team, "", none()),
         ("add_trigger", Worker, "", json!({ "name": "spare", "prompt": "Spare" })),
         ("get_trigger", Holder, "", none()),

@@ -33,6 +33,13 @@ fn the_manuals_example_is_a_workflow_and_its_grant_names_the_model() {
 }
 
 #[test]
+fn the_example_in_the_docs_is_a_workflow() {
+    let page = include_str!("../../../../docs/workflows.md");
+    let definition = Definition::parse(page.split("```").nth(1).unwrap().trim_start_matches("toml")).unwrap();
+    assert_eq!(definition.steps.len(), 4);
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     let deep = format!("when = {}{{}}{}", "{ not = ".repeat(2000), " }".repeat(2000));
     for (rest, line, words) in [

@@ -29,6 +29,8 @@ async fn fill(member: &Client, word: &str) {
         .ok();
     crate::builder::Commission::begin(member, &format!("wished-{word}")).await;
     member.post("/api/v1/triggers", json!({ "name": format!("hooked-{word}"), "prompt": "Hi" })).await.ok();
+    let workflow = format!("name = 'flow'\n[[step]]\nname = 'a'\nscript = 'echo flowed-{word}'");
+    crate::workflows::Run::of(member, &workflow).await.is(member, "succeeded: done").await;
     let cases = crate::evaluations::SIMPLE.replace("Hello", &format!("expected-{word}"));
     member.put("/api/v1/suites/greets", json!({ "text": cases })).await.ok();
     let evaluation = member.post("/api/v1/evaluations", json!({ "suite": "greets" })).await.ok();
@@ -81,6 +83,8 @@ async fn an_export_has_all_that_is_ones_own_and_no_secret_or_anothers() {
         ("suites.jsonl", "", "expected-quince"),
         ("evaluations.jsonl", "", "expected-quince"),
         ("triggers.jsonl", "", "hooked-quince"),
+        ("teams/default/workflows/flow/1-active.toml", "", "echo flowed-quince"),
+        ("teams/default/workflows/flow/runs.jsonl", "", r#""output":"flowed-quince""#),
         ("teams/default/instructions.md", "", "told-quince"),
         ("teams/default/skills/skill-quince.zip", "", "SKILL.md"),
     ] {

@@ -5,6 +5,7 @@ mod shared;
 mod takeover;
 mod telegram;
 mod turns;
+mod workflows;
 
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;

@@ -10,6 +10,7 @@ use crate::connectors::server::{Server, state_of};
 use crate::mcp::oauth::App;
 use crate::orgs::{add_org, add_team, add_to};
 use crate::ssh::terminals;
+use crate::workflows::Run;
 
 pub(super) struct Scene {
     people: Vec<(&'static str, Client)>,
@@ -127,6 +128,14 @@ impl Scene {
         let (proposed, open) = (Commission::begin(ada, PRIVATE).await, Commission::begin(ada, PRIVATE).await);
         let digest = proposed.propose().await;
 
+        let steps = ["script = 'echo {}'", "approval = '{}'", "approval = 'Sure?'"]
+            .map(|it| it.replace("{}", PRIVATE));
+        let steps =
+            ["a", "b", "c"].iter().zip(steps).map(|(name, it)| format!("[[step]]\nname = '{name}'\n{it}\n"));
+        let run = Run::of(ada, &format!("name = '{PRIVATE}'\n{}", steps.collect::<String>())).await;
+        run.is(ada, "waiting: done waiting pending").await;
+        let workflow = ada.get(&format!("/api/v1/workflows/{PRIVATE}")).await.ok();
+
         let mcp_client = ada.post("/api/v1/mcp-clients", json!({ "label": PRIVATE })).await.ok();
         let app = crate::mcp::oauth::App::register(ada).await;
 
@@ -186,6 +195,8 @@ impl Scene {
             ("thread", id(&thread)),
             ("token", id(&token)),
             ("trigger", id(&trigger["trigger"])),
+            ("workflow", id(&workflow)),
+            ("run", run.id),
         ];
         let (shared_connector, awaited_member, invite) =
             (id(&shared), id(&awaited["member"]), invite.to_owned());
@@ -240,6 +251,7 @@ impl Scene {
         let template = template.replace("{generation}", "3").replace("{file}", "1.0");
         let template =
             template.replace("{image}", if operation == "upload_image" { "sent" } else { "spare" });
+        let template = template.replace("{version}", "1").replace("{step}", "a");
         let mut path = template.replace("{name}", "SPARE").replace("{secret}", &self.trigger_secret);
         if operation == "put_suite" {
             path = path.replace("{suite}", "spare");

@@ -261,6 +261,9 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
         "list_connectors",
         "list_tokens",
         "list_triggers",
+        "list_workflows",
+        "get_workflow_run",
+        "get_step_output",
         "stream_approvals",
     ] {
         assert!(showed_ada.contains(kind), "{kind} has nothing of Ada's to give away");
