@@ -129,7 +129,7 @@ impl Control {
         if let Some(started_at) = run.started_at.filter(|_| state == WorkflowRunState::Succeeded) {
             writer.advance_workflow(&run.workflow_id, started_at).await?;
         }
-        let paused_notice = self.note_end(writer, &run).await?;
+        let paused_notice = self.count_run_end(writer, &run).await?;
         self.deliver_workflow_run(writer, &run, paused_notice).await?;
 
         let id = run.id.clone();

@@ -91,7 +91,11 @@ impl Control {
     }
 
     /// For the transaction that ends a run. Gives the title for its failure, if that has paused its schedule.
-    pub(super) async fn note_end(&self, writer: &mut Writer, run: &WorkflowRunRow) -> Result<Option<String>> {
+    pub(super) async fn count_run_end(
+        &self,
+        writer: &mut Writer,
+        run: &WorkflowRunRow,
+    ) -> Result<Option<String>> {
         let is_scheduled = WorkflowSource::of(&run.source) == WorkflowSource::Schedule;
         let Some(schedule) = run.source_id.as_deref().filter(|_| is_scheduled) else { return Ok(None) };
         let has_paused = schedules::count_failure(writer, schedule, RunState::of_workflow(run)).await?;

@@ -108,8 +108,8 @@ async fn a_policy_holds_for_a_step_and_a_suspended_members_run_goes_no_further()
     run.is(ada, "running: running pending").await;
     operator.put("/api/v1/members/ada/suspension", json!({})).await.ok();
     scene.held.send_replace("");
-    eventually("the run has ended", async || scene.stack.log().contains("state=cancelled").then_some(()))
-        .await;
+    let ends = || scene.stack.log().matches("a workflow's run ended").count();
+    eventually("this third run has ended", async || (ends() == 3).then_some(())).await;
     let closed = scene.tracker.script().ran.iter().filter(|call| call["name"] == "close").count();
     assert_eq!(closed, 1);
 }
