@@ -1,9 +1,12 @@
 //! Having the Evaluator run stored cases on a cheaper model, and what follows from how they came out.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rowhouse_store::{ModelRow, SuiteRow};
 use rowhouse_workshop::{CaseResult, CaseVerdict, Report, Suite};
+
+use tokio::time::{Instant, timeout};
 
 use super::ProposalLink;
 use super::finding::Finding;
@@ -21,6 +24,8 @@ const LEAST_SAVING_PERCENT: f64 = 20.0;
 /// Of one review.
 const TRIALS: usize = 6;
 const DOLLARS: f64 = 1.0;
+/// Other members' weekly reviews wait meanwhile.
+const MINUTES: u64 = 30;
 
 /// The failures that a rejection quotes.
 const FAILURES: usize = 3;
@@ -30,6 +35,7 @@ const FAILURES: usize = 3;
 pub(super) struct Allowance {
     trials: usize,
     dollars: f64,
+    time: Duration,
 }
 
 pub(super) struct Trial<'a> {
@@ -49,10 +55,25 @@ impl Control {
         offer: Finding,
         allowance: &mut Allowance,
     ) -> Result<Result<Finding, String>> {
-        if allowance.trials >= TRIALS || allowance.dollars >= DOLLARS {
-            return Ok(Err(format!("A review tries at most {TRIALS} models, for ${DOLLARS} in all.")));
+        let spent =
+            || Ok(Err(format!("A review has {TRIALS} trials, ${DOLLARS} and {MINUTES} minutes for models.")));
+        let (start, time) = (Instant::now(), Duration::from_mins(MINUTES).saturating_sub(allowance.time));
+        if allowance.trials >= TRIALS || allowance.dollars >= DOLLARS || time.is_zero() {
+            return spent();
         }
         allowance.trials += 1;
+        let outcome = timeout(time, self.compare_models(trial, user, offer, allowance)).await;
+        allowance.time += start.elapsed();
+        outcome.unwrap_or_else(|_| spent())
+    }
+
+    async fn compare_models(
+        self: &Arc<Self>,
+        trial: Trial<'_>,
+        user: &str,
+        offer: Finding,
+        allowance: &mut Allowance,
+    ) -> Result<Result<Finding, String>> {
         let (mut old, mut new, mut links) = (Report::default(), Report::default(), Vec::new());
         for (row, suite) in trial.suites {
             let mut reports = vec![self.run_cases(&trial, suite, trial.model, allowance).await?];
