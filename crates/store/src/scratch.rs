@@ -82,10 +82,16 @@ impl Reader {
         Ok(self.first(sql, &[&time]).await?.is_some_and(|Number { number }| number > 0))
     }
 
-    /// Those without an owner whose edge is gone, or that were made before `oldest`. `edge` is the caller.
+    /// Those whose run or commission is over. Of those without an owner, those whose edge is gone or that were made
+    /// before `oldest`. `edge` is the caller.
     pub async fn abandoned_scratches(&mut self, edge: &str, oldest: i64) -> Result<Vec<ScratchRow>> {
-        let sql = "SELECT * FROM scratches WHERE owner IS NULL
-                   AND (created_at < $2 OR edge_id <> $1 AND edge_id NOT IN (SELECT id FROM edges))";
+        let sql = "SELECT * FROM scratches s
+                   WHERE s.owner IS NULL
+                       AND (s.created_at < $2 OR s.edge_id <> $1 AND s.edge_id NOT IN (SELECT id FROM edges))
+                   OR s.owner IS NOT NULL
+                       AND NOT EXISTS (SELECT 1 FROM workflow_runs r WHERE r.id = s.owner AND r.ended_at IS NULL)
+                       AND NOT EXISTS (SELECT 1 FROM commissions c
+                                       WHERE c.id = s.owner AND c.state NOT IN ('approved', 'cancelled'))";
         self.all(sql, &[&edge, &oldest]).await
     }
 

@@ -75,8 +75,3 @@ impl Confinement {
         Ok(agent)
     }
 }
-
-/// `None` for any other box, also that of a connector which runs for a scratch box.
-pub(crate) async fn rights_of(reader: &mut Reader, id: &BoxId) -> Result<Option<Rights>> {
-    Ok(Confinement::load(reader, id).await?.map(|it| it.rights))
-}

@@ -22,7 +22,7 @@ use rowhouse_workshop::Rights;
 use tokio::time::{Instant, sleep};
 
 pub(crate) use self::beyond::rights_beyond;
-pub(crate) use self::confinement::{AddedSkill, Confinement, Purpose, rights_of};
+pub(crate) use self::confinement::{AddedSkill, Confinement, Purpose};
 pub(crate) use self::ending::discard_of;
 pub use self::error::ScratchError;
 pub(crate) use self::opening::{ExtraSkill, NewScratch};
@@ -115,12 +115,15 @@ impl Control {
         agent: &AgentRow,
         progress: Progress,
     ) -> Result<HeldBox> {
-        let give_up = Instant::now() + PLACE_WAIT;
+        let (give_up, mut has_waited) = (Instant::now() + PLACE_WAIT, false);
         loop {
             // One that has been discarded would start again, with a home that nobody owns.
             self.store.read().find_box(id).await?.ok_or(ScratchError::Gone)?;
             match self.hold_box(id, agent, stops_after(IDLE_SECONDS), progress.clone()).await {
                 Err(Error::BoxUnavailable(fault)) if fault.is_full() && Instant::now() < give_up => {
+                    if !std::mem::replace(&mut has_waited, true) {
+                        tracing::info!(box_id = %id, "a scratch box waits for a place");
+                    }
                     sleep(PLACE_POLL).await;
                 }
                 outcome => return outcome,

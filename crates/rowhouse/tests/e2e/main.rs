@@ -57,6 +57,7 @@ mod quotas;
 mod rooms;
 mod routes;
 mod schedules;
+mod scratch;
 mod screen;
 mod serving;
 mod settings;
