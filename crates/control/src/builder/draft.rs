@@ -20,7 +20,7 @@ const CASES: usize = 12;
 const CASES_BYTES: usize = 64 << 10;
 
 words! {
-    pub enum DraftKind {
+    pub(super) enum DraftKind {
         Workflow = "workflow",
         Skill = "skill",
         Agent = "agent",
