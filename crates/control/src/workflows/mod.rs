@@ -19,6 +19,9 @@ mod trial;
 mod versions;
 mod view;
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 pub use self::error::WorkflowError;
 pub(crate) use self::following::Followers;
 pub use self::questions::WorkflowDecision;
@@ -96,13 +99,13 @@ words! {
     }
 }
 
-words! {
-    pub enum QuestionKind {
-        /// Whether the run may start with these inputs.
-        Start = "start",
-        /// That of an approval step.
-        Approval = "approval",
-        /// Whether a step that was cut off is to run again.
-        CutOff = "cut_off",
-    }
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum QuestionKind {
+    /// Whether the run may start with these inputs.
+    Start,
+    /// That of an approval step.
+    Approval,
+    /// Whether a step that was cut off is to run again.
+    CutOff,
 }

@@ -196,7 +196,7 @@ impl StepRun {
         let state = StepState::of(&row.state);
         Self {
             name: row.name,
-            kind: StepKind::of_step(step),
+            kind: StepKind::of(&row.kind),
             outline: step.outline(),
             state,
             tries: row.tries,

@@ -18,6 +18,7 @@ use super::versions::definition_of;
 use super::{WorkflowError, WorkflowRunState, WorkflowSource};
 use crate::access::OwnBox;
 use crate::edges::Change;
+use crate::guardian::{Source, SourceKind};
 use crate::scratch::{NewScratch, Purpose, Scratch};
 use crate::time::millis;
 use crate::{Control, Error, Result, Timestamp};
@@ -109,6 +110,10 @@ impl Control {
             }
         };
         self.note_box(run, scratch.id()).await?;
+        // A retry's box is given what the box before it had read.
+        if self.store.read().workflow_steps(&run.id).await?.iter().any(|step| step.output.is_some()) {
+            self.mark_box(scratch.id(), Source::new(SourceKind::Workflow, &run.workflow)).await?;
+        }
         let Some((mut writer, run)) = self.under_claim(run).await? else {
             if self.store.read().workflow_run(&run.id).await?.is_none_or(|run| run.ended_at.is_some()) {
                 scratch.discard().await?;
