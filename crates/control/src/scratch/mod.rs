@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::proto::ExecStart;
-use rowhouse_store::{AgentRow, BoxRow};
+use rowhouse_store::AgentRow;
 use rowhouse_workshop::Rights;
 use tokio::time::{Instant, sleep};
 
@@ -68,17 +68,9 @@ impl Scratch {
         self.open.caller()
     }
 
-    pub(crate) fn open(&self) -> &AgentBox {
-        &self.open
-    }
-
     /// As they were asked for. The box has those of them that its member has too.
     pub(crate) fn rights(&self) -> &Rights {
         &self.confinement.rights
-    }
-
-    pub(crate) async fn row(&self) -> Result<BoxRow> {
-        self.control.store.read().find_box(self.id()).await?.ok_or_else(|| ScratchError::Gone.into())
     }
 
     /// Dropping the future ends the command.

@@ -50,11 +50,6 @@ impl Scratch {
         self.control.own_conversation(self.caller(), id.as_str()).await
     }
 
-    /// In a conversation of its own.
-    pub(crate) async fn turn(&self, prompt: String, time: Duration) -> Result<TurnReport> {
-        self.turn_in(&self.converse("", "").await?, prompt, time).await
-    }
-
     /// `time` counts from when the box runs. Dropping the future cancels the turn.
     pub(crate) async fn turn_in(
         &self,
