@@ -12,7 +12,8 @@ pub enum TriggerError {
         per_hour: u32,
         wait_seconds: u64,
     },
-    Backlog,
+    /// With the runs that it has reached: its own, or all of its member's workflows'.
+    Backlog(usize),
     NotText,
     /// Its inputs do not fit its workflow. How is none of the sender's business.
     Outdated,
@@ -22,7 +23,7 @@ impl TriggerError {
     pub fn wait_seconds(&self) -> Option<u64> {
         match self {
             Self::TooFast { wait_seconds, .. } => Some(*wait_seconds),
-            Self::Backlog => Some(BACKLOG_WAIT_SECONDS),
+            Self::Backlog(_) => Some(BACKLOG_WAIT_SECONDS),
             Self::Paused | Self::NotText | Self::Outdated => None,
         }
     }
@@ -41,10 +42,10 @@ impl TriggerError {
                 format!("This trigger has reached its limit on calls in an hour, which is {per_hour}."),
                 format!("Send the call again in {wait_seconds} s, or have its owner raise the limit."),
             ),
-            Self::Backlog => (
+            Self::Backlog(runs) => (
                 ErrorKind::TooMany,
                 "trigger_busy",
-                "This trigger has too many runs that have yet to end.".into(),
+                format!("This trigger waits for {runs} runs that have yet to end."),
                 "Send the call again later.".into(),
             ),
             Self::Outdated => (

@@ -69,7 +69,7 @@ impl Control {
             };
             return match self.queue_workflow_run(writer, &workflow, run).await {
                 Err(Error::Workflow(_)) => Err(TriggerError::Outdated.into()),
-                Err(Error::TooManyAtOnce { .. }) => Err(TriggerError::Backlog.into()),
+                Err(Error::TooManyAtOnce { limit, .. }) => Err(TriggerError::Backlog(limit).into()),
                 queued => Ok(queued?.id.to_string()),
             };
         }
@@ -100,7 +100,7 @@ async fn admit(reader: &mut Reader, key: &TriggerKey, now: i64) -> Result<Trigge
     let rested_at = spend(trigger.rested_at, trigger.per_hour, now)?;
     let id = trigger.id.as_str();
     if reader.count_open_runs(id).await? + reader.count_open_workflow_runs(id).await? >= OPEN_PER_TRIGGER {
-        return Err(TriggerError::Backlog.into());
+        return Err(TriggerError::Backlog(OPEN_PER_TRIGGER).into());
     }
     Ok(TriggerRow { rested_at, last_run_at: Some(now), ..trigger })
 }

@@ -72,7 +72,7 @@ async fn hi_takes_at_most_10_kb_and_fifty_connector_tools_add_at_most_1_kb_until
     for words in ["Be brief.", "grows roses", "metric units", "when pruning", "soil"] {
         assert!(plain.body["messages"][0]["content"].as_str().unwrap().contains(words), "{words}");
     }
-    assert!(bytes(&plain) <= 10_500, "{}", plain.body);
+    assert!(bytes(&plain) <= 10_000, "{}", plain.body);
 
     let server = Server::default();
     let tool = |name: String| {
