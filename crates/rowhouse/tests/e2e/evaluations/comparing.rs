@@ -21,6 +21,8 @@ async fn two_models_or_generations_are_compared_and_few_runs_prove_nothing() {
         is_sullen.then(|| Reply::text("No."))
     });
 
+    rig.eval(SIMPLE, "--model small").await.is_refused_with("`small` is not one that you may use");
+    operator.patch("/api/v1/model-rules", json!({ "member_choice": true })).await.ok();
     let compared =
         rig.eval(SIMPLE, "--model scripted --model small --repeat 4 --jobs 2 --junit junit.xml").await;
     assert_eq!(compared.code, Some(1));
@@ -46,7 +48,4 @@ async fn two_models_or_generations_are_compared_and_few_runs_prove_nothing() {
         .says(&format!("generation {before} with scripted passed more often, but these runs are too few"));
     // Only admins may read what an agent used to be.
     rig.eval(SIMPLE, &options).await.is_refused_with("admin");
-
-    operator.patch("/api/v1/model-rules", json!({ "member_choice": false })).await.ok();
-    rig.eval(SIMPLE, "--model small").await.is_refused_with("small");
 }
