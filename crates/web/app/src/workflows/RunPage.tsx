@@ -43,7 +43,7 @@ function RunView({ run }: { run: RunDetail }) {
           Retry
         </Button>
       )}
-      <Link to="/workshop/workflows/$workflow" params={{ workflow }} className={buttonStyle("quiet")}>
+      <Link to="/workshop/workflows/$workflow" params={{ workflow }} className={buttonStyle("plain")}>
         Open the workflow
       </Link>
     </div>

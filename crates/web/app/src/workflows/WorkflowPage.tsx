@@ -35,9 +35,12 @@ export function WorkflowPage() {
           <Section
             title={workflow.name}
             lead={
-              <Foreign
-                text={facts(workflow.plan.description, `Version ${workflow.version}`, workflow.agent)}
-              />
+              <>
+                <span className="block text-ink">
+                  <Foreign text={workflow.plan.description} />
+                </span>
+                {facts(`Version ${workflow.version}`, `Runs as ${workflow.agent}`)}
+              </>
             }
             action={<Actions workflow={workflow} works={works} />}
           >

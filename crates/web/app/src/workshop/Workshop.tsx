@@ -1,5 +1,6 @@
 import { Link, Outlet, useLocation } from "@tanstack/react-router";
 import { clsx } from "clsx";
+import { useEffect, useRef } from "react";
 
 import { Sheet } from "../shell/Sheet";
 
@@ -14,9 +15,13 @@ const tabs = [
 export function Workshop() {
   // A run belongs to a workflow, though its address does not name that.
   const path = useLocation().pathname.replace("/workshop/runs", "/workshop/workflows");
+  const top = useRef<HTMLElement>(null);
+  useEffect(() => {
+    top.current?.scrollIntoView({ block: "end" });
+  }, [path]);
   return (
     <Sheet roomy title="Workshop">
-      <nav aria-label="Workshop" className="-mb-4 flex gap-5 overflow-x-auto border-b sm:gap-7">
+      <nav ref={top} aria-label="Workshop" className="-mb-4 flex gap-5 overflow-x-auto border-b sm:gap-7">
         {tabs.map(({ to, label }) => (
           <Link
             key={to}
