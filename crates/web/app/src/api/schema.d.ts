@@ -411,6 +411,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/approvals/{approval}/review": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ask a second model for its opinion of a request of your own box
+         * @description It answers once the model has. The opinion stays on the card, and decides nothing.
+         */
+        post: operations["review_approval"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/attachments": {
         parameters: {
             query?: never;
@@ -854,6 +874,99 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/commissions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List what you have asked the Builder for, the newest first */
+        get: operations["list_commissions"];
+        put?: never;
+        /** Ask the Builder for a workflow, a skill or an agent */
+        post: operations["add_commission"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/commissions/{commission}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a commission, with its cases, its drafts and their results */
+        get: operations["get_commission"];
+        put?: never;
+        post?: never;
+        /** Delete a commission and the Builder's conversation */
+        delete: operations["remove_commission"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/commissions/{commission}/approval": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Approve the Builder's proposal
+         * @description The draft becomes active, with its schedule, and its cases are stored as a suite.
+         */
+        post: operations["approve_commission"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/commissions/{commission}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel a commission, or decline its proposal */
+        post: operations["cancel_commission"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/commissions/{commission}/revisions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ask the Builder for changes
+         * @description Its drafts and any proposal are dropped, the cases are open again, and the tries start anew.
+         */
+        post: operations["revise_commission"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/config": {
         parameters: {
             query?: never;
@@ -1125,6 +1238,23 @@ export interface paths {
         put?: never;
         /** Cancel the running turn */
         post: operations["cancel_turn"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{conversation}/case": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Write a past turn as a case */
+        get: operations["draft_case"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1487,6 +1617,63 @@ export interface paths {
          *     secrets and policies too.
          */
         put: operations["set_egress_settings"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List your evaluations, the latest first */
+        get: operations["list_evaluations"];
+        put?: never;
+        /**
+         * Run a suite
+         * @description The answer does not wait for the cases. Follow or cancel the evaluation by its `operation`, whose result is
+         *     `{"evaluation": ID}`.
+         */
+        post: operations["start_evaluation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluations/{evaluation}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get an evaluation, with its results so far */
+        get: operations["get_evaluation"];
+        put?: never;
+        post?: never;
+        /** Delete an evaluation, and stop it if it runs */
+        delete: operations["remove_evaluation"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluations/{evaluation}/junit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download an evaluation's results as JUnit XML */
+        get: operations["get_evaluation_junit"];
+        put?: never;
         post?: never;
         delete?: never;
         options?: never;
@@ -2727,6 +2914,45 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/optimizer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get when the Optimizer reviews what you have in this team */
+        get: operations["get_optimizer"];
+        /** Turn your weekly review on or off */
+        put: operations["set_optimizer"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/optimizer/reviews": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Have the Optimizer review your history now
+         * @description It changes nothing but your proposals. Trying cheaper models counts against your budgets. The operation's `result`
+         *     counts the `new` and the `open` proposals, and the trials of models that came to no verdict, as `untried`.
+         */
+        post: operations["start_review"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/org": {
         parameters: {
             query?: never;
@@ -3079,6 +3305,61 @@ export interface paths {
         head?: never;
         /** Change a project's name, folder or instructions */
         patch: operations["change_project"];
+        trace?: never;
+    };
+    "/api/v1/proposals": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List your proposals, the latest first */
+        get: operations["list_proposals"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/proposals/{proposal}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a proposal */
+        get: operations["get_proposal"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/proposals/{proposal}/decision": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Accept, dismiss or undo a proposal
+         * @description An id always stands for the same change. If what it would change is no longer as the proposal has it, the answer
+         *     is 409 and nothing is changed.
+         */
+        post: operations["decide_proposal"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/api/v1/provider-checks": {
@@ -4416,6 +4697,42 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/suites": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the suites that you keep, by name */
+        get: operations["list_suites"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a suite */
+        get: operations["get_suite"];
+        /** Keep a suite, replace it, or add cases to it */
+        put: operations["put_suite"];
+        post?: never;
+        /** Delete a suite */
+        delete: operations["remove_suite"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/teams": {
         parameters: {
             query?: never;
@@ -4794,6 +5111,262 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/workflow-checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** See what a workflow would do and be allowed, without activating it */
+        post: operations["check_workflow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflow-runs/{run}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a run, step by step */
+        get: operations["get_workflow_run"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflow-runs/{run}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel a run */
+        post: operations["cancel_workflow_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflow-runs/{run}/decision": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Answer the question that a run waits for */
+        post: operations["decide_workflow_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflow-runs/{run}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry a run from the step at which it ended
+         * @description The results of the steps before it stand. It gets a new box, without the files that those left.
+         */
+        post: operations["retry_workflow_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflow-runs/{run}/socket": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow a run over a WebSocket
+         * @description Each text message is one `WorkflowRunDetail`, as in the SSE stream.
+         */
+        get: operations["open_workflow_run_socket"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflow-runs/{run}/steps/{step}/output": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the whole output of a step */
+        get: operations["get_step_output"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflow-runs/{run}/stream": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow a run by SSE
+         * @description Each `run` event is the whole run, at once and after each change. The stream ends once the run has.
+         */
+        get: operations["stream_workflow_run"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflows": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List your workflows, by name */
+        get: operations["list_workflows"];
+        put?: never;
+        /**
+         * Activate a workflow
+         * @description If you have one of that name, the text becomes its next version. By this you approve the rights that it names.
+         */
+        post: operations["add_workflow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflows/{workflow}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a workflow */
+        get: operations["get_workflow"];
+        put?: never;
+        post?: never;
+        /** Delete a workflow */
+        delete: operations["remove_workflow"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflows/{workflow}/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a workflow's runs, the latest first */
+        get: operations["list_workflow_runs"];
+        put?: never;
+        /** Start a run */
+        post: operations["start_workflow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflows/{workflow}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a workflow's versions, the latest first */
+        get: operations["list_workflow_versions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflows/{workflow}/versions/{version}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get one version of a workflow */
+        get: operations["get_workflow_version"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/workflows/{workflow}/versions/{version}/activate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Go back or forward to another version
+         * @description Its rights are checked anew. Runs keep the version that they were queued with.
+         */
+        post: operations["activate_workflow_version"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/healthz": {
         parameters: {
             query?: never;
@@ -5131,6 +5704,7 @@ export interface components {
             path: string | null;
             /** Format: int32 */
             port: number | null;
+            review: components["schemas"]["ApprovalReview"] | null;
             /**
              * @description The box is a team's or an isolated room's. `hour` and `always` then make a rule for its agent, or from a
              *     workbench for the team, which holds in members' own boxes too.
@@ -5152,6 +5726,13 @@ export interface components {
             items: components["schemas"]["Approval"][];
             /** @description Null on the last page. */
             next_cursor: string | null;
+        };
+        /** @description A model's opinion. What it has read may have misled it too. */
+        ApprovalReview: {
+            /** @description Its name. Null if it failed. */
+            model: string | null;
+            reason: string;
+            verdict: components["schemas"]["ReviewVerdict"];
         };
         /** @enum {string} */
         ApprovalState: "pending" | "approved" | "denied" | "expired";
@@ -5513,6 +6094,64 @@ export interface components {
             next_cursor: string | null;
         };
         /** @enum {string} */
+        CallFate: "answered" | "unmatched" | "refused";
+        CaseCheck: {
+            /** @description Such as `contains “5”`. */
+            expected: string;
+            /** @description Why it failed, or the judge's reason. */
+            found: string;
+            /** @description The model whose opinion this is. Null for a check that a program made. */
+            judged_by: string | null;
+            passed: boolean;
+        };
+        CaseDraft: {
+            /** @description The conversation's. */
+            agent: string;
+            /** @description One `[[case]]`, in TOML. */
+            text: string;
+        };
+        /** @description One run of one case. */
+        CaseResult: {
+            /** @description Its first 4 KiB. */
+            answer: string;
+            checks: components["schemas"]["CaseCheck"][];
+            conversation: string | null;
+            /**
+             * Format: double
+             * @description In US dollars, without the judge's. Null if a model has no price.
+             */
+            cost: number | null;
+            /** @description Why it is `not_run`: a cause and a remedy. */
+            fault: string | null;
+            /**
+             * Format: double
+             * @description What judging its rubric cost.
+             */
+            judge_cost: number | null;
+            name: string;
+            /**
+             * Format: int32
+             * @description From 1.
+             */
+            run: number;
+            /**
+             * Format: double
+             * @description Without the start of its box, and without its checks.
+             */
+            seconds: number;
+            /** @description The first 16 calls to stand-ins, each cut to 500 bytes. */
+            sent: components["schemas"]["StandInCall"][];
+            /** Format: int32 */
+            steps: number;
+            /** Format: int64 */
+            tokens: number;
+            /** @description The first 16 that were called, each once. */
+            tools: string[];
+            verdict: components["schemas"]["CaseVerdict"];
+        };
+        /** @enum {string} */
+        CaseVerdict: "passed" | "failed" | "not_run";
+        /** @enum {string} */
         ChangeKind: "added" | "changed" | "removed";
         ChangedFile: {
             /**
@@ -5697,6 +6336,77 @@ export interface components {
             /** @description Only those on HTTPS or on the loopback are kept. */
             redirect_uris: string[];
         };
+        Commission: {
+            agent: string;
+            /** @description Your agent asked for it, so the request is in the agent's words. */
+            by_agent: boolean;
+            /** @description Why it is stuck. */
+            cause: string | null;
+            changed_at: components["schemas"]["Timestamp"];
+            /** @description The id of the conversation with the Builder. Null for its first moments. */
+            conversation: string | null;
+            created_at: components["schemas"]["Timestamp"];
+            id: string;
+            /** @description The id of the conversation that the Builder took over from. */
+            origin: string | null;
+            /** @description The Builder's last words, while it waits for you. Answer with a message in `conversation`. */
+            question: string | null;
+            request: string;
+            state: components["schemas"]["CommissionState"];
+        };
+        CommissionApproval: {
+            /** @description That of the proposal which you have read. */
+            digest: string;
+        };
+        CommissionDetails: {
+            /** @description A suite, as TOML. It is frozen while there is a draft. */
+            cases: string | null;
+            commission: components["schemas"]["Commission"];
+            /** @description The oldest first. */
+            drafts: components["schemas"]["CommissionDraft"][];
+            most_drafts: number;
+            proposal: components["schemas"]["CommissionProposal"] | null;
+            /**
+             * Format: int32
+             * @description How often the Builder has tried to change frozen cases, and was refused.
+             */
+            rewrites: number;
+        };
+        CommissionDraft: {
+            kind: components["schemas"]["DraftKind"];
+            name: string;
+            /** Format: int32 */
+            number: number;
+            report: components["schemas"]["SuiteReport"] | null;
+            /** @description The Builder's own account, which nothing has checked. */
+            summary: string;
+            text: string;
+        };
+        CommissionPage: {
+            items: components["schemas"]["Commission"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description Worked out from the draft's text, and so not the Builder's to word. */
+        CommissionProposal: {
+            /** @description What an approval must name. */
+            digest: string;
+            /** @description Why it could not be approved now. */
+            obstacle: string | null;
+            /** @description Sentences that say what it does, and when. */
+            outline: string[];
+            /** @description What of yours has the same name, and would give way to it. */
+            replaces: string | null;
+            rights: components["schemas"]["Rights"] | null;
+        };
+        CommissionRevision: {
+            /** @description Send it even if something in it looks like a credential. */
+            as_is?: boolean;
+            /** @description What the Builder is to do differently, in at most 8 KiB. */
+            text: string;
+        };
+        /** @enum {string} */
+        CommissionState: "working" | "testing" | "proposed" | "stuck" | "approved" | "cancelled";
         /** @description From here on, the model is sent the summary in place of the events before `keep_from`. The log keeps them. */
         Compaction: {
             /** Format: int64 */
@@ -6071,6 +6781,8 @@ export interface components {
             /** Format: int64 */
             total_bytes: number;
         };
+        /** @enum {string} */
+        DraftKind: "workflow" | "skill" | "agent";
         /**
          * @description Who has the mouse and keyboard.
          * @enum {string}
@@ -6120,6 +6832,41 @@ export interface components {
          * @enum {string}
          */
         Errand: "answer" | "relay" | "account" | "compact";
+        Evaluation: {
+            agent: string;
+            created_at: components["schemas"]["Timestamp"];
+            /** Format: int32 */
+            done: number;
+            id: string;
+            /** @description One for each variant. */
+            labels: string[];
+            /** @description The suite's. */
+            name: string;
+            /** @description The id by which it is followed and cancelled. Null for one of the Optimizer's, and for an old one. */
+            operation: string | null;
+            /** Format: int32 */
+            passed: number;
+            skill: string | null;
+            state: components["schemas"]["EvaluationState"];
+            /**
+             * Format: int32
+             * @description Cases, times runs, times variants.
+             */
+            total: number;
+            workflow: string | null;
+        };
+        EvaluationPage: {
+            items: components["schemas"]["Evaluation"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        EvaluationResults: components["schemas"]["Evaluation"] & {
+            comparison: components["schemas"]["SuiteComparison"] | null;
+            /** @description One for each variant, with the runs that have ended. */
+            reports: components["schemas"]["SuiteReport"][];
+        };
+        /** @enum {string} */
+        EvaluationState: "running" | "passed" | "failed" | "cancelled" | "interrupted";
         /** @description One entry of a conversation's log. */
         Event: components["schemas"]["EventBody"] & {
             at: components["schemas"]["Timestamp"];
@@ -6564,6 +7311,8 @@ export interface components {
             /** @description One line of plain text. */
             title: string;
             unread: boolean;
+            /** @description The id of the workflow's run whose question, result or failure it is. An approval has this or `approval`. */
+            workflow_run: string | null;
         };
         /** @description An approval is approved or refused. Anything else is done or snoozed. */
         ItemAction: {
@@ -6688,7 +7437,7 @@ export interface components {
         /** @description Where untrusted content came from. */
         MarkSource: {
             kind: components["schemas"]["SourceKind"];
-            /** @description The host, the connector, the trigger, the agent or the gateway's feature. Empty for a search. */
+            /** @description The host, the connector, the trigger, the workflow, the agent or the gateway's feature. Empty for a search. */
             name: string;
         };
         McpClient: {
@@ -6945,6 +7694,16 @@ export interface components {
             /** @description One line of up to 64 characters, which no other checkpoint of the box has. */
             name: string;
         };
+        NewCommission: {
+            /** @description Without a conversation. By default, the team's oldest agent. */
+            agent?: string | null;
+            /** @description Send it even if something in it looks like a credential. */
+            as_is?: boolean;
+            /** @description The id of a conversation to take over from. The Builder reads its last messages, and works with its agent. */
+            conversation?: string | null;
+            /** @description What you want, in at most 8 KiB. */
+            text: string;
+        };
         NewCompaction: {
             /** @description What the summary should dwell on. At most 1 KiB. */
             focus?: string;
@@ -6998,6 +7757,35 @@ export interface components {
             scope?: components["schemas"]["Scope"] | null;
             /** Format: int32 */
             uses?: number | null;
+        };
+        NewEvaluation: {
+            /** @description For a suite that names none. */
+            agent?: string | null;
+            /** @description Only the cases of these names. */
+            cases?: string[];
+            /**
+             * Format: int32
+             * @description The cases that run at once: 1 by default, and at most 4.
+             */
+            jobs?: number | null;
+            /**
+             * Format: double
+             * @description In US dollars. Once so much has been spent, no further case starts.
+             */
+            max_cost?: number | null;
+            /** @description For a `text` that has none. */
+            name?: string | null;
+            /**
+             * Format: int32
+             * @description How often each case is run: once by default, and at most 20 times.
+             */
+            repeat?: number | null;
+            /** @description Instead, the name or id of one that you keep. */
+            suite?: string | null;
+            /** @description A suite in TOML, of at most 256 KiB. */
+            text?: string | null;
+            /** @description With two, they are compared. By default, the subject as it is. */
+            variants?: components["schemas"]["VariantRequest"][];
         };
         NewExemption: {
             /** Format: int32 */
@@ -7258,6 +8046,10 @@ export interface components {
             agent?: string | null;
             /** @description Where an answer is announced, besides the inbox. By default, wherever you can be reached. */
             channels?: components["schemas"]["Channel"][] | null;
+            /** @description For each run of that workflow. */
+            inputs?: {
+                [key: string]: unknown;
+            };
             /**
              * Format: int32
              * @description How long a run may take: 15 by default, and at most 240.
@@ -7267,10 +8059,12 @@ export interface components {
             /** @description The id or name of a project to run in. */
             project?: string | null;
             /** @description What the agent is asked at each run, in a conversation of its own. At most 16 KiB. */
-            prompt: string;
+            prompt?: string | null;
             /** @description An IANA name. By default, yours. */
             time_zone?: string | null;
             when: components["schemas"]["ScheduleTiming"];
+            /** @description In the place of a prompt, the id or name of one of your workflows. */
+            workflow?: string | null;
         };
         NewSchedulePreview: {
             /** @description By default, yours. */
@@ -7350,6 +8144,10 @@ export interface components {
             agent?: string | null;
             /** @description Where a result is announced besides the inbox. By default, wherever you can be reached. */
             channels?: components["schemas"]["Channel"][] | null;
+            /** @description For each run of that workflow. A sender cannot change them. */
+            inputs?: {
+                [key: string]: unknown;
+            };
             name: string;
             /**
              * Format: int32
@@ -7359,7 +8157,13 @@ export interface components {
             /** @description Its id or name. */
             project?: string | null;
             /** @description What the agent is to do with each payload. At most 16 KiB. */
-            prompt: string;
+            prompt?: string | null;
+            /** @description In the place of a prompt, the id or name of one of your workflows. It gets the payload as `run.payload`. */
+            workflow?: string | null;
+        };
+        NewWorkflow: {
+            /** @description The definition, in TOML. At most 64 KiB. */
+            text: string;
         };
         /** @enum {string} */
         NoticeKind: "enter_again" | "lost" | "kept_agent" | "skipped";
@@ -7479,7 +8283,7 @@ export interface components {
             type: "operation";
         };
         /** @enum {string} */
-        OperationKind: "image_add" | "image_build" | "image_pull" | "checkpoint" | "restore";
+        OperationKind: "image_add" | "image_build" | "image_pull" | "evaluation" | "review" | "checkpoint" | "restore";
         OperationPage: {
             items: components["schemas"]["Operation"][];
             /** @description Null on the last page. */
@@ -7487,6 +8291,14 @@ export interface components {
         };
         /** @enum {string} */
         OperationState: "running" | "succeeded" | "cancelled" | "interrupted" | "failed";
+        OptimizerSettings: {
+            weekly: boolean;
+        };
+        OptimizerStatus: {
+            last_at: components["schemas"]["Timestamp"] | null;
+            next_at: components["schemas"]["Timestamp"] | null;
+            weekly: boolean;
+        };
         Org: {
             created_at: components["schemas"]["Timestamp"];
             /** @description Empty until an owner sets one. */
@@ -7711,6 +8523,51 @@ export interface components {
             /** Format: password */
             password: string;
         };
+        /** @description Its words may quote an agent's. Show them as text, with invisible characters spelled out. */
+        Proposal: {
+            /** @description What accepting it does. Empty if it is rejected. */
+            change: string;
+            /** @description When it was decided or, until then, last found. */
+            changed_at: components["schemas"]["Timestamp"];
+            created_at: components["schemas"]["Timestamp"];
+            /** @description A sentence each. */
+            evidence: string[];
+            id: string;
+            kind: components["schemas"]["ProposalKind"];
+            /** @description Where the evidence is. */
+            links: components["schemas"]["ProposalLink"][];
+            state: components["schemas"]["ProposalState"];
+            /** @description What it would add, replace or delete, word for word. */
+            texts: components["schemas"]["ProposalText"][];
+            title: string;
+        };
+        /** @enum {string} */
+        ProposalAction: "accept" | "dismiss" | "undo";
+        ProposalDecision: {
+            action: components["schemas"]["ProposalAction"];
+        };
+        /** @enum {string} */
+        ProposalKind: "cheaper_model" | "unused_grant" | "failing_schedule" | "repeated_calls" | "duplicate_notes";
+        ProposalLink: {
+            label: string;
+            /** @description A path in the web app. */
+            page: string;
+        };
+        ProposalPage: {
+            items: components["schemas"]["Proposal"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @enum {string} */
+        ProposalState: "open" | "accepted" | "dismissed" | "undone" | "rejected";
+        ProposalText: {
+            /** @description Empty for what is deleted. */
+            after: string;
+            /** @description Empty for what is added. */
+            before: string;
+            /** @description What it is the text of. */
+            label: string;
+        };
         Provider: {
             /** @description False while the org's rules let its scope have no providers. */
             allowed: boolean;
@@ -7808,6 +8665,8 @@ export interface components {
             /** @description Empty if it was accepted. */
             remedy: string;
         };
+        /** @enum {string} */
+        QuestionKind: "start" | "approval" | "cut_off";
         Quota: {
             /**
              * Format: int32
@@ -7917,9 +8776,53 @@ export interface components {
             /** @description The id of the model that takes its place in agents, defaults and fallbacks. Needed if an agent names it. */
             replacement?: string | null;
         };
+        ReviewRequest: {
+            /** @description A name or an id. By default your reviewer, or else your model with that agent. */
+            model?: string | null;
+        };
+        /**
+         * @description `failed` is a review that did not take place.
+         * @enum {string}
+         */
+        ReviewVerdict: "fits" | "suspicious" | "unclear" | "failed";
         Reviewer: {
             /** @description The id of one of your models. Null to have a card reviewed only when you ask. */
             model: string | null;
+        };
+        /** @description What is not named here is refused. */
+        Rights: {
+            /** @default {} */
+            budget: components["schemas"]["RunBudget"];
+            /**
+             * @description Each is `CONNECTOR/TOOL`.
+             * @default []
+             */
+            connectors: string[];
+            /**
+             * @description Each is `[METHOD…] HOST[:PORT][/PATH]`.
+             * @default []
+             */
+            hosts: string[];
+            /**
+             * @description By name, or `default` for the member's model with the agent. Turns use the first, and fall back to the rest.
+             * @default []
+             */
+            models: string[];
+            /**
+             * @description By name. A secret allows no host here: name that in `hosts` or `sends`.
+             * @default []
+             */
+            secrets: string[];
+            /**
+             * @description Requests with a secret that need no approval, whatever the box has read. Each is allowed as a host is.
+             * @default []
+             */
+            sends: components["schemas"]["SendRight"][];
+            /**
+             * @description The agent's tools that a turn is offered.
+             * @default []
+             */
+            tools: string[];
         };
         /**
          * @description Each role may do all that those before it may. `owner` is a role in the org, the others in a team.
@@ -8070,9 +8973,24 @@ export interface components {
             remedy: string | null;
             started_at: components["schemas"]["Timestamp"] | null;
             state: components["schemas"]["RunState"];
+            /** @description The name of the workflow, if it is a run of one. `/workflow-runs/{id}` then has its steps. */
+            workflow: string | null;
+        };
+        /** @description What the model calls of one run may use. The member's own budgets hold besides. */
+        RunBudget: {
+            /**
+             * Format: int64
+             * @default null
+             */
+            tokens?: number;
+            /**
+             * Format: double
+             * @default null
+             */
+            usd?: number;
         };
         /** @enum {string} */
-        RunState: "queued" | "running" | "delivered" | "silent" | "skipped" | "cancelled" | "interrupted" | "failed";
+        RunState: "queued" | "running" | "waiting" | "delivered" | "silent" | "skipped" | "cancelled" | "interrupted" | "failed";
         Schedule: {
             agent: string;
             /** @description The agent made it and you have not changed it, so the agent may also remove it. */
@@ -8083,6 +9001,10 @@ export interface components {
             /** @description `when`, in English. */
             description: string;
             id: string;
+            /** @description For that workflow. */
+            inputs: {
+                [key: string]: unknown;
+            };
             last_run: components["schemas"]["Run"] | null;
             /** Format: int32 */
             limit_minutes: number;
@@ -8090,14 +9012,21 @@ export interface components {
             next_at: components["schemas"]["Timestamp"] | null;
             /** @description The id of the project that it runs in. */
             project: string | null;
+            /** @description Empty if it starts a workflow. */
             prompt: string;
             state: components["schemas"]["ScheduleState"];
             time_zone: string;
             when: components["schemas"]["ScheduleTiming"];
+            /** @description The name of the workflow that it starts. */
+            workflow: string | null;
         };
         ScheduleChange: {
             /** @description Null for wherever you can be reached. */
             channels?: components["schemas"]["Channel"][] | null;
+            /** @description For a workflow. They replace all that it has. */
+            inputs?: {
+                [key: string]: unknown;
+            } | null;
             /** Format: int32 */
             limit_minutes?: number | null;
             name?: string | null;
@@ -8259,6 +9188,14 @@ export interface components {
             /** @description Null on the last page. */
             next_cursor: string | null;
         };
+        /** @description One request with a secret. Only its query and its body are left open. */
+        SendRight: {
+            /** @description `HOST` for port 443, or `HOST:PORT`. */
+            host: string;
+            method: string;
+            path: string;
+            secret: string;
+        };
         SettingInForce: {
             from: components["schemas"]["Scope"] | null;
             kind: components["schemas"]["SettingKind"];
@@ -8389,10 +9326,10 @@ export interface components {
         };
         /**
          * @description `provider` is a model call in which the provider itself searched or fetched. `agent` is a marked box that
-         *     has started work in this one.
+         *     has run a command in this workbench.
          * @enum {string}
          */
-        SourceKind: "agent" | "connector" | "webhook" | "search" | "provider" | "web";
+        SourceKind: "agent" | "connector" | "webhook" | "workflow" | "search" | "provider" | "web";
         Spending: {
             /**
              * Format: double
@@ -8463,6 +9400,64 @@ export interface components {
             redirect_uri: string;
             rules: components["schemas"]["SsoRule"][];
         };
+        /** @description One thing that a box on trial sent, as it was read outside the box. */
+        StandInCall: {
+            fate: components["schemas"]["CallFate"];
+            /** @description Null for a tool. */
+            method?: string | null;
+            /** @description The secrets whose placeholders the request carried. */
+            secrets: string[];
+            /** @description A tool's arguments as JSON, or a request's body. */
+            sent: string;
+            /** @description `CONNECTOR/TOOL`, or a URL with its query. */
+            to: string;
+        };
+        /** @enum {string} */
+        StepKind: "script" | "connector" | "prompt" | "approval";
+        /** @description All of its texts are plain, and as hostile as the box or the connector that they came from. */
+        StepRun: {
+            /** @description Why it, or its last try, did not succeed. */
+            cause: string | null;
+            /** @description The id of a prompt's conversation. */
+            conversation: string | null;
+            /**
+             * Format: double
+             * @description In US dollars. Null if a model has no price.
+             */
+            cost: number | null;
+            /**
+             * Format: int32
+             * @description Of those tries, the ones whose end is unknown.
+             */
+            cut_offs: number;
+            ended_at: components["schemas"]["Timestamp"] | null;
+            /**
+             * @description What it was given: a script's variables and input, a call's arguments, the prompt or the question. At most
+             *     the first 16 KiB.
+             */
+            input: string;
+            kind: components["schemas"]["StepKind"];
+            /** @description The end of a script's standard error. */
+            log: string;
+            name: string;
+            outline: string;
+            output: string | null;
+            /** @description `output` is only the first 16 KiB. */
+            output_is_cut: boolean;
+            remedy: string | null;
+            started_at: components["schemas"]["Timestamp"] | null;
+            state: components["schemas"]["StepState"];
+            /** Format: int64 */
+            tokens: number;
+            /** Format: int32 */
+            tries: number;
+        };
+        /** @enum {string} */
+        StepState: "pending" | "running" | "waiting" | "retrying" | "cut_off" | "done" | "skipped" | "refused" | "cancelled" | "failed";
+        StoredSuite: components["schemas"]["SuiteSummary"] & {
+            /** @description TOML. */
+            text: string;
+        };
         Stretch: {
             is_match: boolean;
             text: string;
@@ -8475,6 +9470,46 @@ export interface components {
             name: string;
             preset: components["schemas"]["Preset"] | null;
             scope: components["schemas"]["Scope"];
+        };
+        SuiteComparison: {
+            /** @description The label of the report that passes more often. Null if chance could well explain the difference. */
+            better: string | null;
+            /**
+             * Format: double
+             * @description How often two equally good subjects would differ in passes by this much or more, from 0 to 1.
+             */
+            chance: number;
+            /** @description The same for people. */
+            summary: string;
+        };
+        SuitePage: {
+            items: components["schemas"]["SuiteSummary"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description The runs of a suite's cases with one model, generation or version. */
+        SuiteReport: {
+            /** @description What tells it from a report that it is compared with. */
+            label: string;
+            results: components["schemas"]["CaseResult"][];
+        };
+        SuiteSummary: {
+            agent: string;
+            /** Format: int32 */
+            cases: number;
+            id: string;
+            name: string;
+            skill: string | null;
+            updated_at: components["schemas"]["Timestamp"];
+            workflow: string | null;
+        };
+        SuiteText: {
+            /** @description For a suite that names none. By default the one that it had, or else the team's oldest. */
+            agent?: string | null;
+            /** @description Put `text` after the cases that the suite has, and not in their place. */
+            append?: boolean;
+            /** @description TOML, of at most 256 KiB. */
+            text: string;
         };
         Team: {
             created_at: components["schemas"]["Timestamp"];
@@ -8653,6 +9688,10 @@ export interface components {
             /** @description False once its URL has ended, as it does when you are suspended. It then needs a new one. */
             has_url: boolean;
             id: string;
+            /** @description For that workflow. */
+            inputs: {
+                [key: string]: unknown;
+            };
             last_run_at: components["schemas"]["Timestamp"] | null;
             name: string;
             paused: boolean;
@@ -8660,11 +9699,18 @@ export interface components {
             per_hour: number;
             /** @description The name of the project in which it runs. */
             project: string | null;
+            /** @description Empty if it starts a workflow. */
             prompt: string;
+            /** @description The name of the workflow that it starts. */
+            workflow: string | null;
         };
         TriggerChange: {
             /** @description Null for wherever you can be reached. */
             channels?: components["schemas"]["Channel"][] | null;
+            /** @description For a workflow. They replace all that it has. */
+            inputs?: {
+                [key: string]: unknown;
+            } | null;
             name?: string | null;
             /** @description While it is paused, calls are refused. Runs that it has queued go on. */
             paused?: boolean | null;
@@ -8740,6 +9786,25 @@ export interface components {
             /** @description Case, spaces and dashes do not matter. */
             user_code: string;
         };
+        VariantRequest: {
+            /**
+             * Format: int64
+             * @description The agent as it was defined in this generation. For admins.
+             */
+            generation?: number | null;
+            /** @description The name or id of one that you may choose. */
+            model?: string | null;
+            /**
+             * Format: int32
+             * @description Of the workflow.
+             */
+            version?: number | null;
+        };
+        /**
+         * @description Who wrote a version. It is always the member who activates it.
+         * @enum {string}
+         */
+        VersionOrigin: "member" | "optimizer" | "builder";
         /** @description Requests that were alike in all but their time and their path. */
         Visit: {
             agent: string;
@@ -8774,6 +9839,155 @@ export interface components {
         };
         WebSearchSettings: {
             service: components["schemas"]["SearchService"] | null;
+        };
+        Workflow: {
+            activated_at: components["schemas"]["Timestamp"];
+            agent: string;
+            created_at: components["schemas"]["Timestamp"];
+            id: string;
+            last_run: components["schemas"]["WorkflowRun"] | null;
+            name: string;
+            /** @description Of that version. */
+            plan: components["schemas"]["WorkflowPlan"];
+            /**
+             * Format: int32
+             * @description The active one.
+             */
+            version: number;
+        };
+        /** @description What activating a text would do. */
+        WorkflowCheck: {
+            agent: string;
+            /** @description What it asks for that you do not have. It can be activated only if this is empty. */
+            beyond: string[];
+            plan: components["schemas"]["WorkflowPlan"];
+            /**
+             * Format: int32
+             * @description The active version of your workflow of that name, if you have one.
+             */
+            replaces: number | null;
+        };
+        WorkflowDecision: {
+            approve: boolean;
+            /** @description The id of the question that you have read. With it, the answer cannot go to one that the run has asked since. */
+            question?: string | null;
+        };
+        WorkflowInput: {
+            /** @description Without one, each run must be given a value. */
+            default?: unknown;
+            description: string;
+            type: components["schemas"]["WorkflowInputType"];
+        };
+        /** @enum {string} */
+        WorkflowInputType: "text" | "number" | "boolean" | "json";
+        WorkflowPage: {
+            items: components["schemas"]["Workflow"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description A definition, and what it does and may do. */
+        WorkflowPlan: {
+            /** @description Its author's words. */
+            description: string;
+            inputs: {
+                [key: string]: components["schemas"]["WorkflowInput"];
+            };
+            name: string;
+            /** @description All that its box gets. */
+            rights: components["schemas"]["Rights"];
+            schedule: components["schemas"]["WorkflowTiming"] | null;
+            steps: components["schemas"]["WorkflowStep"][];
+            /** @description The TOML. An agent may have written it, so show characters that cannot be seen as escapes. */
+            text: string;
+        };
+        WorkflowQuestion: {
+            /** @description From then on it counts as refused. */
+            expires_at: components["schemas"]["Timestamp"];
+            id: string;
+            kind: components["schemas"]["QuestionKind"];
+            /** @description The step that it is about. */
+            step: string | null;
+            /** @description Plain text, whole, with characters that cannot be seen written as escapes. */
+            text: string;
+        };
+        WorkflowRun: {
+            /** @description Why it did not succeed. */
+            cause: string | null;
+            due_at: components["schemas"]["Timestamp"];
+            ended_at: components["schemas"]["Timestamp"] | null;
+            id: string;
+            remedy: string | null;
+            source: components["schemas"]["WorkflowSource"];
+            started_at: components["schemas"]["Timestamp"] | null;
+            state: components["schemas"]["WorkflowRunState"];
+            /** Format: int32 */
+            version: number;
+            /** @description Its name. */
+            workflow: string;
+        };
+        WorkflowRunDetail: components["schemas"]["WorkflowRun"] & {
+            /**
+             * Format: double
+             * @description In US dollars. Null if a model has no price.
+             */
+            cost: number | null;
+            inputs: {
+                [key: string]: unknown;
+            };
+            /** @description What was sent to the webhook that started it. */
+            payload: string | null;
+            question: components["schemas"]["WorkflowQuestion"] | null;
+            /** @description What it delivered, as Markdown. */
+            result: string | null;
+            /** @description All of its version's, in order. */
+            steps: components["schemas"]["StepRun"][];
+            /** Format: int64 */
+            tokens: number;
+        };
+        WorkflowRunPage: {
+            items: components["schemas"]["WorkflowRun"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @enum {string} */
+        WorkflowRunState: "queued" | "running" | "waiting" | "succeeded" | "skipped" | "refused" | "cancelled" | "failed";
+        /**
+         * @description What started a run.
+         * @enum {string}
+         */
+        WorkflowSource: "hand" | "schedule" | "conversation" | "trigger";
+        WorkflowStart: {
+            /** @description By name. Text that spells a number, a boolean or JSON is taken for it where the input has that type. */
+            inputs?: {
+                [key: string]: unknown;
+            };
+        };
+        WorkflowStep: {
+            kind: components["schemas"]["StepKind"];
+            name: string;
+            /** @description What it does, in a sentence that Rowhouse has made from it. */
+            outline: string;
+        };
+        /** @description It has one of `cron` and `every_minutes`. What they hold is checked where schedules are. */
+        WorkflowTiming: {
+            cron?: string | null;
+            /** Format: int32 */
+            every_minutes?: number | null;
+            /** @description By default the member's. */
+            time_zone?: string | null;
+        };
+        WorkflowVersion: {
+            active: boolean;
+            created_at: components["schemas"]["Timestamp"];
+            /** Format: int32 */
+            number: number;
+            origin: components["schemas"]["VersionOrigin"];
+            plan: components["schemas"]["WorkflowPlan"];
+        };
+        WorkflowVersionPage: {
+            items: components["schemas"]["WorkflowVersion"][];
+            /** @description Null on the last page. */
+            next_cursor: string | null;
         };
         /** @description Where an agent's turn can be read: in that conversation, from after that event to the next `turn_ended`. */
         Working: {
@@ -9702,6 +10916,42 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["DecisionRequest"];
+            };
+        };
+        responses: {
+            /** @description The approval. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Approval"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    review_approval: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                approval: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReviewRequest"];
             };
         };
         responses: {
@@ -10783,6 +12033,241 @@ export interface operations {
             };
         };
     };
+    list_commissions: {
+        parameters: {
+            query?: {
+                /** @description Only those that came from this conversation, or are worked on in it. */
+                conversation?: string;
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommissionPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_commission: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCommission"];
+            };
+        };
+        responses: {
+            /** @description The Builder is about to start. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Commission"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_commission: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                commission: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The commission. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommissionDetails"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_commission: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                commission: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. What you had approved stays. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    approve_commission: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                commission: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CommissionApproval"];
+            };
+        };
+        responses: {
+            /** @description The commission. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Commission"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_commission: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                commission: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The commission. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Commission"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revise_commission: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                commission: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CommissionRevision"];
+            };
+        };
+        responses: {
+            /** @description The commission. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Commission"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     export_config: {
         parameters: {
             query?: {
@@ -11503,6 +12988,41 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    draft_case: {
+        parameters: {
+            query?: {
+                /** @description The `seq` of any event of the turn. By default, the conversation's last turn. */
+                seq?: number;
+            };
+            header?: never;
+            path: {
+                /** @description Its id. */
+                conversation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A case to read over. Nothing is stored. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CaseDraft"];
+                };
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -12241,6 +13761,167 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_evaluations: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluationPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_evaluation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewEvaluation"];
+            };
+        };
+        responses: {
+            /** @description It has begun. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Evaluation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_evaluation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                evaluation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The evaluation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluationResults"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_evaluation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                evaluation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_evaluation_junit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                evaluation: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The results. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/xml": string;
+                };
             };
             /** @description What went wrong, and what to do. */
             default: {
@@ -15120,6 +16801,97 @@ export interface operations {
             };
         };
     };
+    get_optimizer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its setting and its times. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OptimizerStatus"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_optimizer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OptimizerSettings"];
+            };
+        };
+        responses: {
+            /** @description Its setting and its times. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OptimizerStatus"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_review: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The operation. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Operation"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_org: {
         parameters: {
             query?: never;
@@ -16052,6 +17824,109 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_proposals: {
+        parameters: {
+            query?: {
+                state?: components["schemas"]["ProposalState"];
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProposalPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_proposal: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                proposal: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The proposal. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Proposal"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    decide_proposal: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                proposal: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProposalDecision"];
+            };
+        };
+        responses: {
+            /** @description The proposal. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Proposal"];
                 };
             };
             /** @description What went wrong, and what to do. */
@@ -19268,6 +21143,138 @@ export interface operations {
             };
         };
     };
+    list_suites: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SuitePage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                suite: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The suite. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredSuite"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its name. */
+                suite: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SuiteText"];
+            };
+        };
+        responses: {
+            /** @description The suite. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredSuite"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                suite: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. Its evaluations stay. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_teams: {
         parameters: {
             query?: {
@@ -20241,6 +22248,574 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewWorkflow"];
+            };
+        };
+        responses: {
+            /** @description Its steps and rights. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowCheck"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_workflow_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                run: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The run. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowRunDetail"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_workflow_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                run: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The run, which has ended. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowRunDetail"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    decide_workflow_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                run: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WorkflowDecision"];
+            };
+        };
+        responses: {
+            /** @description The run. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowRunDetail"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_workflow_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                run: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The run, which is queued again. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowRunDetail"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_workflow_run_socket: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                run: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A WebSocket. */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_step_output: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                run: string;
+                /** @description Its name. */
+                step: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The output. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stream_workflow_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id. */
+                run: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A stream. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["WorkflowRunDetail"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_workflows: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewWorkflow"];
+            };
+        };
+        responses: {
+            /** @description The workflow. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Workflow"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                workflow: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The workflow. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Workflow"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                workflow: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its versions and runs are gone. What they delivered stays. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_workflow_runs: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                workflow: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowRunPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                workflow: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WorkflowStart"];
+            };
+        };
+        responses: {
+            /** @description The run, which is queued. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowRunDetail"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_workflow_versions: {
+        parameters: {
+            query?: {
+                /** @description The most items to return: 50 by default, and never more than 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                workflow: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowVersionPage"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_workflow_version: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                workflow: string;
+                /** @description Its number. */
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The version. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowVersion"];
+                };
+            };
+            /** @description What went wrong, and what to do. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    activate_workflow_version: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Its id or name. */
+                workflow: string;
+                /** @description Its number. */
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The workflow. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Workflow"];
+                };
             };
             /** @description What went wrong, and what to do. */
             default: {
