@@ -57,7 +57,6 @@ pub(crate) struct ScratchAgency {
     /// As it is in that box.
     agent: AgentRow,
     purpose: Purpose,
-    conversation: Option<ConversationRow>,
 }
 
 impl ScratchAgency {
@@ -67,11 +66,6 @@ impl ScratchAgency {
 
     pub(crate) fn purpose(&self) -> &Purpose {
         &self.purpose
-    }
-
-    /// One of that box's, which has a turn open.
-    pub(crate) fn conversation(&self) -> Option<&ConversationRow> {
-        self.conversation.as_ref()
     }
 }
 
@@ -156,7 +150,7 @@ impl Control {
             let confinement =
                 Confinement::load(&mut reader, &asker.id).await?.ok_or(Error::NotFound("box"))?;
             let (agent, purpose) = (confinement.agent(&agent)?, confinement.purpose);
-            return Ok(Principal::Scratch(Box::new(ScratchAgency { holder, agent, purpose, conversation })));
+            return Ok(Principal::Scratch(Box::new(ScratchAgency { holder, agent, purpose })));
         }
         Ok(Principal::Member(Box::new(Agency { holder, agent, conversation })))
     }
