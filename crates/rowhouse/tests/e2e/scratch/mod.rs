@@ -18,7 +18,7 @@ async fn model_and_member(stack: &Stack) -> (ScriptedModel, Client) {
 
 /// A workflow's step, named `name`, that never fails.
 fn script(name: &str, script: &str) -> String {
-    format!("[[step]]\nname = '{name}'\nscript = '''\n{script}\ntrue'''\n")
+    format!("[[step]]\nname = '{name}'\nscript = '''\nset +e\n{script}\ntrue'''\n")
 }
 
 const PAUSE: &str = "[[step]]\nname = 'pause'\napproval = 'Go on?'\n";

@@ -23,7 +23,7 @@ async fn a_scratch_box_waits_for_a_place_and_cannot_spend_past_its_own_budget() 
     let grant = "models = ['default']\nbudget = { tokens = 1 }";
     let flood = format!("for n in 1 2 3 4 5 6 7 8; do {{ {} }} & done; wait", completion(10));
     let said = confined_sh(&ada, grant, &(completion(1_000_000) + &flood)).await;
-    let counts = ["as large as this one could be", "pong", "own budget of 1 tokens is used up"];
+    let counts = ["as large as this one could be.\",", "pong", "own budget of 1 tokens is used up.\","];
     assert_eq!(counts.map(|it| said.matches(it).count()), [1, 1, 7], "{said}");
     assert_eq!(model.requests().len(), 1);
 
