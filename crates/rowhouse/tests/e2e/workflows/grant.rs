@@ -64,7 +64,7 @@ async fn a_run_that_steps_outside_its_grant_is_refused_though_its_member_could_g
     assert!(
         text(&ada.post("/api/v1/workflow-checks", greedy.clone()).await.ok()["beyond"][0]).contains("BOBS")
     );
-    assert_eq!(ada.post(WORKFLOWS, greedy).await.problem(403), "beyond_your_rights");
+    assert!(ada.post(WORKFLOWS, greedy).await.problem(403).contains("more than you have"));
 }
 
 #[tokio::test]

@@ -56,7 +56,7 @@ async fn values_pass_through_each_kind_of_step_and_only_the_prompt_costs_tokens(
     activate(ada, DIGEST).await;
     let unfit =
         ada.post("/api/v1/workflows/digest/runs", json!({ "inputs": { "label": "a", "many": "few" } })).await;
-    assert_eq!(unfit.problem(422), "invalid_workflow");
+    assert!(unfit.problem(422).contains("must be a number"));
 
     scene.model.push(Reply::text("All\u{202e} fine."));
     let run = Run::start(ada, "digest", json!({ "label": label })).await;
@@ -65,9 +65,11 @@ async fn values_pass_through_each_kind_of_step_and_only_the_prompt_costs_tokens(
     let question = items(ada, "inbox").await.remove(0);
     assert_eq!(question["body"], r"Post this? All\u{202e} fine.");
     let action = format!("/api/v1/inbox/{}/action", text(&question["id"]));
-    assert_eq!(ada.post(&action, json!({ "action": "done" })).await.problem(422), "needs_decision");
+    assert!(ada.post(&action, json!({ "action": "done" })).await.problem(422).contains("cannot be snoozed"));
     let stale = json!({ "approve": true, "question": "an earlier one" });
-    assert_eq!(ada.post(&run.path("/decision"), stale).await.problem(409), "no_question");
+    assert!(
+        ada.post(&run.path("/decision"), stale).await.problem(409).contains("not waiting for that answer")
+    );
     assert_eq!(ada.post(&action, json!({ "action": "approve" })).await.ok()["state"], "approved");
     read_until(&mut stream, r#""state":"succeeded""#).await;
 
@@ -145,7 +147,7 @@ async fn a_run_retries_expires_is_cancelled_and_goes_on_where_it_ended() {
         text(&causes[1]).contains("128 KiB") && text(&causes[2]).contains("time limit of 1 s"),
         "{causes}"
     );
-    assert_eq!(ada.post(&run.path("/retry"), json!({})).await.problem(409), "not_retryable");
+    assert!(ada.post(&run.path("/retry"), json!({})).await.problem(409).contains("can be retried"));
 
     stack.clock().advance(Duration::from_hours(2));
     let refused = run.is(ada, "refused: done failed failed refused pending").await;
@@ -166,5 +168,5 @@ async fn a_run_retries_expires_is_cancelled_and_goes_on_where_it_ended() {
     let ended = run.is(ada, "succeeded: done failed failed done done").await;
     assert_eq!(of_steps(&ended, "tries"), json!([3, 1, 1, 3, 1]));
     assert_eq!(inbox(ada).await, ["result: shaky: lucky, failed"]);
-    assert_eq!(ada.post(&run.path("/cancel"), json!({})).await.problem(409), "run_ended");
+    assert!(ada.post(&run.path("/cancel"), json!({})).await.problem(409).contains("has ended already"));
 }

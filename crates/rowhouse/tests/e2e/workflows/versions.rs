@@ -36,7 +36,9 @@ async fn a_run_keeps_its_version_and_only_the_member_in_full_activates_one() {
     refused.is(ada, "waiting: waiting pending").await;
     refused.decide(ada, false).await;
     refused.is(ada, "refused: refused pending").await;
-    assert_eq!(ada.post(&refused.path("/retry"), json!({})).await.problem(409), "version_not_active");
+    assert!(
+        ada.post(&refused.path("/retry"), json!({})).await.problem(409).contains("no longer the active one")
+    );
     let back = "/api/v1/workflows/say/versions/1/activate";
     assert_eq!(ada.post(back, json!({})).await.ok()["version"], 1);
     ada.post(&refused.path("/retry"), json!({})).await.ok();
