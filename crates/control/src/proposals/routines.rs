@@ -10,7 +10,7 @@ use super::deciding::Deciding;
 use super::finding::{Deed, Finding, digest};
 use super::reviewing::aside;
 use super::{ProposalError, ProposalLink, ProposalText, Way};
-use crate::conversations::{Entry, EventBody, Outcome};
+use crate::conversations::{Entry, EventBody, Outcome, ToolCall};
 use crate::library::{BundleKind, BundleSpec, Packed, packing};
 use crate::time::{DAY, now};
 use crate::{Control, Error, Result};
@@ -58,22 +58,28 @@ pub(super) async fn repeated(reader: &mut Reader, me: &MemberRow) -> Result<Vec<
     Ok(found.iter().filter_map(|routine| finding(routine, &conversations, &mut names)).collect())
 }
 
-/// The calls that succeeded, if the turn did.
+/// The calls that succeeded, if the turn did. Those of one reply end in any order, so they are taken as they were made.
 fn good_calls(turn: &[EventRow]) -> Option<Vec<Call>> {
-    let (mut open, mut good) = (Vec::new(), Vec::new());
+    let mut calls: Vec<(ToolCall, bool)> = Vec::new();
     for event in turn {
         match serde_json::from_str::<Entry>(&event.body).ok()?.body {
-            EventBody::Assistant { tool_calls, .. } => open = tool_calls,
-            EventBody::ToolResult { call_id, is_error: false, .. } => {
-                let call = open.iter().find(|call| call.id == call_id);
-                good.extend(call.and_then(|call| {
-                    Some(Call {
-                        tool: call.name.clone(),
+            EventBody::Assistant { tool_calls, .. } => {
+                calls.extend(tool_calls.into_iter().map(|call| (call, false)))
+            }
+            EventBody::ToolResult { call_id, is_error, .. } => {
+                if let Some((_, is_good)) = calls.iter_mut().rfind(|(call, _)| call.id == call_id) {
+                    *is_good = !is_error;
+                }
+            }
+            EventBody::TurnEnded { outcome: Outcome::Completed, .. } => {
+                let read = |(call, is_good): (ToolCall, bool)| {
+                    is_good.then_some(Call {
+                        tool: call.name,
                         arguments: serde_json::from_str(&call.arguments).ok()?,
                     })
-                }));
+                };
+                return Some(calls.into_iter().filter_map(read).collect());
             }
-            EventBody::TurnEnded { outcome: Outcome::Completed, .. } => return Some(good),
             _ => {}
         }
     }

@@ -64,11 +64,9 @@ async fn add_capitals(member: &Client, head: &str) {
 }
 
 async fn report_on_week(member: &Client, model: &ScriptedModel, week: u32) {
-    let command = |command: &str| json!({ "command": command });
-    let calls = Reply::tool("shell", command(&format!("mkdir -p week-{week}")))
-        .and_tool("shell", command("echo all is well > report"))
-        .and_tool("shell", command("wc -w report"));
-    model.push(calls);
+    for command in [&format!("mkdir -p week-{week}"), "echo all is well > report", "wc -w report"] {
+        model.push(Reply::tool("shell", json!({ "command": command })));
+    }
     member.chat("Weekly report").await.answer();
 }
 

@@ -17,6 +17,7 @@ const NOTE: &str =
 /// A prompt with this in it is refused by [`refuse_doomed`].
 const DOOMED: &str = "This cannot work.";
 
+#[track_caller]
 fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
@@ -90,6 +91,5 @@ async fn run_to(member: &Client, path: &str, state: &str) {
 }
 
 async fn workflow_text(member: &Client, name: &str) -> String {
-    let version = member.get(&format!("/api/v1/workflows/{name}")).await.ok()["version"].take();
-    text(&member.get(&format!("/api/v1/workflows/{name}/versions/{version}")).await.ok()["text"]).to_owned()
+    text(&member.get(&format!("/api/v1/workflows/{name}")).await.ok()["plan"]["text"]).to_owned()
 }
