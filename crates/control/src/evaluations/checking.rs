@@ -5,12 +5,16 @@ use std::time::Duration;
 
 use rowhouse_contract::proto::Fault;
 use rowhouse_workshop::{Case, CaseResult, CheckResult, CommandEnd, JUDGE_INSTRUCTIONS, Observed};
+use tokio::sync::Semaphore;
 
 use super::aside;
 use super::trial::Trial;
 use crate::Result;
 use crate::money::dollars;
 use crate::scratch::{Command, Scratch};
+
+/// A pattern that is made to be slow cannot be stopped halfway, so all of them together get one core.
+static MATCHING: Semaphore = Semaphore::const_new(1);
 
 const CHECK_TIME: Duration = Duration::from_mins(2);
 
@@ -33,7 +37,12 @@ impl Trial<'_> {
         seen: &Observed,
     ) -> Result<CaseResult> {
         let copies = (case.clone(), seen.clone());
-        let mut checks = aside(move || copies.0.judge(&copies.1)).await?;
+        let turn = MATCHING.acquire().await;
+        let mut checks = aside(move || {
+            let _turn = turn;
+            copies.0.judge(&copies.1)
+        })
+        .await?;
         if let Some(command) = &case.check {
             checks.push(run_check(&scratch, case, command).await?);
         }

@@ -1,5 +1,7 @@
 //! What a case's checks make of a run.
 
+use std::time::{Duration, Instant};
+
 use rowhouse_contract::text::{head, tail};
 use serde_json::Value;
 
@@ -8,6 +10,9 @@ use crate::{CallFate, StandInCall};
 
 /// Patterns and schemas take time in proportion to the answer. A longer one fails them.
 const MATCHED_BYTES: usize = 64 << 10;
+
+/// Once a case's patterns have taken so long, the rest fail untried.
+const MATCHING_TIME: Duration = Duration::from_secs(10);
 
 /// What was seen of one run, from outside its box.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +42,7 @@ pub struct CommandEnd {
 impl Case {
     /// All checks but `check` and `rubric`, which need a box and a model.
     pub fn judge(&self, seen: &Observed) -> Vec<CheckResult> {
-        let answer = &seen.answer;
+        let (answer, deadline) = (&seen.answer, Instant::now() + MATCHING_TIME);
         let mut results = Vec::new();
         let mut add =
             |expected: String, failure: Option<String>| results.push(CheckResult::new(expected, failure));
@@ -56,13 +61,13 @@ impl Case {
             );
         }
         for pattern in &self.matches {
-            let failure =
-                find(pattern, answer).map_or_else(Some, |it| unless(it.is_some(), "Nothing matches."));
+            let failure = find(pattern, answer, deadline)
+                .map_or_else(Some, |it| unless(it.is_some(), "Nothing matches."));
             add(format!("matches {}", quoted(pattern)), failure);
         }
         for pattern in &self.not_matches {
-            let failure =
-                find(pattern, answer).map_or_else(Some, |it| Some(format!("{} matches.", quoted(it?))));
+            let failure = find(pattern, answer, deadline)
+                .map_or_else(Some, |it| Some(format!("{} matches.", quoted(it?))));
             add(format!("does not match {}", quoted(pattern)), failure);
         }
         if let Some(schema) = &self.json_schema {
@@ -169,7 +174,10 @@ fn within_bounds(answer: &str) -> Result<&str, String> {
     (answer.len() <= MATCHED_BYTES).then_some(answer).ok_or_else(too_long)
 }
 
-fn find<'a>(pattern: &str, answer: &'a str) -> Result<Option<&'a str>, String> {
+fn find<'a>(pattern: &str, answer: &'a str, deadline: Instant) -> Result<Option<&'a str>, String> {
+    if Instant::now() > deadline {
+        return Err("The patterns before it took too long. Make them simpler.".into());
+    }
     let regex = shapes::pattern(pattern).map_err(|fault| fault.cause)?;
     Ok(regex.find(within_bounds(answer)?).map(|found| found.as_str()))
 }

@@ -34,7 +34,7 @@ export function EvaluationPage() {
           >
             {state === "running" && operation && (
               <div className="rounded-xl border p-4">
-                <OperationProgress id={operation} onEnd={query.refetch} />
+                <OperationProgress id={operation} onEnd={() => query.refetch()} />
               </div>
             )}
             {state === "passed" && <Note tone="good">Every case passed.</Note>}
