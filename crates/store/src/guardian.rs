@@ -70,9 +70,11 @@ impl Reader {
         self.all(sql, &[&me.team_id, &me.id, &me.membership_id]).await
     }
 
-    pub async fn writing_tools(&mut self, connector: &ConnectorId, revision: &str) -> Result<Vec<String>> {
-        let sql = "SELECT tool FROM writing_tools WHERE connector_id = $1 AND revision = $2";
-        let rows: Vec<WritingTool> = self.all(sql, &[connector, &revision]).await?;
+    /// Since the connector's settings last changed.
+    pub async fn writing_tools(&mut self, connector: &ConnectorId) -> Result<Vec<String>> {
+        let sql = "SELECT w.tool FROM writing_tools w JOIN connectors c ON c.id = w.connector_id
+                   WHERE c.id = $1 AND w.revision = c.revision";
+        let rows: Vec<WritingTool> = self.all(sql, &[connector]).await?;
         Ok(rows.into_iter().map(|row| row.tool).collect())
     }
 
@@ -130,19 +132,14 @@ impl Writer {
     }
 
     /// Forgets those of other revisions.
-    pub async fn add_writing_tools(
-        &mut self,
-        connector: &ConnectorId,
-        revision: &str,
-        tools: &[String],
-    ) -> Result<()> {
-        let sql = "DELETE FROM writing_tools WHERE connector_id = $1 AND revision <> $2";
-        self.run(sql, &[connector, &revision]).await?;
+    pub async fn add_writing_tools(&mut self, connector: &ConnectorId, tools: &[String]) -> Result<()> {
+        let sql = "DELETE FROM writing_tools
+                   WHERE connector_id = $1 AND revision <> (SELECT revision FROM connectors WHERE id = $1)";
+        self.run(sql, &[connector]).await?;
         for tool in tools {
             let sql = "INSERT INTO writing_tools (connector_id, revision, tool)
-                       SELECT id, revision, $3 FROM connectors WHERE id = $1 AND revision = $2
-                       ON CONFLICT DO NOTHING";
-            self.run(sql, &[connector, &revision, tool]).await?;
+                       SELECT id, revision, $2 FROM connectors WHERE id = $1 ON CONFLICT DO NOTHING";
+            self.run(sql, &[connector, tool]).await?;
         }
         Ok(())
     }

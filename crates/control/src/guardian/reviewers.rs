@@ -28,6 +28,10 @@ impl Control {
         let mut writer = self.store.write().await?;
         let registry = Registry::load(&mut writer, caller.member()).await?;
         let choose = |name: String| match registry.find(&name) {
+            // Where members have no choice, the model that they are given can still review.
+            Ok(found) if registry.in_effect(None).is_some_and(|given| given.id == found.id) => {
+                Ok(found.id.clone())
+            }
             Ok(found) => Ok(registry.choose("model", found.id.as_str(), Scope::Member)?.id.clone()),
             Err(Error::NotFound(_)) => Err(Error::invalid("model", "must be one of your models")),
             Err(error) => Err(error),

@@ -86,13 +86,16 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn whatever_has_a_scope_is_watched_but_secrets_and_quotas() {
+    async fn whatever_has_a_scope_is_watched_but_secrets_quotas_and_what_is_the_guardians() {
         let folder = tempfile::tempdir().unwrap();
         let mut reader = Store::open(folder.path(), None).await.unwrap().read();
         let sql = "SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c
                    WHERE t.type = 'table' AND c.name = 'scope_id'";
         let mut scoped = reader.all::<Table>(sql, &[]).await.unwrap();
         scoped.retain(|table| !TABLES.contains(&table.name.as_str()));
-        assert_eq!(scoped.iter().map(|table| table.name.as_str()).collect::<Vec<_>>(), ["secrets", "quotas"]);
+        assert_eq!(
+            scoped.iter().map(|table| table.name.as_str()).collect::<Vec<_>>(),
+            ["secrets", "quotas", "exemptions", "reviewers"]
+        );
     }
 }

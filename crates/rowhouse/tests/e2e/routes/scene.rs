@@ -71,7 +71,7 @@ impl Scene {
         let policy = json!({ "kind": "tool", "subject": "write", "effect": "ask" });
         let policy = ada.post("/api/v1/policies", policy).await.ok();
         crate::grants::ask_for_tool(ada, "write", json!({ "path": PRIVATE })).await;
-        let exemption = json!({ "kind": "connector", "subject": format!("own/{PRIVATE}") });
+        let exemption = json!({ "kind": "connector", "subject": "own/sh" });
         let exemption = ada.post("/api/v1/guardian/exemptions", exemption).await.ok();
         let approvals = ada.get("/api/v1/approvals").await.ok();
 

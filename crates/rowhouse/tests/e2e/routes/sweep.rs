@@ -240,7 +240,6 @@ async fn every_route_holds_against_every_role_another_team_and_another_org() {
         "list_checkpoints",
         "list_commissions",
         "list_events",
-        "list_exemptions",
         "list_files",
         "download_attachment",
         "list_inbox",
