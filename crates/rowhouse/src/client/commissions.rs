@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::held::Holding;
 use super::input::{self, Confirmation};
-use super::output::{self, Printer, one_line, remark, revealed};
+use super::output::{Printer, one_line, remark, revealed};
 use super::workflows::plans;
 
 const POLL: Duration = Duration::from_millis(300);
@@ -114,7 +114,7 @@ impl Command {
             Self::Approve { id, digest, confirmation } => {
                 let details = details(api, &id).await?;
                 if details["commission"]["state"] == "proposed" {
-                    output::write(io::stderr(), described(&details).as_bytes())?;
+                    remark(&described(&details));
                     confirmation.insist("Approve it?")?;
                 }
                 approve(api, out, &id, digest.as_deref().unwrap_or(text(&details["proposal"]["digest"])))
@@ -161,7 +161,7 @@ async fn follow(api: &Api, out: Printer, id: &str) -> Result<()> {
     loop {
         let details = until_needed(api, id).await?;
         let commission = &details["commission"];
-        let asks = commission["question"].as_str().map(|question| format!("{}\n", revealed(question)));
+        let asks = commission["question"].as_str().map(revealed);
         out.result(&details, &asks.unwrap_or_else(|| described(&details)))?;
         match text(&commission["state"]) {
             "working" => {
@@ -232,7 +232,7 @@ fn described(details: &Value) -> String {
     part("It replaces", text(&proposal["replaces"]));
     part("It cannot be approved now", text(&proposal["obstacle"]));
     part("Digest", text(&proposal["digest"]));
-    shown
+    shown.trim_end().to_owned()
 }
 
 fn result_line(result: &Value) -> String {
