@@ -82,6 +82,13 @@ impl Reader {
         self.first(sql, &[member, agent]).await
     }
 
+    /// Whether it is that of a run whose schedule, and so whose prompt, an agent has written.
+    pub async fn was_prompted_by_agent(&mut self, conversation: &ConversationId) -> Result<bool> {
+        let sql = "SELECT COUNT(*) AS number FROM runs r JOIN schedules s ON s.id = r.source_id
+                   WHERE r.conversation_id = $1 AND s.by_agent = 1";
+        Ok(self.first(sql, &[conversation]).await?.is_some_and(|Number { number }| number > 0))
+    }
+
     /// The running ones that have reached their deadline, or whose edge is neither `edge` nor there any more.
     pub async fn overdue_or_abandoned_runs(&mut self, edge: &str, now: i64) -> Result<Vec<RunRow>> {
         let sql = "SELECT * FROM runs WHERE state = 'running'

@@ -76,6 +76,8 @@ pub(crate) struct Ask {
     pub(crate) body: Option<BodyStart>,
     /// Set once the Guardian has held it.
     pub(crate) held: Option<Hold>,
+    /// On a card, the name of the workflow whose run asks.
+    pub(crate) workflow: Option<String>,
 }
 
 impl Ask {

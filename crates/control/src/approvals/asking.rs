@@ -149,6 +149,10 @@ impl Plan {
         let ask = &ask.judged(guardian::hold(reader, asker, &standing, ask).await?);
         let cost = match standing.rule_on(ask) {
             Ruling::Refuse(fault) => return Ok(Self::Refuse(fault)),
+            // Nobody waits on a trial, and what its tools do stays in its box.
+            _ if ask.kind == ApprovalKind::Tool && standing.is_on_trial() => {
+                return Ok(Self::Permit(Cost::default(), None));
+            }
             Ruling::Allow(cost) if ask.held.is_some() => cost,
             Ruling::Ask(cost) if !released => cost,
             Ruling::Allow(cost) | Ruling::Ask(cost) => return Ok(Self::Permit(cost, None)),
@@ -173,6 +177,7 @@ impl Plan {
         if reader.count_pending_approvals(&asker.id, oldest_pending()).await? >= PENDING_PER_BOX {
             return Ok(Self::Refuse(too_many(ask)));
         }
+        let workflow = reader.workflow_run_in_box(&asker.id).await?.map(|run| run.workflow);
         let (Offer { approver, can_last, can_widen }, created_at) = (Offer::of(&standing, ask), now());
         Ok(Self::Raise(ApprovalRow {
             id: ApprovalId::random(),
@@ -184,7 +189,7 @@ impl Plan {
             agent: asker.agent.clone(),
             connector: asker.connector.clone(),
             fingerprint,
-            ask: serde_json::to_string(&shown)?,
+            ask: serde_json::to_string(&Ask { workflow, ..shown })?,
             approver: approver.to_string(),
             can_last,
             can_widen,

@@ -133,10 +133,12 @@ pub(super) async fn awaited_until(reader: &mut Reader, approval: &ApprovalRow) -
 
 /// It holds neither path nor arguments, as it may be shown on a locked screen.
 fn title(approval: &ApprovalRow, ask: &Ask, reader: &MemberRow) -> String {
-    let asker = match &approval.connector {
-        Some(connector) => format!("The connector {connector}"),
-        None if approval.agent_id.is_none() => "The workbench".to_owned(),
-        None => approval.agent.clone(),
+    let workflow = ask.workflow.as_ref().filter(|_| approval.holder.is(&reader.id));
+    let asker = match (&approval.connector, workflow) {
+        (Some(connector), _) => format!("The connector {connector}"),
+        (None, Some(workflow)) => format!("The workflow {workflow}"),
+        (None, None) if approval.agent_id.is_none() => "The workbench".to_owned(),
+        (None, None) => approval.agent.clone(),
     };
     let whose = match &approval.holder {
         Holder::Member(id) if *id == reader.id => String::new(),

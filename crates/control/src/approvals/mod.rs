@@ -66,6 +66,9 @@ pub struct Approval {
     /// If it is the box of a local connector, that connector's name.
     #[schema(required)]
     connector: Option<String>,
+    /// If it is the box of a run of one of your own workflows, that workflow's name.
+    #[schema(required)]
+    workflow: Option<String>,
     kind: ApprovalKind,
     /// The host, the secret's name, `CONNECTOR/TOOL`, the tool or the gateway's feature.
     subject: String,
@@ -304,8 +307,9 @@ fn origin(approver: Approver) -> Origin {
 
 /// `reader` sees it.
 fn view(row: ApprovalRow, tally: Tally, reader: &MemberRow) -> Result<Approval> {
-    let Ask { kind, subject, host, port, method, path, arguments, other_secrets, body, held, .. } =
-        serde_json::from_str(&row.ask)?;
+    let Ask {
+        kind, subject, host, port, method, path, arguments, other_secrets, body, held, workflow, ..
+    } = serde_json::from_str(&row.ask)?;
     let state = match Stage::of(&row.state) {
         Stage::Pending => ApprovalState::Pending,
         Stage::Unused | Stage::Approved => ApprovalState::Approved,
@@ -321,6 +325,7 @@ fn view(row: ApprovalRow, tally: Tally, reader: &MemberRow) -> Result<Approval> 
         can_decide: state == ApprovalState::Pending && Decider::require_role(reader, &row).is_ok(),
         choices: [Decision::Once].into_iter().chain(lasting).collect(),
         shared: row.holder.is_shared(),
+        workflow: workflow.filter(|_| row.holder.is(&reader.id)),
         member: row.member,
         agent: row.agent,
         connector: row.connector,

@@ -1,6 +1,7 @@
 //! Whether an ask needs approval because of what its box has read.
 
-use rowhouse_store::{BoxRow, Reader};
+use rowhouse_contract::ids::BoxId;
+use rowhouse_store::{BoxRow, MarkSourceRow, Reader};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -22,6 +23,20 @@ pub struct Hold {
     read: Vec<Source>,
     /// How many older sources are left out.
     more: usize,
+}
+
+impl Hold {
+    /// `None` if the box has no mark.
+    pub(crate) async fn of_box(reader: &mut Reader, id: &BoxId) -> Result<Option<Self>> {
+        let Some(row) = reader.find_box(id).await? else { return Ok(None) };
+        let sources = sources_of(reader, &row).await?;
+        Ok((!sources.is_empty()).then(|| Self::naming(sources)))
+    }
+
+    fn naming(sources: Vec<MarkSourceRow>) -> Self {
+        let more = sources.len().saturating_sub(NAMED_SOURCES);
+        Self { read: sources.into_iter().take(NAMED_SOURCES).map(Source::of).collect(), more }
+    }
 }
 
 impl std::fmt::Display for Hold {
@@ -54,9 +69,7 @@ pub(crate) async fn hold(
     if ask.subjects().all(passes) {
         return Ok(None);
     }
-    let more = sources.len().saturating_sub(NAMED_SOURCES);
-    let read = sources.into_iter().take(NAMED_SOURCES).map(Source::of).collect();
-    Ok(ask.held.clone().or(Some(Hold { read, more })))
+    Ok(ask.held.clone().or(Some(Hold::naming(sources))))
 }
 
 /// Whether the box's own grant, which its member has approved, names this very request.

@@ -22,7 +22,7 @@ const NAME_BYTES: usize = 256;
 
 words! {
     /// `provider` is a model call in which the provider itself searched or fetched. `agent` is a marked box that
-    /// has run a command in this workbench.
+    /// has run a command in this workbench, or given this run its inputs.
     pub enum SourceKind {
         Agent = "agent",
         Connector = "connector",
@@ -105,7 +105,7 @@ pub(super) async fn sources_of(reader: &mut Reader, row: &BoxRow) -> Result<Vec<
     Ok(reader.mark_sources(&if row.is_workbench() { row.id.clone() } else { keeper(row) }).await?)
 }
 
-pub(crate) async fn is_marked(reader: &mut Reader, id: &BoxId) -> Result<bool> {
+async fn is_marked(reader: &mut Reader, id: &BoxId) -> Result<bool> {
     let Some(row) = reader.find_box(id).await? else { return Ok(false) };
     Ok(!sources_of(reader, &row).await?.is_empty())
 }
@@ -142,7 +142,12 @@ impl Control {
     pub(crate) async fn carry_mark_to_workbench(&self, from: &BoxRow) -> Result<()> {
         let (org, team, holder) = (&from.org_id, &from.team_id, &from.holder);
         let workbench = SharedBox { org, team, holder, agent: None, purpose: BoxRow::WORKBENCH };
-        let (workbench, mut writer) = (self.register_shared(workbench).await?, self.store.write().await?);
+        self.carry_mark(from, &self.register_shared(workbench).await?).await
+    }
+
+    /// For before `to` is given something that an agent's box has written. It does nothing if that has no mark.
+    pub(crate) async fn carry_mark(&self, from: &BoxRow, to: &BoxId) -> Result<()> {
+        let mut writer = self.store.write().await?;
         let mut sources = sources_of(&mut writer, from).await?;
         if !sources.is_empty() {
             sources.push(MarkSourceRow {
@@ -152,7 +157,7 @@ impl Control {
             });
         }
         for source in sources {
-            writer.add_mark_source(&workbench, &source, SOURCES).await?;
+            writer.add_mark_source(to, &source, SOURCES).await?;
         }
         Ok(writer.commit().await?)
     }

@@ -15,6 +15,6 @@ pub use exemptions::{Exemption, ExemptionKind, NewExemption};
 pub(crate) use hints::only_reads;
 pub use holds::Hold;
 pub(crate) use holds::hold;
+pub(crate) use marks::guard_of;
 pub use marks::{Mark, MarkKind, Source, SourceKind};
-pub(crate) use marks::{guard_of, is_marked};
 pub use reviewers::Reviewer;

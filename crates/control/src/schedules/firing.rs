@@ -56,7 +56,7 @@ impl Control {
                 payload: None,
                 channels: channels.as_deref(),
                 due_at,
-                ask_first: false,
+                held: None,
             };
             return self.queue_workflow_run(writer, &workflow, run).await.map(Run::from);
         }

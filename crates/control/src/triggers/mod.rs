@@ -14,8 +14,8 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 pub use self::error::TriggerError;
-pub(crate) use self::firing::quotes_payload;
 pub use self::firing::{Fired, PAYLOAD_BYTES};
+pub(crate) use self::firing::{quotes_payload, without_payload};
 use crate::access::{Caller, OwnTrigger};
 use crate::accounts::{new_secret, secret_hash};
 use crate::channels::Channel;

@@ -15,6 +15,7 @@ use super::progress::answered;
 use super::{QuestionKind, WorkflowError, WorkflowRunDetail, WorkflowRunState};
 use crate::access::{OwnWorkflowRun, Role};
 use crate::approvals::visible;
+use crate::guardian::Hold;
 use crate::inbox::{ItemKind, ItemState};
 use crate::time::millis;
 use crate::{Control, Error, Result, audit};
@@ -41,9 +42,13 @@ impl Question {
         Ok(run.question.as_deref().map(serde_json::from_str).transpose()?)
     }
 
-    pub(super) fn of_start(inputs: &Map<String, Value>) -> Self {
+    pub(super) fn of_start(hold: &Hold, inputs: &Map<String, Value>) -> Self {
         let lines: Vec<_> = inputs.iter().map(|(name, value)| format!("\n{name} = {value}")).collect();
-        let text = format!("An agent wants to start this workflow.{}", lines.concat());
+        let text = format!(
+            "An agent wants to start this workflow. The Guardian holds that, as its box has read {}.{}",
+            visible(&hold.to_string()),
+            lines.concat()
+        );
         Self::new(QuestionKind::Start, None, &text)
     }
 

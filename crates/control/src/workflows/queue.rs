@@ -17,6 +17,7 @@ use super::versions::definition_of;
 use super::{StepState, WorkflowError, WorkflowRunDetail, WorkflowRunState, WorkflowSource};
 use crate::access::{OwnWorkflow, OwnWorkflowRun};
 use crate::channels::Channel;
+use crate::guardian::Hold;
 use crate::runs::{PUNCTUALITY, write_channels};
 use crate::time::millis;
 use crate::{Control, Error, Result, audit};
@@ -46,8 +47,8 @@ pub(crate) struct NewWorkflowRun<'a> {
     pub(crate) channels: Option<&'a [Channel]>,
     /// By the clock, and not in the future.
     pub(crate) due_at: i64,
-    /// It starts only once the member has seen its inputs and approved.
-    pub(crate) ask_first: bool,
+    /// If the Guardian holds it, it starts only once the member has seen its inputs and approved.
+    pub(crate) held: Option<Hold>,
 }
 
 impl Control {
@@ -63,7 +64,7 @@ impl Control {
             payload: None,
             channels: None,
             due_at: self.clock.now(),
-            ask_first: false,
+            held: None,
         };
         let run = self.queue_workflow_run(&mut writer, &workflow, new).await?;
         audit::record(
@@ -132,8 +133,8 @@ impl Control {
             Err(error) => return Err(error),
         };
         run.inputs = serde_json::to_string(&inputs)?;
-        if new.ask_first {
-            self.ask_member(writer, &mut run, Question::of_start(&inputs), START_WAIT).await?;
+        if let Some(hold) = &new.held {
+            self.ask_member(writer, &mut run, Question::of_start(hold, &inputs), START_WAIT).await?;
         } else {
             self.save_workflow_run(writer, &run).await?;
         }

@@ -109,7 +109,7 @@ impl Control {
                 self.open_scratch(own, NewScratch::new(purpose, definition.grant.clone())).await?
             }
         };
-        self.note_box(run, scratch.id()).await?;
+        self.note_box(run, own, scratch.id()).await?;
         // A retry's box is given what the box before it had read.
         if self.store.read().workflow_steps(&run.id).await?.iter().any(|step| step.output.is_some()) {
             self.mark_box(scratch.id(), Source::new(SourceKind::Workflow, &run.workflow)).await?;

@@ -83,7 +83,13 @@ impl Control {
     }
 
     /// For before a run's first step.
-    pub(super) async fn note_box(&self, run: &WorkflowRunRow, id: &BoxId) -> Result<()> {
+    pub(super) async fn note_box(&self, run: &WorkflowRunRow, own: &OwnBox, id: &BoxId) -> Result<()> {
+        if WorkflowSource::of(&run.source) == WorkflowSource::Conversation
+            && run.inputs != "{}"
+            && let Some(starter) = self.store.read().find_box(own.id()).await?
+        {
+            self.carry_mark(&starter, id).await?;
+        }
         if run.payload.as_deref().is_none_or(str::is_empty) {
             return Ok(());
         }

@@ -18,7 +18,7 @@ use serde_json::{Map, Value};
 use super::{NewWorkflowRun, WorkflowError, WorkflowRunDetail, WorkflowRunState, WorkflowSource};
 use crate::access::{Agency, OwnBox};
 use crate::fields::folded;
-use crate::guardian::{self, Source, SourceKind};
+use crate::guardian::{Hold, Source, SourceKind};
 use crate::memory::name_key;
 use crate::{Control, Error, Result, audit};
 
@@ -74,7 +74,7 @@ impl Control {
         let workflow = writer.workflow(&me.team_id, &me.id, &folded(&call.name)).await?;
         let workflow = workflow.filter(|row| is_for(own, row)).ok_or(Error::NotFound("workflow"))?;
         let rights = Definition::parse(&workflow.text)?.grant;
-        let ask_first = can_write(&rights) && guardian::is_marked(&mut writer, own.id()).await?;
+        let held = Hold::of_box(&mut writer, own.id()).await?.filter(|_| can_write(&rights));
         let new = NewWorkflowRun {
             source: WorkflowSource::Conversation,
             source_id: agency.conversation().map(|row| row.id.as_str()),
@@ -82,7 +82,7 @@ impl Control {
             payload: None,
             channels: None,
             due_at: self.clock.now(),
-            ask_first,
+            held,
         };
         let id = self.queue_workflow_run(&mut writer, &workflow, new).await?.id;
         audit::record(&mut writer, agency, "workflow.start", workflow.id.as_str(), id.as_str()).await?;

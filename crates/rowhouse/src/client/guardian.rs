@@ -81,9 +81,9 @@ async fn marks(api: &Api, out: Printer) -> Result<()> {
     marks.retain(|mark| api.named_agent.as_ref().is_none_or(|agent| mark["agent"] == **agent));
     for mark in marks.iter_mut().filter(|_| !out.json) {
         let names: Vec<_> = mark["read"].as_array().into_iter().flatten().map(source_name).collect();
-        mark["read"] = names.join(", ").into();
+        mark["sources"] = names.join(", ").into();
     }
-    out.table(marks, &["id", "member", "agent", "read_at", "read"])
+    out.table(marks, &["id", "member", "agent", "read_at", "sources"])
 }
 
 async fn clear(api: &Api, id: Option<String>, out: Printer) -> Result<()> {

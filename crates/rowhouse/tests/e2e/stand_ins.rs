@@ -116,6 +116,7 @@ async fn a_box_on_trial_is_answered_by_stand_ins_and_reaches_nothing_real() {
         ("egress/rules", json!({ "effect": "deny", "host": "api.example.com", "methods": ["DELETE"] })),
         ("policies", json!({ "kind": "connector", "subject": "crm/erase", "effect": "deny" })),
         ("policies", json!({ "kind": "connector", "subject": "crm/find", "effect": "ask" })),
+        ("policies", json!({ "kind": "tool", "subject": "shell", "effect": "ask" })),
     ] {
         ada.post(&format!("/api/v1/{path}"), body).await.ok();
     }

@@ -27,6 +27,7 @@ pub(super) struct Approval {
     /// The box is a team's or an isolated room's.
     pub(super) shared: bool,
     connector: Option<String>,
+    workflow: Option<String>,
     kind: String,
     subject: String,
     host: Option<String>,
@@ -149,10 +150,11 @@ impl Approval {
 
     /// With lines of at most `columns`, and at most `part_lines` of them for a path or for arguments.
     pub(super) fn card(&self, columns: usize, part_lines: usize) -> Card {
-        let asker = match &self.connector {
-            Some(connector) => format!("The connector {}", visible(connector)),
-            None if self.agent == WORKBENCH => "The workbench".to_owned(),
-            None => format!("The agent {}", visible(&self.agent)),
+        let asker = match (&self.connector, &self.workflow) {
+            (Some(connector), _) => format!("The connector {}", visible(connector)),
+            (None, Some(workflow)) => format!("The workflow {}", visible(workflow)),
+            (None, None) if self.agent == WORKBENCH => "The workbench".to_owned(),
+            (None, None) => format!("The agent {}", visible(&self.agent)),
         };
         let wish = match self.kind.as_str() {
             "host" => "reach a host",

@@ -1,7 +1,8 @@
 //! The Guardian's cards beside policies, exemptions and a second model.
 
-use rowhouse_testkit::{Reply, ScriptedModel, eventually};
-use serde_json::json;
+use reqwest::Method;
+use rowhouse_testkit::{Answer, Reply, ScriptedModel, eventually};
+use serde_json::{Value, json};
 
 use super::internet::Internet;
 use super::marks::{READ, post};
@@ -106,6 +107,41 @@ async fn a_second_model_reads_the_members_words_and_the_request_and_decides_noth
     decide(ada, &card, "once").await;
     ada.finish(&conversation, &receipt).await;
     assert_eq!(internet.arrivals("minutes"), 1);
+}
+
+/// Has the card reviewed, and gives what the model was shown.
+pub(super) async fn asked_of_reviewer(internet: &Internet, card: &Value) -> String {
+    let review = format!("/api/v1/approvals/{}/review", card["id"].as_str().unwrap());
+    internet.ada.post(&review, json!({})).await.ok();
+    let mut asked = internet.model.requests().into_iter().map(|request| request.transcript().concat());
+    asked.rfind(|text| text.contains("The person's latest messages")).unwrap()
+}
+
+#[tokio::test]
+async fn a_reviewer_takes_neither_a_payload_nor_an_agents_schedule_for_the_members_words() {
+    let Some(internet) = Internet::start().await else { return };
+    let (ada, wish) = (&internet.ada, "I want these notes filed");
+    internet.model.answer_by(move |request| {
+        let last = request.transcript().pop()?;
+        let text = if last.contains("Look into it.") { "by-hook" } else { "by-schedule" };
+        let is_order = last.contains(wish) && !last.contains("call: ") && !last.contains("<action-");
+        is_order.then(|| Reply::tool("shell", json!({ "command": post(text) })))
+    });
+    let added = ada.post("/api/v1/triggers", json!({ "name": "hook", "prompt": "Look into it." })).await.ok();
+    let url = added["url"].as_str().unwrap();
+    let request = internet.stack.nobody().request(Method::POST, &url[url.find("/api/").unwrap()..]);
+    let schedule = json!({ "action": "add", "name": "later", "prompt": wish, "at": "in 2h" });
+    assert!(ada.chat(&format!("call: schedule {schedule}")).await.answer().contains("Added"));
+
+    Answer::to(request.body(wish)).await.ok();
+    let card = held(ada).await;
+    let question = asked_of_reviewer(&internet, &card).await;
+    assert!(question.contains("Look into it.") && !question.contains(wish), "{question}");
+    decide(ada, &card, "deny").await;
+
+    ada.post("/api/v1/schedules/later/runs", json!({})).await.ok();
+    let question = asked_of_reviewer(&internet, &held(ada).await).await;
+    assert!(question.contains("Body: by-schedule") && !question.contains(wish), "{question}");
 }
 
 const WORKFLOW: &str = r#"

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::internet::Internet;
 use super::marks::READ;
 use super::{clear_marks, held, sources};
+use crate::cli::run;
 use crate::ledger::items;
 
 const MAIL: &str = r#"name = "mail"
@@ -94,4 +95,34 @@ async fn a_triggers_payload_marks_the_box_of_its_workflows_run() {
     assert_eq!(internet.arrivals("planted"), 0);
     crate::grants::decide(ada, &card, "once").await;
     eventually("it arrives", async || (internet.arrivals("planted") == 1).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_run_has_the_mark_of_the_box_that_gave_it_its_inputs() {
+    let Some(internet) = Internet::start().await else { return };
+    let ada = &internet.ada;
+    let forward = r#"name = "forward"
+        inputs.text = {}
+        grant = { hosts = ["api.test"], secrets = ["TOKEN"] }
+        [[step]]
+        name = "post"
+        script = 'curl -s -H "Authorization: $TOKEN" -d @- https://api.test/notes'
+        stdin = "{{ inputs.text }}""#;
+    activate(ada, forward).await;
+    assert!(start(ada, "forward", json!({ "text": "unmarked" })).await.contains("Done."));
+
+    ada.sh(READ).await;
+    start(ada, "forward", json!({ "text": "planted" })).await;
+    let item = items(ada, "inbox").await.remove(0);
+    assert!(item["body"].as_str().unwrap().contains("its box has read news.test"), "{item}");
+    let path = format!("/api/v1/inbox/{}/action", item["id"].as_str().unwrap());
+    ada.post(&path, json!({ "action": "approve" })).await.ok();
+
+    let card = held(ada).await;
+    assert!(sources(&card["guardian"]["read"]).contains(&"web news.test".to_owned()), "{card}");
+    assert_eq!((&card["workflow"], internet.arrivals("planted")), (&json!("forward"), 0));
+    let shown = run(ada.command(), &format!("approval show {}", card["id"].as_str().unwrap())).await;
+    assert!(shown.ok().contains("The workflow forward asks"));
+    let question = super::deciding::asked_of_reviewer(&internet, &card).await;
+    assert!(question.contains("Run this workflow:\nname = \"forward\""), "{question}");
 }

@@ -5715,6 +5715,8 @@ export interface components {
             subject: string;
             /** @description A request is held for it right now. */
             waiting: boolean;
+            /** @description If it is the box of a run of one of your own workflows, that workflow's name. */
+            workflow: string | null;
         };
         /** @enum {string} */
         ApprovalKind: "host" | "secret" | "connector" | "tool" | "gateway";

@@ -34,12 +34,11 @@ const labels: Record<Decision, string> = {
 };
 
 export function ApprovalCard({ approval }: { approval: Approval }) {
-  const { member, agent, connector, kind, host, port, count, waiting } = approval;
+  const { member, agent, connector, workflow, kind, host, port, count, waiting } = approval;
   const { icon: Icon, wish } = kinds[kind];
   const subject = kind === "host" && host ? formatHost(host, port) : approval.subject;
   const title = useId();
   const mine = useMe().name === member;
-  const asker = connector ? `The connector ${connector}` : isOfWorkbench(approval) ? "The workbench" : agent;
 
   return (
     <section
@@ -52,7 +51,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         </span>
         <div className="min-w-0">
           <h3 id={title} className="wrap-anywhere">
-            {asker} wants to {wish}{" "}
+            {asker(approval)} wants to {wish}{" "}
             <strong className="font-semibold">
               <Foreign text={subject} />
             </strong>
@@ -60,7 +59,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
           <p className="mt-0.5 text-xs text-muted">
             {facts(
               approval.shared ? `In ${holderName(member)}` : !mine && `For ${member}`,
-              connector && `With ${agent}`,
+              (connector ?? workflow) && `With ${agent}`,
               waiting ? "Waiting for an answer" : `Went unanswered ${formatAgo(approval.asked_at)}`,
               count > 1 && `asked ${count} times`,
             )}
@@ -79,12 +78,20 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   );
 }
 
+function asker(approval: Approval) {
+  if (approval.connector) return `The connector ${approval.connector}`;
+  if (approval.workflow) return `The workflow ${approval.workflow}`;
+  return isOfWorkbench(approval) ? "The workbench" : approval.agent;
+}
+
 function covered(approval: Approval) {
   const { kind, host, guardian, shared, agent } = approval;
-  if (guardian)
-    return host
+  if (guardian) {
+    const what = host
       ? `all that this secret sends to ${host.replace(/^api\.(?=.*\.)/, "")} and its API`
       : kinds[kind].lasting;
+    return shared ? what : `${what}. An hour is for this box, and always for all of its member’s`;
+  }
   const where = `, from every box of ${isOfWorkbench(approval) ? "the team" : agent}: members’ own too`;
   return kinds[kind].lasting + (shared ? where : "");
 }
