@@ -89,7 +89,7 @@ test("a sentence becomes a tested workflow, which delivers on Monday", ({ chat: 
 
     const part = (name: string) => page.getByRole("region", { name, exact: true });
     await expect(part("What it does")).toContainText(/Starts: At 09:00.*Monday.*Calls tracker\/list_issues/);
-    await expect(part("Results")).toContainText(/new issues are summed up.*a quiet week sends nothing/);
+    await expect(part("Results")).toContainText(/new issues are summed up.*a quiet week sends nothing/s);
     await expect(part("Earlier drafts")).toContainText("Draft 1 of at most 5: 1 of 2 cases passed");
     await expect(part("All the rights that it gets")).toContainText("list_issues");
     await expect(part("All the rights that it gets")).not.toContainText("close_issue");
