@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Hammer } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 
-import { Button } from "../ui/Button";
+import { IconButton } from "../ui/Button";
 import { commissionsQuery } from "./queries";
 
 const HandoverCard = lazy(async () => ({ default: (await import("./Handover")).HandoverCard }));
@@ -24,9 +24,7 @@ export function HandoverButton({ conversation }: { conversation: string }) {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <Button tone="quiet" icon={Hammer} onClick={() => setOpen(true)}>
-        <span className="max-xl:sr-only">Automate</span>
-      </Button>
+      <IconButton icon={Hammer} label="Automate" onClick={() => setOpen(true)} />
       <Suspense>
         {open && <HandoverDialog conversation={conversation} onClose={() => setOpen(false)} />}
       </Suspense>
