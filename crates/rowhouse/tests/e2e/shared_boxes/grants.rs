@@ -88,6 +88,7 @@ async fn nothing_of_whoever_asks_comes_into_a_room() {
     assert!(!request.contains("quokka") && personal.iter().all(|it| !request.contains(it)), "{request}");
     assert_eq!(elsewhere.requests().len(), calls_elsewhere);
 
+    crate::guardian::exempt_all(ada).await;
     let ping = |connector: &str| {
         let call = json!({"name": format!("{connector}__sh"), "arguments": {"script": "echo pong"}});
         post_on_link("/connectors/call", &call)
