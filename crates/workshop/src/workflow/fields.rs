@@ -49,6 +49,12 @@ pub(super) fn checked_script(script: String) -> Result<String, Flaw> {
     if script.contains('\0') {
         return Err(Flaw::new("The script holds a NUL character.", "Take it out."));
     }
+    if script.trim_start().starts_with("#!") && !script.starts_with("#!") {
+        return Err(Flaw::new(
+            "There is space before the script's `#!` line, so it would be run by `sh`.",
+            "Start the script with `#!`.",
+        ));
+    }
     not_blank(script)
 }
 

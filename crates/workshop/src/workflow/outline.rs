@@ -17,8 +17,18 @@ impl Step {
     pub fn outline(&self) -> String {
         let deed = match &self.action {
             Action::Script { script, .. } => format!("Runs the script {}", quoted(script)),
-            Action::Connector { tool, .. } => format!("Calls {tool}"),
+            Action::Connector { tool, arguments } => match arguments.spelled().as_str() {
+                "{}" => format!("Calls {tool}"),
+                arguments => format!("Calls {tool} with {}", quoted(arguments)),
+            },
             Action::Prompt(prompt) => format!("Asks the agent {}", quoted(&prompt.spelled())),
+            // Before the question, whose author could otherwise make it look like a part of that.
+            Action::Approval(question) if self.optional => {
+                format!(
+                    "Asks you, and goes on even if you refuse or do not answer, {}",
+                    quoted(&question.spelled())
+                )
+            }
             Action::Approval(question) => format!("Waits for you to approve {}", quoted(&question.spelled())),
         };
         match &self.when {

@@ -135,6 +135,11 @@ impl Arguments {
         self.0.lookups()
     }
 
+    /// As JSON, with the lookups as they were written.
+    pub(super) fn spelled(&self) -> String {
+        self.0.spelled().to_string()
+    }
+
     /// A JSON object. A text that is one lookup and nothing else becomes that value, with its type.
     pub fn value(&self, values: &Values) -> Result<Value, Flaw> {
         self.0.fill(values, &mut Room(FILLED_BYTES))
@@ -168,6 +173,15 @@ impl Node {
             Self::Text(template) => template.lookups().collect(),
             Self::List(items) => items.iter().flat_map(Self::lookups).collect(),
             Self::Table(table) => table.iter().flat_map(|(_, node)| node.lookups()).collect(),
+        }
+    }
+
+    fn spelled(&self) -> Value {
+        match self {
+            Self::Fixed(value) => value.clone(),
+            Self::Text(template) => template.spelled().into(),
+            Self::List(items) => items.iter().map(Self::spelled).collect(),
+            Self::Table(table) => table.iter().map(|(key, node)| (key.clone(), node.spelled())).collect(),
         }
     }
 

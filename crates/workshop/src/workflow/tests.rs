@@ -23,13 +23,24 @@ fn after(output: &str) -> Values {
 fn the_manuals_example_is_a_workflow_and_its_grant_names_the_model() {
     let definition = Definition::parse(example()).unwrap();
     assert_eq!(definition.grant.models, ["default"]);
-    assert_eq!(definition.outline()[0], "Calls tracker/list_issues");
+    assert_eq!(
+        definition.outline()[0],
+        r#"Calls tracker/list_issues with “{"label":"{{ inputs.label }}","since":"{{ run.previous_at }}"}”"#
+    );
     assert!(definition.outline()[2].ends_with("”, if steps.issues.output is not empty"));
     assert_eq!(
         Definition::parse(&format!("model = 'small'\n{}", example())).unwrap().grant.models,
         ["small"]
     );
     assert!(with("").unwrap().grant.models.is_empty());
+}
+
+#[test]
+fn an_approval_that_stops_nothing_is_not_outlined_as_one_that_does() {
+    let outline =
+        |more| with(&format!("[[step]]\nname = 'b'\napproval = 'Sure?'\n{more}")).unwrap().outline();
+    assert_eq!(outline("")[1], "Waits for you to approve “Sure?”");
+    assert!(outline("optional = true")[1].contains("goes on even if you refuse"));
 }
 
 #[test]
@@ -57,6 +68,7 @@ fn a_mistake_is_named_with_its_line() {
         ("[[step]]\nname = 'a'\nprompt = 'Hi'", 8, "Two steps"),
         ("[[step]]\nname = 'B b'\nprompt = 'Hi'", 8, "cannot be a name"),
         ("[[step]]\nname = 'b'\nscript = 'echo {{ inputs.x }}'", 9, "ever filled into a script"),
+        ("[[step]]\nname = 'b'\nscript = ' #!/bin/bash'", 9, "space before"),
         ("[[step]]\nname = 'b'\nconnector = 'mail/send'", 9, "outside the workflow's grant"),
         ("[schedule]\ncron = '* * * * *'", 7, "no value for the input `x`"),
         ("[grant]\ntools = ['memory']", 7, "not something that can be granted"),
