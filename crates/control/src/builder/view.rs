@@ -12,6 +12,7 @@ use super::draft::{Draft, DraftKind};
 use super::tending::LastWords;
 use super::{CommissionState, TRIES, state_of};
 use crate::access::{OwnBox, OwnCommission};
+use crate::evaluations::{SuiteOf, displaced_suite};
 use crate::library::BundleKind;
 use crate::schedules::Timetable;
 use crate::{Control, Result, Timestamp};
@@ -161,8 +162,14 @@ impl Control {
         let (outline, rights) = match draft {
             Draft::Workflow(definition) => {
                 let start = format!("Starts: {}", self.start_of_draft(own_box, &definition)?);
+                let agent = self.own_box(own.caller(), definition.agent.as_deref()).await;
+                let place =
+                    agent.map(|own| format!("Works in a fresh box of the agent {}", own.agent().name));
                 let end = "Sends what comes of it to your inbox".to_owned();
-                ([vec![start], definition.outline(), vec![end]].concat(), Some(definition.grant))
+                (
+                    [start].into_iter().chain(place.ok()).chain(definition.outline()).chain([end]).collect(),
+                    Some(definition.grant),
+                )
             }
             Draft::Skill(_) => (
                 vec![
@@ -194,20 +201,26 @@ impl Control {
 
     async fn namesake_of_draft(&self, own: &OwnCommission, draft: &Draft) -> Result<Option<String>> {
         let (me, name, mut reader) = (own.caller().member(), draft.name(), self.store.read());
-        Ok(match draft {
+        let (namesake, subject) = match draft {
             Draft::Workflow(_) => {
-                let found = reader.workflow(&me.team_id, &me.id, name).await?;
-                found.map(|it| {
-                    format!("version {} of your workflow {name}, which you can go back to", it.version)
-                })
+                let Some(it) = reader.workflow(&me.team_id, &me.id, name).await? else { return Ok(None) };
+                let version =
+                    format!("version {} of your workflow {name}, which you can go back to", it.version);
+                (Some(version), SuiteOf::Workflow(it.id))
             }
             Draft::Skill(_) => {
                 let all = reader.bundles(&Whose::with_every_agent(me)).await?;
                 let is_there =
                     all.iter().any(|it| !it.draft && it.kind == BundleKind::Skill.name() && it.name == name);
-                is_there.then(|| format!("the skill {name}"))
+                (is_there.then(|| format!("the skill {name}")), SuiteOf::Skill(name.to_owned()))
             }
-            Draft::Agent(..) => None,
-        })
+            Draft::Agent(..) => return Ok(None),
+        };
+        // The Builder's cases may ask for less than those that the member has kept.
+        let (row, suites) = (own.row(), reader.suites(&me.team_id, &me.id).await?);
+        let suite = displaced_suite(&suites, &row.agent_id, &subject, name)
+            .filter(|suite| Some(&suite.body) != row.cases.as_ref())
+            .map(|suite| format!("your suite {}, which has other cases and is not kept", suite.name));
+        Ok(namesake.into_iter().chain(suite).reduce(|first, second| format!("{first}, and {second}")))
     }
 }

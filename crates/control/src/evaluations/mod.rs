@@ -21,7 +21,7 @@ pub use self::history::{Evaluation, EvaluationResults, EvaluationState};
 pub use self::past::{CaseDraft, CaseQuery};
 pub use self::starting::{NewEvaluation, VariantRequest};
 pub use self::suites::{StoredSuite, SuiteSummary, SuiteText};
-pub(crate) use self::suites::{SuiteOf, save_suite};
+pub(crate) use self::suites::{SuiteOf, displaced_suite, save_suite};
 use self::trial::Trial;
 use crate::access::OwnBox;
 use crate::agents::AgentSpec;

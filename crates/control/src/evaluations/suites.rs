@@ -133,15 +133,31 @@ pub(crate) async fn save_suite(
     text: &str,
 ) -> Result<SuiteId> {
     let (suite, all) = (parsed(text).await?, writer.suites(&me.team_id, &me.id).await?);
+    let name = name_among(&all, agent, &of, name);
+    put(writer, me, agent, of, &name, (text, &suite)).await
+}
+
+/// The one of `all` that `save_suite` would replace.
+pub(crate) fn displaced_suite<'a>(
+    all: &'a [SuiteRow],
+    agent: &AgentId,
+    of: &SuiteOf,
+    name: &str,
+) -> Option<&'a SuiteRow> {
+    let name = name_among(all, agent, of, name);
+    all.iter().find(|row| row.name == name)
+}
+
+fn name_among(all: &[SuiteRow], agent: &AgentId, of: &SuiteOf, name: &str) -> String {
     let is_for_same =
-        |row: &SuiteRow| SuiteOf::of(row) == of && (row.workflow_id.is_some() || row.agent_id == *agent);
+        |row: &SuiteRow| SuiteOf::of(row) == *of && (row.workflow_id.is_some() || row.agent_id == *agent);
     let (wanted, mut number) = (fields::folded(name), 1);
     let mut name = wanted.clone();
     while all.iter().any(|row| row.name == name && !is_for_same(row)) {
         number += 1;
         name = format!("{wanted}-{number}");
     }
-    put(writer, me, agent, of, &name, (text, &suite)).await
+    name
 }
 
 async fn put(

@@ -12,6 +12,7 @@ use super::api::Api;
 use super::held::Holding;
 use super::input::{self, Confirmation};
 use super::output::{Printer, one_line, remark, revealed};
+use super::schedules::adopt_local_zone;
 use super::workflows::plans;
 
 const POLL: Duration = Duration::from_millis(300);
@@ -79,6 +80,8 @@ impl Build {
             Some(conversation) => json!({ "conversation": conversation }),
             None => json!({ "agent": api.agent().await? }),
         };
+        // A token that can only chat may not set it, and the proposal names the zone that it goes by.
+        adopt_local_zone(api).await.ok();
         let made = self.words.send(api, &["commissions"], body).await?;
         remark(&format!("commission {}", text(&made["id"])));
         follow(api, out, text(&made["id"])).await

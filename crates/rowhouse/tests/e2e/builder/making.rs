@@ -59,6 +59,8 @@ async fn a_skill_is_built_at_the_command_line_and_an_agent_by_an_admin() {
 async fn a_commission_takes_over_a_conversation_outlasts_a_crash_and_changes_a_workflow() {
     let (mut stack, model, ada) = start().await;
     ada.post("/api/v1/workflows", json!({ "text": script("echo old", "") })).await.ok();
+    let kept = "workflow = 'made'\ncase = [{ name = 'old', contains = ['old'] }]";
+    ada.put("/api/v1/suites/made", json!({ "text": kept })).await.ok();
     let origin = ada.chat("I like quinces.").await.conversation;
     let handed = ada.chat_in(&origin, r#"call: workshop {"action": "build", "text": "say: Which?"}"#).await;
     assert_says(handed.answer(), "The Builder has taken over");
@@ -87,6 +89,8 @@ async fn a_commission_takes_over_a_conversation_outlasts_a_crash_and_changes_a_w
     let details = it.settled().await;
     assert_eq!(details["drafts"].as_array().unwrap().len(), 1);
     assert_says(&details["proposal"]["replaces"], "version 1 of your workflow made");
+    assert_says(&details["proposal"]["replaces"], "your suite made, which has other cases and is not kept");
+    assert_says(&details["proposal"]["outline"], "box of the agent assistant");
     it.approve().await.ok();
     assert_eq!(listed(&ada, "workflows", "version").await, [2]);
 
