@@ -161,17 +161,21 @@ fn command(script: String, environment: HashMap<String, String>, stdin: String, 
 }
 
 fn of_script(executed: Executed, time: Duration) -> Verdict {
-    let Executed { exit_code, stdout, stderr, timed_out, note, .. } = executed;
+    let Executed { exit_code, stdout, stderr, truncated, timed_out, note } = executed;
     if timed_out {
         return Verdict::Failed(too_slow(time));
     }
     if exit_code == 0 {
+        // What was cut may end in line ends, without which it would pass for a short output.
+        if truncated && stdout.len() > OUTPUT_BYTES {
+            return done(stdout);
+        }
         return done(stdout.trim_end_matches('\n').to_owned());
     }
     let why = note.as_deref().or_else(|| stderr.lines().rfind(|line| !line.trim().is_empty()));
-    let why = why.map_or_else(|| ".".to_owned(), |words| format!(": {}", fields::guest_words(words)));
+    let why = why.map(|words| format!(": {}", fields::guest_words(words))).unwrap_or_default();
     Verdict::Failed(Fault::new(
-        format!("The script exited with code {exit_code}{why}"),
+        format!("The script exited with code {exit_code}{}.", why.trim_end_matches(['.', ' '])),
         "See its log on the run's page. A host that is not in the workflow's grant is refused.",
     ))
 }

@@ -43,13 +43,20 @@ impl Question {
     }
 
     pub(super) fn of_start(hold: &Hold, inputs: &Map<String, Value>) -> Self {
-        let lines: Vec<_> = inputs.iter().map(|(name, value)| format!("\n{name} = {value}")).collect();
-        let text = format!(
-            "An agent wants to start this workflow. The Guardian holds that, as its box has read {}.{}",
-            visible(&hold.to_string()),
-            lines.concat()
+        let why = format!(
+            "An agent wants to start this workflow. The Guardian holds that, as its box has read {}.",
+            visible(&hold.to_string())
         );
-        Self::new(QuestionKind::Start, None, &text)
+        Self::with_inputs(why, inputs)
+    }
+
+    pub(super) fn of_retried_start(inputs: &Map<String, Value>) -> Self {
+        Self::with_inputs("An agent wanted to start this workflow, and the run never began.".into(), inputs)
+    }
+
+    fn with_inputs(why: String, inputs: &Map<String, Value>) -> Self {
+        let lines = inputs.iter().map(|(name, value)| format!("\n{name} = {value}"));
+        Self::new(QuestionKind::Start, None, &[why].into_iter().chain(lines).collect::<String>())
     }
 
     pub(super) fn of_approval(step: &Step, text: &str) -> Self {

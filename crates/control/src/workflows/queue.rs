@@ -25,6 +25,9 @@ use crate::{Control, Error, Result, audit};
 /// Of one member, the runs that have not ended. Each may have a box on disk.
 const OPEN_RUNS: usize = 50;
 
+/// Of one workflow. Many pile up behind a run that waits, and would push those that did something out of its history.
+const KEPT_SKIPS: usize = 10;
+
 /// How long the question waits whether a run may start.
 const START_WAIT: Duration = Duration::from_hours(24);
 
@@ -123,11 +126,15 @@ impl Control {
         let open = writer.open_workflow_runs(&run.member_id).await?;
         let is_scheduled = new.source == WorkflowSource::Schedule;
         if is_scheduled && open.iter().any(|other| other.source_id == run.source_id) {
+            writer.forget_skipped_runs(&workflow.id, KEPT_SKIPS - 1).await?;
             return self.close_workflow_run(writer, run, Ending::behind_another()).await;
         }
-        let inputs = match admit(workflow, new.inputs, open.len()) {
+        let inputs = match admit(workflow, new.inputs.clone(), open.len()) {
             Ok(inputs) => inputs,
             Err(error) if is_scheduled => {
+                // For a retry, which gets the defaults too, and is refused if the inputs do not fit.
+                let bound = Definition::parse(&workflow.text)?.bind(new.inputs.clone());
+                run.inputs = serde_json::to_string(&bound.unwrap_or(new.inputs))?;
                 return self.close_workflow_run(writer, run, Ending::failed(&error)).await;
             }
             Err(error) => return Err(error),
@@ -172,7 +179,8 @@ impl Control {
             return Err(WorkflowError::VersionNotActive(run.version).into());
         }
         let open = writer.open_workflow_runs(&run.member_id).await?.len();
-        admit(&workflow, serde_json::from_str(&run.inputs)?, open)?;
+        let inputs: Map<String, Value> = serde_json::from_str(&run.inputs)?;
+        admit(&workflow, inputs.clone(), open)?;
 
         let (definition, last) =
             (definition_of(&mut writer, &run).await?, writer.workflow_steps(&run.id).await?.pop());
@@ -181,7 +189,12 @@ impl Control {
             writer.put_workflow_step(&run.id, &step).await?;
         }
         (run.queued_at, run.box_id, run.ended_at, run.cause, run.remedy) = (now, None, None, None, None);
-        self.requeue_workflow_run(&mut writer, run.clone(), now).await?;
+        // The Guardian may have held its start, and a retry is no answer to that.
+        if run.started_at.is_none() && WorkflowSource::of(&run.source) == WorkflowSource::Conversation {
+            self.ask_member(&mut writer, &mut run, Question::of_retried_start(&inputs), START_WAIT).await?;
+        } else {
+            self.requeue_workflow_run(&mut writer, run.clone(), now).await?;
+        }
         self.withdraw_items(&mut writer, &run.member_id, run.workflow_id.as_str()).await?;
         let me = own.caller().member();
         audit::record(&mut writer, me, "workflow.retry", run.workflow_id.as_str(), run.id.as_str()).await?;

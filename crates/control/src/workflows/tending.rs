@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rowhouse_store::{Reader, WorkflowRunRow};
+
 use super::WorkflowRunState;
 use super::questions::Question;
 use crate::inbox::ItemState;
@@ -59,8 +61,8 @@ impl Control {
             return Ok(Some(now));
         };
         if run.started_at.is_none() {
-            let workflow = writer.find_workflow(&run.workflow_id).await?;
-            (run.started_at, run.previous_at) = (Some(self.clock.now()), workflow.map(|it| it.previous_at));
+            run.previous_at = previous_start(&mut writer, &run).await?;
+            run.started_at = Some(self.clock.now());
         }
         (run.state, run.wake_at) = (WorkflowRunState::Running.to_string(), None);
         (run.edge_id, run.claims) = (Some(self.edges.id().to_owned()), run.claims + 1);
@@ -69,4 +71,15 @@ impl Control {
         self.spawn_until_shutdown(self.clone().drive_workflow_run(run));
         Ok(Some(now))
     }
+}
+
+/// A run with other inputs has looked at other things, so it covers no time for this one. Where it is not known, this
+/// errs on the early side.
+async fn previous_start(reader: &mut Reader, run: &WorkflowRunRow) -> Result<Option<i64>> {
+    let Some(workflow) = reader.find_workflow(&run.workflow_id).await? else { return Ok(None) };
+    if run.inputs == "{}" {
+        return Ok(Some(workflow.previous_at));
+    }
+    let alike = reader.last_good_start(&workflow.id, &run.inputs).await?;
+    Ok(alike.or(Some(workflow.previous_at.min(workflow.activated_at))))
 }

@@ -124,6 +124,13 @@ impl Reader {
         self.all(sql, &[&edge, &now, &limit]).await
     }
 
+    /// When the last of the remembered runs began that had these very inputs and succeeded.
+    pub async fn last_good_start(&mut self, workflow: &WorkflowId, inputs: &str) -> Result<Option<i64>> {
+        let sql = "SELECT started_at AS number FROM workflow_runs
+                   WHERE workflow_id = $1 AND inputs = $2 AND state = 'succeeded' ORDER BY started_at DESC LIMIT 1";
+        Ok(self.first(sql, &[workflow, &inputs]).await?.map(|Number { number }| number.cast_signed()))
+    }
+
     pub async fn next_workflow_wake(&mut self, after: i64) -> Result<Option<i64>> {
         let sql = "SELECT wake_at AS number FROM workflow_runs WHERE wake_at > $1 ORDER BY wake_at LIMIT 1";
         Ok(self.first(sql, &[&after]).await?.map(|Number { number }| number.cast_signed()))
@@ -169,6 +176,14 @@ impl Writer {
             &run.deadline, &run.question, &run.ended_at, &run.result, &run.cause, &run.remedy,
         ];
         self.run(sql, &values).await
+    }
+
+    /// All but the latest `kept`. None of them has a step or a box.
+    pub async fn forget_skipped_runs(&mut self, workflow: &WorkflowId, kept: usize) -> Result<()> {
+        let sql = "DELETE FROM workflow_runs WHERE workflow_id = $1 AND state = 'skipped' AND id NOT IN
+                       (SELECT id FROM workflow_runs WHERE workflow_id = $1 AND state = 'skipped'
+                        ORDER BY ended_at DESC, id DESC LIMIT $2)";
+        self.run(sql, &[workflow, &kept]).await
     }
 
     pub async fn remove_workflow_run(&mut self, id: &WorkflowRunId) -> Result<()> {

@@ -72,6 +72,12 @@ async fn a_marked_box_starts_a_workflow_that_can_write_only_with_approval() {
     }
     let audit = items(&internet.stack.operator(), "audit?action=workflow.start").await;
     assert_eq!(audit[0]["actor"], "ada/assistant");
+
+    let refused = items(ada, "workflows/mail/runs").await.remove(1);
+    let retry = format!("/api/v1/workflow-runs/{}/retry", refused["id"].as_str().unwrap());
+    let retried = ada.post(&retry, json!({})).await.ok();
+    let asked = &retried["question"];
+    assert!(asked["kind"] == "start" && asked["text"].as_str().unwrap().contains("second"), "{retried}");
 }
 
 #[tokio::test]

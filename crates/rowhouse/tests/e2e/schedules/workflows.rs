@@ -91,6 +91,23 @@ async fn a_schedules_runs_of_a_workflow_never_overlap_and_pause_it_by_failing() 
     rowhouse("schedule run failing").await.ok();
     runs_are(&ada, "failing", &["failed", "failed", "failed", "delivered"]).await;
     assert_eq!(inbox(&ada).await[0].trim(), "result: greet: Hello, Ada.");
+
+    // Skipped runs do not pile up behind the one that waits.
+    let runs = async || items(&ada, &format!("{SCHEDULES}/slow/runs")).await;
+    for _ in 0..9 {
+        let latest = runs().await[0]["id"].clone();
+        stack.clock().advance(HOUR);
+        eventually("another is skipped", async || (runs().await[0]["id"] != latest).then_some(())).await;
+    }
+    assert_eq!(runs().await.len(), 1 + 10);
+
+    // A run that failed for its schedule's inputs is not retried without them.
+    let renamed = GREETING.replace("inputs.who", "inputs.whom");
+    activate(&ada, "greet", &renamed).await.ok();
+    rowhouse("schedule resume failing").await.ok();
+    stack.clock().advance(HOUR);
+    let failed = runs_are(&ada, "failing", &["failed", "failed", "failed", "delivered", "failed"]).await;
+    rowhouse(&format!("workflow retry {}", text(&failed[4]["id"]))).await.fails_with("no input `who`");
 }
 
 #[tokio::test]

@@ -58,6 +58,7 @@ async fn values_pass_through_each_kind_of_step_and_only_the_prompt_costs_tokens(
         ada.post("/api/v1/workflows/digest/runs", json!({ "inputs": { "label": "a", "many": "few" } })).await;
     assert!(unfit.problem(422).contains("must be a number"));
 
+    scene.stack.clock().advance(Duration::from_hours(1));
     scene.model.push(Reply::text("All\u{202e} fine."));
     let run = Run::start(ada, "digest", json!({ "label": label })).await;
     let mut stream = ada.request(Method::GET, &run.path("/stream")).send().await.unwrap();
@@ -89,10 +90,15 @@ async fn values_pass_through_each_kind_of_step_and_only_the_prompt_costs_tokens(
     assert_eq!(of_steps(&first, "cost"), json!([0.0, 0.0, cost, 0.0]));
 
     scene.stack.clock().advance(Duration::from_hours(1));
-    let run = Run::start(ada, "digest", json!({ "label": "", "many": "0" })).await;
-    assert_eq!(run.is(ada, "succeeded: done done skipped skipped").await["result"], "0 new: ");
-    let since = format!("{}Z", &text(&first["started_at"])[..19]);
-    assert_eq!(scene.tracker.script().ran[1]["arguments"], json!({ "values": 0, "since": since }));
+    // Only a run with the same inputs covers the time before it.
+    let mut since = scene.tracker.script().ran[0]["arguments"]["since"].clone();
+    for call in 1..=2 {
+        let run = Run::start(ada, "digest", json!({ "label": "", "many": "0" })).await;
+        let ended = run.is(ada, "succeeded: done done skipped skipped").await;
+        assert_eq!(ended["result"], "0 new: ");
+        assert_eq!(scene.tracker.script().ran[call]["arguments"], json!({ "values": 0, "since": since }));
+        since = format!("{}Z", &text(&ended["started_at"])[..19]).into();
+    }
     assert_eq!(scene.model.requests().len(), 1);
 }
 
@@ -106,7 +112,7 @@ retries = 2
 
 [[step]]
 name = "flood"
-script = "head -c 200000 /dev/zero | tr '\\0' x"
+script = "echo first; yes '' | head -c 3000000; echo last"
 retries = 2
 optional = true
 
