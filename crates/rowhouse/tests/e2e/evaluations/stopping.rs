@@ -1,6 +1,8 @@
 //! An evaluation that does not come to its end.
 
-use rowhouse_testkit::{eventually, processes};
+use std::time::Duration;
+
+use rowhouse_testkit::{Stack, eventually, processes};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -24,7 +26,7 @@ impl Rig {
 
 #[tokio::test]
 async fn a_cancel_a_deletion_or_a_crash_leaves_no_box_and_never_looks_like_a_pass() {
-    let mut rig = Rig::start().await;
+    let mut rig = Rig::on(Stack::plan().movable_clock()).await;
     let suite = format!("{SIMPLE}{STUCK}");
 
     let waiting = rig.begin(&rig.ada, &suite, "--junit junit.xml");
@@ -56,7 +58,12 @@ async fn a_cancel_a_deletion_or_a_crash_leaves_no_box_and_never_looks_like_a_pas
     processes::kill(rig.stack.service("edge").unwrap());
     rig.stack.kill();
     rig.stack.restart().await;
-    let left = rig.newest().await;
+    // With PostgreSQL there may be other edges, so it takes a while to be sure that this one is dead.
+    let left = eventually("the edge is missed", async || {
+        Some(rig.newest().await).filter(|it| it["state"] != "running")
+    })
+    .await;
     assert_eq!(json!([left["state"], left["done"], left["passed"]]), json!(["interrupted", 1, 1]));
+    rig.stack.clock().advance(Duration::from_mins(2));
     rig.await_homes(0).await;
 }
