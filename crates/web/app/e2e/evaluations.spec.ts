@@ -32,6 +32,7 @@ test("a turn is kept as a case, and its suite is edited, run and read", async ({
   expect(download.suggestedFilename()).toBe("junit.xml");
   await row(page, "gives 6").getByRole("link", { name: "Read the conversation" }).click();
   await expect(transcript(page)).toContainText("It is 5.");
+  await expect(page.getByText("Here you can only read it.")).toBeVisible();
 
   await page.goto("/workshop/evaluations");
   await expect(row(page, "Results of sums")).toContainText("Failed");

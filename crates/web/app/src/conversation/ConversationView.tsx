@@ -99,7 +99,12 @@ function Opened({
         </div>
       </div>
       <LogFooter lost={lost} away={away} onToEnd={toEnd}>
-        {atLeast(me, "member") && (
+        {conversation.scratch && (
+          <p className="py-3 text-center text-sm text-muted">
+            This conversation is the Workshop’s, in a box apart from yours. Here you can only read it.
+          </p>
+        )}
+        {!conversation.scratch && atLeast(me, "member") && (
           <div className="mx-auto flex max-w-196 flex-col gap-2">
             <NoModelNote />
             <BudgetNote />

@@ -40,7 +40,7 @@ export function Workspace() {
   const chosen = agents.data?.find(({ name }) => name === (project?.agent ?? choice)) ?? agents.data?.[0];
   const missing = conversation.error && Failure.from(conversation.error).status === 404;
   const box = useLastKnown(id ? conversation.data?.agent : chosen?.name);
-  const hasBox = box !== undefined && atLeast(me, "member");
+  const hasBox = box !== undefined && atLeast(me, "member") && !conversation.data?.scratch;
   const title = id ? (conversation.data ? titleOf(conversation.data) : "Conversation") : "New conversation";
 
   useAttend(hasBox ? box : undefined);

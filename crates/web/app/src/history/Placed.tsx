@@ -16,7 +16,7 @@ interface PlacedProps {
 
 /** An entry with what its place in the conversation adds: where a branch begins, and ways to begin one. */
 export function Placed({
-  conversation: { id, branched_at, branched_from },
+  conversation: { id, branched_at, branched_from, scratch },
   entry,
   reveal,
   children,
@@ -46,7 +46,9 @@ export function Placed({
         className="group -mx-3 flex scroll-mt-16 flex-col rounded-xl px-3 aria-[current]:bg-accent-wash aria-[current]:py-2"
       >
         {children}
-        {entry.type === "user" && <MessageActions conversation={id} seq={entry.seq} text={entry.text} />}
+        {entry.type === "user" && !scratch && (
+          <MessageActions conversation={id} seq={entry.seq} text={entry.text} />
+        )}
       </div>
     </>
   );
