@@ -74,7 +74,7 @@ async fn a_scratch_box_and_its_members_own_know_nothing_of_each_other() {
     assert!(history(json!({ "conversation": theirs }), "").await.contains("no such conversation"));
     let path = format!("/api/v1/conversations/{theirs}");
     let steer = ada.post(&format!("{path}/messages"), json!({ "text": "And more." })).await;
-    assert_eq!(steer.problem(409), "only_to_read");
+    assert!(steer.problem(409).contains("takes no messages"));
     gate.open();
     run.is(&ada, "succeeded: done done done").await;
 
@@ -86,7 +86,7 @@ async fn a_scratch_box_and_its_members_own_know_nothing_of_each_other() {
     ];
     assert!(lists.iter().all(|list| list.contains(&own) && !list.contains(theirs)), "{lists:#?}");
     let branch = ada.post(&format!("{path}/branches"), json!({ "seq": 1 })).await;
-    assert_eq!(branch.problem(409), "scratch_conversation");
+    assert!(branch.problem(409).contains("belongs to a scratch box"));
     operator.get(&path).await.problem(404);
     assert_eq!(ada.get(&path).await.ok()["scratch"], true);
 
