@@ -35,7 +35,15 @@ fn sorted<'a>(all: &'a [Value], field: &str) -> Vec<&'a str> {
 
 /// Gives the open proposals after it.
 async fn review(member: &Client) -> Vec<Value> {
-    let ended = member.await_operation(&member.post("/api/v1/optimizer/reviews", json!({})).await.ok()).await;
+    let mut ended = member.post("/api/v1/optimizer/reviews", json!({})).await.ok();
+    // Each trial starts many boxes, so each gets a wait of its own.
+    while ended["state"] == "running" {
+        let (path, step) = (format!("/api/v1/operations/{}", text(&ended["id"])), ended["step"].take());
+        let has_moved = |now: &Value| now["state"] != "running" || now["step"] != step;
+        ended =
+            eventually("the review goes on", async || Some(member.get(&path).await.ok()).filter(has_moved))
+                .await;
+    }
     assert_eq!((text(&ended["state"]), &ended["result"]["untried"]), ("succeeded", &json!(0)), "{ended}");
     items(member, "proposals?state=open").await
 }
