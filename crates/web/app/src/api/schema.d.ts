@@ -9328,7 +9328,7 @@ export interface components {
         };
         /**
          * @description `provider` is a model call in which the provider itself searched or fetched. `agent` is a marked box that
-         *     has run a command in this workbench.
+         *     has run a command in this workbench, or given this run its inputs.
          * @enum {string}
          */
         SourceKind: "agent" | "connector" | "webhook" | "workflow" | "search" | "provider" | "web";
