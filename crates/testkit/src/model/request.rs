@@ -33,7 +33,8 @@ impl Request {
 
     /// What a real provider would object to.
     pub(super) fn refusal(&self) -> Option<Reply> {
-        if self.body["model"] != ScriptedModel::NAME {
+        // It also goes by longer names, for tests that tell models apart.
+        if !text(&self.body["model"]).starts_with(ScriptedModel::NAME) {
             let message = format!("The model {} does not exist.", self.body["model"]);
             return Some(Reply::error(404, "not_found_error", &message));
         }

@@ -159,8 +159,10 @@ impl Sweep {
         let call = Call { operation, access, path: &path, body, header: None };
         let by_ids = self.scene.path_by_ids(&template, id, access);
         let from_outside = Call { path: &by_ids, ..call };
+        // These names are the caller's own, whoever calls.
+        let own_name = if id == "put_suite" { "{suite}" } else { "{name}" };
         let names_a_thing =
-            access == Access::Holder || template.replace("{name}", "").contains('{') || body != given;
+            access == Access::Holder || template.replace(own_name, "").contains('{') || body != given;
 
         if access != Access::Public {
             let odd = json!(["no route takes this"]);
