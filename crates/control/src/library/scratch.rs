@@ -22,7 +22,9 @@ impl Control {
                 let own = self.store.read().bundles(&Whose::with_every_agent(open.caller().member())).await?;
                 own.into_iter().find(|row| row.id == *id).ok_or(Error::NotFound("skill"))?
             }
-            Some(AddedSkill::Draft { name, description }) => on_trial(open.id(), name, description),
+            Some(AddedSkill::Draft { name, description }) => {
+                on_trial(&self.zip_on_trial(open.id()).await?, name, description)
+            }
             None => return Ok(library),
         };
         library.insert(folder(&added), added);
@@ -44,8 +46,8 @@ impl Control {
     }
 }
 
-/// It has no object, and never changes, so its box's id will do for its version.
-fn on_trial(id: &BoxId, name: &str, description: &str) -> BundleRow {
+/// It has no object. Its hash is its zip's all the same, as that is checked on arrival.
+fn on_trial(zip: &[u8], name: &str, description: &str) -> BundleRow {
     BundleRow {
         id: BundleId::random(),
         scope_id: String::new(),
@@ -56,7 +58,7 @@ fn on_trial(id: &BoxId, name: &str, description: &str) -> BundleRow {
         description: description.to_owned(),
         draft: true,
         owner: String::new(),
-        hash: hex::encode(Sha256::digest(id.as_str())),
+        hash: hex::encode(Sha256::digest(zip)),
         digest: String::new(),
         size: 0,
         file_count: 0,
