@@ -26,6 +26,9 @@ use crate::{Control, Error, Result, Timestamp};
 /// After a fault of Rowhouse's own, before the run is taken up again.
 const RECOVERY_PAUSE: Duration = Duration::from_secs(2);
 
+/// How often a run is taken up before such a fault ends it. All the retries and questions of a run need far fewer.
+const CLAIMS: u32 = 1000;
+
 impl Control {
     /// `run` is as this edge has claimed it. This ends only once the claim has, so no run stays running with nobody
     /// at it.
@@ -39,7 +42,8 @@ impl Control {
 
     /// What is no fault of the workflow's puts the run back in the queue, and all else ends it.
     async fn give_up(self: &Arc<Self>, claim: &WorkflowRunRow, error: &Error) -> Result<()> {
-        let will_pass = matches!(error, Error::PeerDown(_) | Error::Database(_) | Error::LeaseLost);
+        let will_pass = matches!(error, Error::PeerDown(_) | Error::Database(_) | Error::LeaseLost)
+            && claim.claims < CLAIMS;
         if !will_pass && !self.is_due_to_shutdown(error) {
             return self.end_claimed(claim, Ending::failed(error)).await;
         }
