@@ -51,7 +51,7 @@ async fn a_skill_is_built_at_the_command_line_and_an_agent_by_an_admin() {
     assert_eq!(listed(&admin, "agents", "name").await, ["assistant"]);
     it.approve().await.ok();
     assert_eq!(ada.get("/api/v1/agents/butler").await.ok()["tools"], json!(["read"]));
-    let audit = admin.get("/api/v1/audit?limit=200").await.ok().to_string();
+    let audit = stack.operator().get("/api/v1/audit?limit=200").await.ok().to_string();
     assert!(audit.contains("commission.approve") && !audit.contains("manners"), "{audit}");
 }
 
