@@ -1,5 +1,7 @@
 //! Reading what the Builder hands in. A stored text is read anew for each use, and never trusted for having been.
 
+use std::collections::BTreeSet;
+
 use rowhouse_library::{Files, SKILL_FILE, Skill};
 use rowhouse_store::DraftRow;
 use rowhouse_workshop::workflow::{DEFINITION_BYTES, Definition};
@@ -112,6 +114,26 @@ impl Control {
             }
             Draft::Skill(_) | Draft::Agent(..) => Ok(own.clone()),
         }
+    }
+
+    /// A stand-in answers for any name, so the cases cannot show that a tool was made up. A connector that cannot be
+    /// asked now holds no draft up.
+    pub(super) async fn require_real_tools(&self, own: &OwnBox, draft: &Draft) -> Result<()> {
+        let Draft::Workflow(definition) = draft else { return Ok(()) };
+        let rights = &definition.grant;
+        let connectors: BTreeSet<_> =
+            rights.connectors.iter().filter_map(|it| Some(it.split_once('/')?.0)).collect();
+        for name in connectors {
+            let Ok(connector) = self.usable_connector(own.caller(), name).await else { continue };
+            let Ok(listed) = self.connector_tools(&connector, Some(&own.agent().name)).await else {
+                continue;
+            };
+            if let Some(tool) = rights.tools_of(name).find(|tool| listed.lacks(tool)) {
+                let cause = format!("The connector `{name}` has no tool `{tool}`.");
+                return Err(BuilderError::unfit(cause, "Use `look_up` to see those that it has."));
+            }
+        }
+        Ok(())
     }
 
     /// Activates it in a transaction that is never committed. So the Builder hears of a bad schedule or a name that

@@ -76,6 +76,7 @@ impl Control {
         let draft = Draft::read(kind, &text)?;
         let own = self.admit_draft(&self.box_of_commission(seen).await?, &draft).await?;
         draft.check_against(&draft::read_cases(cases).await?)?;
+        self.require_real_tools(&own, &draft).await?;
         self.rehearse_draft(&own, &draft, &text).await?;
 
         let mut writer = self.store.write().await?;

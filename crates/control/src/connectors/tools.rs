@@ -30,6 +30,11 @@ struct ConnectorTool {
 }
 
 impl ConnectorTools {
+    /// Only if that is certain, as it is not where tools are left out.
+    pub(crate) fn lacks(&self, tool: &str) -> bool {
+        self.notices.is_empty() && self.items.iter().all(|it| it.name != tool)
+    }
+
     /// A line for each that no policy denies.
     pub(crate) fn for_builder(&self, connector: &str) -> String {
         let line = |tool: &ConnectorTool| {

@@ -104,6 +104,7 @@ async fn the_builder_reaches_nothing_real_and_asks_for_no_more_than_its_member_h
         contains = ["canned"]
         stand_in = [
             { tool = "tracker/echo", reply = "canned" },
+            { tool = "tracker/invented", reply = "" },
             { url = "https://api.example.test/x", secret = "TOKEN", reply = "" },
         ]"#;
     it.hand_in("cases", cases).await;
@@ -114,6 +115,7 @@ async fn the_builder_reaches_nothing_real_and_asks_for_no_more_than_its_member_h
         ("connectors = ['tracker/echo', 'mail/send']", "no connector `mail`"),
         ("connectors = ['tracker/echo']\nsecrets = ['BOBS']", "no secret `BOBS`"),
         ("connectors = ['tracker/echo', 'tracker/close']", "no case has a stand-in for: tracker/close"),
+        ("connectors = ['tracker/echo', 'tracker/invented']", "has no tool `invented`"),
         ("connectors = ['tracker/echo']\n[schedule]\ncron = '0 9 31 2 *'", "a day that will come"),
     ] {
         assert_says(it.hand_in("workflow", &draft(more)).await, why);
