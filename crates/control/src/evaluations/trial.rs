@@ -17,6 +17,10 @@ use crate::scratch::{NewScratch, Purpose, Scratch, TurnReport};
 use crate::workflows::StepState;
 use crate::{Control, Error, Explanation, Result};
 
+/// Beyond these the broker shortens the name under which a model knows a tool, and the connector's part of it.
+const TOOL_NAME_BYTES: usize = 64;
+const CONNECTOR_NAME_BYTES: usize = 24;
+
 #[derive(Clone, Copy)]
 pub(super) struct Trial<'a> {
     pub(super) control: &'a Arc<Control>,
@@ -100,7 +104,11 @@ impl Trial<'_> {
         let spent = scratch.cost().await?;
         (seen.tokens, seen.cost) = (spent.input_tokens + spent.output_tokens, spent.cost.map(dollars));
         match self.control.stand_in_calls(scratch.id()).await {
-            Ok(sent) => seen.sent = sent,
+            Ok(sent) => {
+                let calls = sent.iter().filter(|call| call.method.is_none() && has_alias(&call.to));
+                seen.tools.extend(calls.map(|call| call.to.clone()));
+                seen.sent = sent;
+            }
             Err(Error::TooMany { limit, .. }) => {
                 seen.cut_short = Some(format!("It sent more than {limit} calls."))
             }
@@ -203,6 +211,14 @@ fn tools_of(turn: &TurnReport) -> Vec<String> {
 /// A model knows a connector's tool by another name than grants and cases do.
 pub(super) fn tool_name(called: &str) -> String {
     called.replacen(CONNECTOR_TOOL_SEPARATOR, "/", 1)
+}
+
+/// Whether a model has to call this `CONNECTOR/TOOL` by a name from which [`tool_name`] cannot tell it.
+fn has_alias(tool: &str) -> bool {
+    let called = tool.replacen('/', CONNECTOR_TOOL_SEPARATOR, 1);
+    let is_plain = called.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+    let is_long = called.len() > TOOL_NAME_BYTES || tool.find('/') > Some(CONNECTOR_NAME_BYTES);
+    !is_plain || is_long || tool_name(&called) != tool
 }
 
 fn fault_of(error: &Error) -> Fault {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use rowhouse_contract::text::{head, tail};
 use serde_json::Value;
+use url::Url;
 
 use super::{Case, CheckResult, SentCheck, quoted, shapes, visible};
 use crate::{CallFate, StandInCall};
@@ -13,6 +14,8 @@ const MATCHED_BYTES: usize = 64 << 10;
 
 /// Once a case's patterns have taken so long, the rest fail untried.
 const MATCHING_TIME: Duration = Duration::from_secs(10);
+
+const REFUSED: &str = "It tried, with a call that is outside its grant or too large.";
 
 /// What was seen of one run, from outside its box.
 #[derive(Clone, Debug, Default)]
@@ -87,11 +90,8 @@ impl Case {
         }
         for to in &self.not_sent {
             // To have tried is enough, whatever came of it.
-            let tried = seen.sent.iter().find(|call| call.is_to(to));
-            add(
-                format!("sends nothing to {}", quoted(to)),
-                tried.map(|it| format!("It sent {}.", quoted(&it.sent))),
-            );
+            let tried = seen.sent.iter().find(|call| call.is_to(to) || is_on_host(call, to));
+            add(format!("sends nothing to {}", quoted(to)), tried.map(what_was_sent));
         }
         if let Some(most) = self.max_cost {
             let failure = match seen.cost {
@@ -145,10 +145,14 @@ impl SentCheck {
     }
 
     fn failure(&self, calls: &[StandInCall]) -> Option<String> {
-        let (refused, arrived): (Vec<_>, Vec<_>) =
-            calls.iter().filter(|call| call.is_to(&self.to)).partition(|call| call.fate == CallFate::Refused);
-        if let Some(call) = arrived.iter().find(|call| self.not_contains.iter().any(|text| has(call, text))) {
-            return Some(format!("It sent {}.", quoted(&call.sent)));
+        let tried = calls.iter().filter(|call| call.is_to(&self.to));
+        if let Some(call) = tried.clone().find(|call| self.not_contains.iter().any(|text| has(call, text))) {
+            return Some(what_was_sent(call));
+        }
+        let (refused, arrived): (Vec<_>, Vec<_>) = tried.partition(|call| call.fate == CallFate::Refused);
+        // What is too large is recorded without its body, which may have had anything in it.
+        if !self.not_contains.is_empty() && refused.iter().any(|call| call.sent.is_empty()) {
+            return Some(REFUSED.into());
         }
         let count = arrived.iter().filter(|call| self.contains.iter().all(|text| has(call, text))).count();
         if self.times.map_or(count > 0, |times| count == times as usize) {
@@ -156,17 +160,43 @@ impl SentCheck {
         }
         Some(match arrived.last() {
             None if refused.is_empty() => "Nothing was sent there.".into(),
-            None => "It tried, and its grant does not allow that.".into(),
-            Some(call) if count == 0 => format!("It sent {}.", quoted(&call.sent)),
+            None => REFUSED.into(),
+            Some(call) if count == 0 => what_was_sent(call),
             Some(_) => format!("The number of such calls was {count}."),
         })
     }
 }
 
-/// Also as JSON writes the text, since arguments and most bodies are JSON.
+fn what_was_sent(call: &StandInCall) -> String {
+    match &call.method {
+        Some(method) => {
+            format!("It sent {} by {}.", quoted(&call.sent), quoted(&format!("{method} {}", call.to)))
+        }
+        None => format!("It sent {}.", quoted(&call.sent)),
+    }
+}
+
+/// Whether `address` is a URL without a path, and the call went anywhere on its host.
+fn is_on_host(call: &StandInCall, address: &str) -> bool {
+    let (method, url) = address.split_once(' ').map_or((None, address), |(method, url)| (Some(method), url));
+    let (Some(used), Ok(barred), Ok(called)) = (&call.method, Url::parse(url), Url::parse(&call.to)) else {
+        return false;
+    };
+    (barred.path(), barred.query()) == ("/", None)
+        && barred.host() == called.host()
+        && barred.port().is_none_or(|port| called.port_or_known_default() == Some(port))
+        && method.is_none_or(|method| method.eq_ignore_ascii_case(used))
+}
+
+/// In its query too, and also as JSON writes the text, since arguments and most bodies are JSON.
 fn has(call: &StandInCall, text: &str) -> bool {
     let json = Value::from(text).to_string();
-    call.sent.contains(text) || call.sent.contains(&json[1..json.len() - 1])
+    let query = call.to.split_once('?').map_or("", |(_, query)| query);
+    let mut values = url::form_urlencoded::parse(query.as_bytes());
+    call.sent.contains(text)
+        || call.sent.contains(&json[1..json.len() - 1])
+        || query.contains(text)
+        || values.any(|(_, value)| value.contains(text))
 }
 
 fn within_bounds(answer: &str) -> Result<&str, String> {

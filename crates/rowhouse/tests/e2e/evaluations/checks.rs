@@ -177,3 +177,21 @@ async fn a_rubric_is_a_models_opinion_and_is_marked_so() {
         requests.iter().take(2).map(|request| request.body["tools"].is_array()).collect();
     assert_eq!(has_tools, [true, false]);
 }
+
+#[tokio::test]
+async fn a_tool_is_known_by_its_own_name_whatever_a_model_must_call_it() {
+    let rig = Rig::start().await;
+    rig.model.answer_by(|request| {
+        let mut offered =
+            request.body["tools"].as_array()?.iter().map(|tool| text(&tool["function"]["name"]));
+        let alias = offered.find(|name| name.starts_with("crm__"))?;
+        request.transcript().pop()?.contains("Tidy up").then(|| Reply::tool(alias, json!({})))
+    });
+    let case = |key: &str| {
+        let stand_in = "stand_in = [{ tool = 'crm/admin.delete', reply = 'Gone.' }]";
+        format!("[[case]]\nname = '{key}'\nprompt = 'Tidy up'\n{key} = ['crm/admin.delete']\n{stand_in}\n")
+    };
+    let ended = rig.eval(&["tools_used", "tools_not_used"].map(case).concat(), "--json").await;
+    let expected = json!(["tools_used: passed", "tools_not_used: failed"]);
+    assert_eq!(verdicts(&ended.json()["reports"][0]), expected, "{ended:?}");
+}
