@@ -67,7 +67,8 @@ fn finding(row: &ScheduleRow, failures: &[Failure]) -> Option<Finding> {
     let link =
         |(label, run): (&str, &Failure)| Some(ProposalLink { label: label.into(), page: run.page.clone()? });
     Some(Finding {
-        about: digest(["schedule", row.id.as_str()]),
+        // One that fails with more time too is a new finding.
+        about: digest(["schedule", row.id.as_str(), &row.limit_minutes.to_string()]),
         title: format!("The schedule “{}” always fails", row.name),
         evidence,
         change,

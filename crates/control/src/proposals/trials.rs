@@ -55,16 +55,28 @@ impl Control {
         offer: Finding,
         allowance: &mut Allowance,
     ) -> Result<Result<Finding, String>> {
-        let spent =
-            || Ok(Err(format!("A review has {TRIALS} trials, ${DOLLARS} and {MINUTES} minutes for models.")));
+        let bounds = format!("A review has {TRIALS} trials, ${DOLLARS} and {MINUTES} minutes for models.");
         let (start, time) = (Instant::now(), Duration::from_mins(MINUTES).saturating_sub(allowance.time));
         if allowance.trials >= TRIALS || allowance.dollars >= DOLLARS || time.is_zero() {
-            return spent();
+            return Ok(Err(bounds));
         }
         allowance.trials += 1;
+        let (had_it_all, name) = (allowance.trials == 1, reference(trial.model));
         let outcome = timeout(time, self.compare_models(trial, user, offer, allowance)).await;
         allowance.time += start.elapsed();
-        outcome.unwrap_or_else(|_| spent())
+        match outcome {
+            Ok(verdict) if allowance.dollars < DOLLARS || !matches!(verdict, Ok(Err(_))) => verdict,
+            // No later review would get further, and each would pay for it again.
+            _ if had_it_all => Ok(Ok(Finding {
+                title: format!("It takes too much to try {name} for {user}"),
+                evidence: vec![
+                    format!("{bounds} These cases need more."),
+                    "Compare the models yourself, with `rowhouse eval` and two of `--model`.".into(),
+                ],
+                ..Finding::default()
+            })),
+            _ => Ok(Err(bounds)),
+        }
     }
 
     async fn compare_models(

@@ -193,3 +193,23 @@ async fn only_an_admin_is_offered_a_cheaper_model_for_an_agent_and_only_if_it_sa
     decide(&admin, proposal, "undo").await.ok();
     assert_eq!(model().await, Value::Null);
 }
+
+#[tokio::test]
+async fn a_trial_that_costs_more_than_a_review_has_is_paid_for_once() {
+    let stack = Stack::start().await;
+    let (_dear, _) = add_priced(&stack, "dear", 10_000, "Rome").await;
+    let (cheap, _) = add_priced(&stack, "cheap", 9_999, "Rome").await;
+    let admin = stack.add_member_as("grace", "admin").await;
+    let case =
+        |name| format!("[[case]]\nname = '{name}'\nprompt = 'The capital of Italy?'\ncontains = ['Rome']\n");
+    keep_suite(&admin, &["a", "b", "c"].map(case).concat()).await;
+
+    assert!(review(&admin).await.is_empty());
+    let (rejected, calls) = (items(&admin, "proposals?state=rejected").await, cheap.requests().len());
+    assert_eq!(
+        sorted(&rejected, "title"),
+        ["It takes too much to try cheap/scripted for the agent assistant"]
+    );
+    assert!(review(&admin).await.is_empty());
+    assert_eq!(cheap.requests().len(), calls);
+}
