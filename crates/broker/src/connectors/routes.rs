@@ -91,8 +91,7 @@ impl Connectors {
         let listed = async { lease.while_open(lease.session().await?.list()).await? };
         let catalog = listed.await.map_err(|fault| named(granted, fault))?;
         let writing = catalog.tools.iter().filter(|tool| !tool.read_only).map(|tool| tool.name.clone());
-        let (connector_id, revision) = (granted.id.clone(), granted.revision.clone());
-        let writing = WritingTools { connector_id, revision, names: writing.collect() };
+        let writing = WritingTools { connector_id: granted.id.clone(), names: writing.collect() };
         self.grants.note(caller, Kind::WritingTools(writing)).await?;
         Ok(catalog)
     }

@@ -16,7 +16,7 @@ pub(crate) async fn only_reads(reader: &mut Reader, connector: &ConnectorRow, to
 
 impl Control {
     pub(super) async fn note_writing_tools(&self, listed: WritingTools) -> Result<()> {
-        let WritingTools { connector_id, mut names, .. } = listed;
+        let WritingTools { connector_id, mut names } = listed;
         let id = connector_id.parse().map_err(|_| Error::NotFound("connector"))?;
         let known = self.store.read().writing_tools(&id).await?;
         names.retain(|name| !known.contains(name));
