@@ -13,7 +13,8 @@ const CHAT: &str = "branch_conversation cancel_turn change_conversation compact_
     create_conversation decide_approval move_conversation open_approvals_socket open_conversation_socket \
     remove_conversation send_message upload_attachment remove_attachment add_project change_project remove_project \
     send_chat_message mark_chat_read open_chat_socket stop_chat compact_chat incorporate_thread inform_of_thread \
-    act_on_item add_reminder mark_items_read open_inbox_socket";
+    act_on_item add_reminder mark_items_read open_inbox_socket \
+    add_commission cancel_commission cancel_workflow_run decide_workflow_run open_workflow_run_socket review_approval";
 const BOX: &str = "attach exec post_mcp remove_file stop_own_box upload_file \
     start_preview restart_preview stop_preview remove_preview add_preview_ticket start_editor \
     attach_to_workbench close_terminal stop_workbench \
