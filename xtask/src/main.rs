@@ -23,8 +23,8 @@ enum Task {
     TestModel,
     /// Measure a release build beside its peers (as root)
     Bench {
-        /// Only this one
-        benchmark: Option<bench::Benchmark>,
+        /// Only these
+        benchmarks: Vec<bench::Benchmark>,
     },
 }
 
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
         Task::Test => test::everything(),
         Task::Lab { lab } => test::in_lab(lab),
         Task::TestModel => test::real_model(),
-        Task::Bench { benchmark } => bench::run(benchmark),
+        Task::Bench { benchmarks } => bench::run(&benchmarks),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

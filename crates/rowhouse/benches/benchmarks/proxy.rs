@@ -6,12 +6,10 @@
 //! HAProxy shows what the machine leaves to any proxy. It does only what no proxy can do without: it decrypts,
 //! sets the header and encrypts, for one fixed server.
 
-mod report;
-
 use std::convert::Infallible;
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use axum::Router;
@@ -26,7 +24,7 @@ use rowhouse_contract::ids::random_bytes;
 use rowhouse_testkit::{Client, World, eventually, processes};
 use serde_json::json;
 
-use self::report::{percentile, target};
+use crate::report::{Target, percentile, target};
 
 const SECRET: &str = "ghp_0123456789abcdefghijklmnopqrstuvwxyz";
 const MITMPROXY: &str = "127.0.0.1:8080";
@@ -51,8 +49,7 @@ struct Way {
 /// Dropping it ends it.
 struct Peer(Child);
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+pub(crate) async fn measure() -> Vec<Target> {
     let world = World::enter().expect("the benchmark runs as root");
     let host = world.site("api.example.com", server()).address.to_string();
     let stack = world.stack().await;
@@ -88,15 +85,14 @@ async fn main() -> ExitCode {
     let broker = stack.service("broker").expect("the broker runs");
     let growth = growth_of(broker, &ways[1], &format!("https://{host}/large/{LONG_DOWNLOAD_MIB}")).await;
 
-    println!("HAProxy's throughput is {:.1} times mitmproxy's\n", bare[2] / theirs[2]);
+    println!("HAProxy's throughput is {:.1} times mitmproxy's", bare[2] / theirs[2]);
     let times_less = |row: usize| (theirs[row] - direct[row]) / (ours[row] - direct[row]);
-    let met = [
+    vec![
         target("added latency, kept alive, times less", times_less(0), |times| times >= 4.0, "at least 4"),
         target("added latency, connecting, times less", times_less(1), |times| times >= 4.0, "at least 4"),
         target("throughput, times more", ours[2] / theirs[2], |times| times >= 3.0, "at least 3"),
         target("the broker's growth through 2 GiB, MiB", growth, |mib| mib <= 2.0, "at most 2"),
-    ];
-    if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    ]
 }
 
 fn server() -> Router {

@@ -5,6 +5,8 @@ use futures::StreamExt;
 use rowhouse_testkit::{Client, Postgres, Reply, ScriptedModel, Stack, Wire, eventually};
 use serde_json::json;
 
+use crate::report::Target;
+
 const CONVERSATIONS: usize = 20;
 const TURNS_EACH: usize = 10;
 
@@ -21,8 +23,7 @@ INSERT INTO events VALUES ('ID', :last_seq, 'turn', 0, 'assistant', 0, 'BODY');
 COMMIT;
 ";
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() {
+pub(crate) async fn measure() -> Vec<Target> {
     let (mut database, model) = (Postgres::start().await, ScriptedModel::start().await);
     database.start_again_with(&["--fsync=on", "--shared_preload_libraries=pg_stat_statements"]).await;
     database.as_superuser("CREATE EXTENSION pg_stat_statements");
@@ -58,6 +59,7 @@ async fn main() {
         let rate = report.lines().find_map(|line| line.strip_prefix("tps = ")?.split('.').next());
         println!("| {writers} | {} |", rate.expect("pgbench reports a rate"));
     }
+    Vec::new()
 }
 
 /// Each is followed by a stream, as a client would.

@@ -1,15 +1,12 @@
 //! What 1,000 rooms add, and what the first turn in a new room costs beside a turn in an old one.
 
-mod report;
-
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use reqwest::Method;
 use rowhouse_testkit::{Client, Reply, ScriptedModel, Stack, Wire, processes, read_until};
 use serde_json::json;
 
-use self::report::{percentile, target};
+use crate::report::{Target, percentile, target};
 
 const ROOMS: usize = 1000;
 const TURNS: usize = 40;
@@ -17,8 +14,7 @@ const TURNS: usize = 40;
 /// For a finished command's process to be gone.
 const REST: Duration = Duration::from_secs(2);
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+pub(crate) async fn measure() -> Vec<Target> {
     let (stack, model) = (Stack::plan().sqlite().start().await, ScriptedModel::start().await);
     stack.add_model(&model, Wire::OpenAi).await;
     let ada = stack.add_member("ada").await;
@@ -56,9 +52,10 @@ async fn main() -> ExitCode {
     println!("processes: {} with one room, {} with {ROOMS} more", before.len(), after.len());
     let started = after.iter().filter(|pid| !before.contains(pid)).count();
     let ratio = percentile(&new, 50) / percentile(&old, 50);
-    let met = target("processes that 1,000 rooms add or restart", started as f64, |it| it < 1.0, "none")
-        & target("a first turn, as a multiple of a later one", ratio, |it| it < 1.25, "under 1.25");
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    vec![
+        target("processes that 1,000 rooms add or restart", started as f64, |it| it < 1.0, "none"),
+        target("a first turn, as a multiple of a later one", ratio, |it| it < 1.25, "under 1.25"),
+    ]
 }
 
 /// Every process of the installation, those in boxes too.

@@ -1,9 +1,6 @@
 //! What 10,000 waiting schedules cost, and how 1,000 that are due at once drain beside a person at work, on both
 //! databases.
 
-mod report;
-
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -11,7 +8,7 @@ use std::time::{Duration, Instant};
 use rowhouse_testkit::{Client, Plan, Postgres, Reply, ScriptedModel, Stack, Wire, eventually, processes};
 use serde_json::{Value, json};
 
-use self::report::{percentile, target};
+use crate::report::{Target, on, percentile, target};
 
 const WAITING: usize = 10_000;
 const DUE: usize = 1000;
@@ -27,19 +24,22 @@ const MS_PER_TICK: f64 = 10.0;
 
 const PROMPT: &str = "Is there any news?";
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+pub(crate) async fn measure() -> Vec<Target> {
     println!("\nSQLite");
-    let mut met = wait(Stack::plan().sqlite()).await & drain(Stack::plan().sqlite()).await;
+    let mut targets = on("SQLite", both(Stack::plan().sqlite(), Stack::plan().sqlite()).await);
     println!("\nPostgreSQL");
     let databases = [Postgres::start().await, Postgres::start().await];
     let [first, second] = databases.each_ref().map(|database| Stack::plan().database(&database.url()));
-    met &= wait(first).await & drain(second).await;
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    targets.extend(on("PostgreSQL", both(first, second).await));
+    targets
+}
+
+async fn both(first: Plan, second: Plan) -> Vec<Target> {
+    [wait(first).await].into_iter().chain(drain(second).await).collect()
 }
 
 /// On the system's own clock, as a movable one is polled.
-async fn wait(plan: Plan) -> bool {
+async fn wait(plan: Plan) -> Target {
     let stack = plan.start().await;
     let without = idle_cost(&stack).await;
     add_schedules(&stack, WAITING, 50, &json!({ "every_minutes": 24 * 60 })).await;
@@ -63,7 +63,7 @@ async fn idle_cost(stack: &Stack) -> f64 {
     (used_ms() - before) / IDLE.as_secs_f64()
 }
 
-async fn drain(plan: Plan) -> bool {
+async fn drain(plan: Plan) -> [Target; 2] {
     let stack = plan.movable_clock().args(["--max-boxes", &MAX_BOXES.to_string()]).start().await;
     let (model, answered) = (ScriptedModel::start().await, Arc::new(AtomicUsize::new(0)));
     stack.add_model(&model, Wire::OpenAi).await;
@@ -106,12 +106,15 @@ async fn drain(plan: Plan) -> bool {
         );
     }
     let slowest = busy.into_iter().fold(0.0, f64::max);
-    target(
-        "the most boxes at once",
-        most_boxes as f64,
-        |it| (2.0..=MAX_BOXES as f64).contains(&it),
-        "2 to 16",
-    ) & target("a person's slowest turn takes, in ms", slowest, |it| it < 2000.0, "under 2000")
+    [
+        target(
+            "the most boxes at once",
+            most_boxes as f64,
+            |it| (2.0..=MAX_BOXES as f64).contains(&it),
+            "2 to 16",
+        ),
+        target("a person's slowest turn takes, in ms", slowest, |it| it < 2000.0, "under 2000"),
+    ]
 }
 
 async fn add_schedules(stack: &Stack, count: usize, each: usize, when: &Value) -> Vec<Client> {

@@ -1,8 +1,5 @@
 //! What an admin's lists cost with 1,000 members and with 10,000, through the API, on both databases.
 
-mod report;
-
-use std::process::ExitCode;
 use std::time::Instant;
 
 use reqwest::Method;
@@ -10,7 +7,7 @@ use rowhouse_testkit::{Answer, Client, Postgres, Stack};
 use serde_json::json;
 use sqlx::{AnyConnection, Connection, Executor};
 
-use self::report::{percentile, target};
+use crate::report::{Target, on, percentile, target};
 
 const FEW: usize = 1000;
 const MANY: usize = 10_000;
@@ -54,15 +51,14 @@ fn name(number: usize) -> String {
     format!("person{number:05}")
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    let mut met = measure("SQLite", Stack::plan().sqlite().start().await).await;
+pub(crate) async fn measure() -> Vec<Target> {
+    let mut targets = measure_on("SQLite", Stack::plan().sqlite().start().await).await;
     let database = Postgres::start().await;
-    met &= measure("PostgreSQL", Stack::plan().database(&database.url()).start().await).await;
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    targets.extend(measure_on("PostgreSQL", Stack::plan().database(&database.url()).start().await).await);
+    targets
 }
 
-async fn measure(database: &str, stack: Stack) -> bool {
+async fn measure_on(database: &str, stack: Stack) -> Vec<Target> {
     let operator = stack.operator();
     operator.post("/api/v1/teams", json!({ "name": "small" })).await.ok();
     operator.post("/api/v1/members?in_team=small", json!({ "name": "solo" })).await.ok();
@@ -88,8 +84,11 @@ async fn measure(database: &str, stack: Stack) -> bool {
     println!("| importing the last {FEW}, once | {first_import:.0} | {last_import:.0} |");
     println!("| exporting all, once | {few_export:.0} | {many_export:.0} |\n");
     let slowest = many.into_iter().fold(0.0, f64::max);
-    target("ten times the members slow a page by", pages[1] / pages[0], |it| it < 1.5, "under 1.5")
-        & target("the slowest list takes, in ms", slowest, |it| it < 100.0, "under 100")
+    let targets = vec![
+        target("ten times the members slow a page by", pages[1] / pages[0], |it| it < 1.5, "under 1.5"),
+        target("the slowest list takes, in ms", slowest, |it| it < 100.0, "under 100"),
+    ];
+    on(database, targets)
 }
 
 async fn import(admin: &Client, first: usize) -> f64 {

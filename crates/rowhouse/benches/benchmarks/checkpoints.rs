@@ -3,16 +3,14 @@
 //! The bytes are random, so that nothing is saved by compressing them. What was stored is read from the disk, and
 //! not taken from either program.
 
-mod report;
-
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use rowhouse_testkit::{Client, Stack};
 
-use self::report::{percentile, target};
+use crate::report::{Target, percentile, target};
 
 const ROUNDS: usize = 3;
 
@@ -46,8 +44,7 @@ struct Sample {
     stored_mb: f64,
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+pub(crate) async fn measure() -> Vec<Target> {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         rounds.push(round().await);
@@ -60,10 +57,8 @@ async fn main() -> ExitCode {
         println!("{name:<50}{:>8.2}{:>12.1}", median(|it| it.seconds), median(|it| it.stored_mb));
     }
 
-    println!();
     let most = rounds.iter().map(|[_, _, second, ..]| second.stored_mb).fold(0.0, f64::max);
-    let met = target("the most that a second checkpoint stored, MB", most, |mb| mb < 10.0, "under 10");
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    vec![target("the most that a second checkpoint stored, MB", most, |mb| mb < 10.0, "under 10")]
 }
 
 /// A sample for each of [`ROWS`], from a new installation and a new repository.
@@ -75,7 +70,7 @@ async fn round() -> [Sample; 6] {
 
     let (restic, home) = (Restic::new(stack.scratch()), home_of(&stack, &member).await);
     let objects = stack.data().join("edge/objects");
-    let rowhouse = |arguments: &[&str]| measure(member.command().args(arguments), &objects);
+    let rowhouse = |arguments: &[&str]| time(member.command().args(arguments), &objects);
     let backup = |tag| restic.measure(&["backup", "--tag", tag, "."], &home);
 
     let (first, first_backup) = (rowhouse(&["box", "checkpoint", "first"]), backup("first"));
@@ -114,12 +109,12 @@ impl Restic {
         let mut restic = Command::new("restic");
         restic.env("RESTIC_REPOSITORY", &self.repository).env("RESTIC_CACHE_DIR", &self.cache);
         restic.env("RESTIC_PASSWORD", "benchmark").current_dir(folder).args(arguments);
-        measure(&mut restic, &self.repository)
+        time(&mut restic, &self.repository)
     }
 }
 
 /// How long a command takes, and what it adds to `store`.
-fn measure(command: &mut Command, store: &Path) -> Sample {
+fn time(command: &mut Command, store: &Path) -> Sample {
     // So that it does not wait for what the last one left unwritten.
     rustix::fs::sync();
     let (before, start) = (bytes_in(store), Instant::now());

@@ -1,15 +1,12 @@
-//! A box on Kubernetes beside a bare pod, in one run. `cargo xtask bench` provides the cluster.
+//! A box on Kubernetes beside a bare pod.
 //!
 //! The box is the chart's, behind its network policy. Each round samples every row.
 
-mod report;
-
-use std::process::ExitCode;
 use std::time::Instant;
 
 use rowhouse_testkit::{Cluster, images};
 
-use self::report::{percentile, target};
+use crate::report::{Target, percentile, target};
 
 const ROUNDS: usize = 15;
 
@@ -20,8 +17,7 @@ const ROWS: [&str; 4] = [
     "kubectl exec … true",
 ];
 
-#[tokio::main]
-async fn main() -> ExitCode {
+pub(crate) async fn measure() -> Vec<Target> {
     let cluster = Cluster::start().await;
     let member = cluster.add_member("bench").await;
     let exec = async || assert_eq!(member.exec(&["true"]).await.exit_code, 0);
@@ -53,10 +49,8 @@ async fn main() -> ExitCode {
         println!("{:<50}{median:>8.1}{p90:>8.1}", ROWS[row]);
         median
     });
-    println!();
     // The kubelet looks at containers once a second, and a box has two of them and a probe.
-    let is_met = target("a stopped box, times a bare pod", stopped / bare, |times| times <= 3.0, "at most 3");
-    if is_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    vec![target("a stopped box, times a bare pod", stopped / bare, |times| times <= 3.0, "at most 3")]
 }
 
 async fn timed(work: impl AsyncFn()) -> f64 {

@@ -2,16 +2,13 @@
 //!
 //! The words of the messages follow Zipf's law, as those of a language do.
 
-mod report;
-
-use std::process::ExitCode;
 use std::time::Instant;
 
 use futures::StreamExt;
 use rowhouse_testkit::{Client, Postgres, ScriptedModel, Stack, Wire};
 use serde_json::{Value, json};
 
-use self::report::{percentile, target};
+use crate::report::{Target, on, percentile, target};
 
 const FEW: usize = 10_000;
 const MANY: usize = 100_000;
@@ -36,15 +33,14 @@ const QUERIES: [(&str, &str); 4] = [
 
 const SAMPLES: usize = 40;
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    let mut met = measure("SQLite", Stack::plan().sqlite().start().await).await;
+pub(crate) async fn measure() -> Vec<Target> {
+    let mut targets = measure_on("SQLite", Stack::plan().sqlite().start().await).await;
     let database = Postgres::start().await;
-    met &= measure("PostgreSQL", Stack::plan().database(&database.url()).start().await).await;
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    targets.extend(measure_on("PostgreSQL", Stack::plan().database(&database.url()).start().await).await);
+    targets
 }
 
-async fn measure(database: &str, stack: Stack) -> bool {
+async fn measure_on(database: &str, stack: Stack) -> Vec<Target> {
     let model = ScriptedModel::start().await;
     stack.add_model(&model, Wire::OpenAi).await;
     // So that nothing is compacted on the way.
@@ -72,15 +68,18 @@ async fn measure(database: &str, stack: Stack) -> bool {
     println!("\n| opening, median ms | {SHORT} events | {LONG} events |\n| | {short:.1} | {long:.1} |\n");
 
     let sum = |times: &[f64]| times.iter().sum::<f64>();
-    target("another's messages slow a search by", sum(&beside) / sum(&alone), |it| it < 1.5, "under 1.5")
-        & target(
+    let targets = vec![
+        target("another's messages slow a search by", sum(&beside) / sum(&alone), |it| it < 1.5, "under 1.5"),
+        target(
             "ten times the messages slow a rare word by",
             large[0] / beside[0],
             |it| it < 1.5,
             "under 1.5",
-        )
-        & target("and the commonest by", large[3] / beside[3], |it| it < 10.0, "under 10")
-        & target("a hundred times the events slow opening by", long / short, |it| it < 1.5, "under 1.5")
+        ),
+        target("and the commonest by", large[3] / beside[3], |it| it < 10.0, "under 10"),
+        target("a hundred times the events slow opening by", long / short, |it| it < 1.5, "under 1.5"),
+    ];
+    on(database, targets)
 }
 
 /// Seeded, so that each run has the same texts.
