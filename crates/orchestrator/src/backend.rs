@@ -14,6 +14,9 @@ use tokio::sync::watch;
 
 use crate::libraries::Libraries;
 
+/// That of the guest in each box that this orchestrator starts, which is this very program.
+pub(crate) const GUEST_VERSION: &str = env!("CARGO_PKG_VERSION");
+
 #[derive(Clone)]
 pub(crate) struct Spec {
     pub(crate) id: BoxId,
@@ -154,6 +157,9 @@ pub(crate) trait Run: Send + Sync {
 
     /// Without `busy` and what it uses. Every hold calls this, so it waits for nothing.
     fn describe(&self) -> RunningBox;
+
+    /// The [`GUEST_VERSION`] of the orchestrator that started it.
+    fn guest_version(&self) -> String;
 
     async fn usage(&self) -> Usage;
 

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Docker, Error, could_not};
-use crate::backend::{Failure, Idle, Run, Spec, Usage, death};
+use crate::backend::{Failure, GUEST_VERSION, Idle, Run, Spec, Usage, death};
 
 /// How long a guest may take to listen once its container runs, and how often it is tried meanwhile.
 const GUEST_WAIT: Duration = Duration::from_secs(30);
@@ -38,6 +38,7 @@ pub(super) struct Container {
 struct Record {
     container: String,
     run_id: RunId,
+    guest_version: String,
     started_at: i64,
     memory_mib: u32,
     oom_kills: u64,
@@ -50,6 +51,7 @@ impl Container {
         let record = Record {
             container,
             run_id: RunId::random(),
+            guest_version: GUEST_VERSION.to_owned(),
             started_at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64),
             memory_mib: spec.limits.memory_mib,
             oom_kills: 0,
@@ -146,6 +148,10 @@ impl Run for Container {
         let (box_id, run_id) = (self.id.to_string(), run_id.to_string());
         let rooms = rooms.as_ref().map(BoxId::to_string);
         RunningBox { box_id, run_id, started_at, memory_mib, oom_kills, rooms, ..RunningBox::default() }
+    }
+
+    fn guest_version(&self) -> String {
+        self.lock().guest_version.clone()
     }
 
     async fn usage(&self) -> Usage {

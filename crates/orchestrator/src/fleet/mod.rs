@@ -19,7 +19,9 @@ use rowhouse_contract::{metrics, trace};
 use self::slot::{Hold, Slot, end_all};
 use self::state::{Phase, State};
 use self::table::Table;
-use crate::backend::{Backend, Failure, Idle, Run, Spec, Usage, mounted_by, start_unless_lost};
+use crate::backend::{
+    Backend, Failure, GUEST_VERSION, Idle, Run, Spec, Usage, mounted_by, start_unless_lost,
+};
 use crate::watching;
 
 /// An adopted box that is awake counts as held for this long, which gives the edge time to hold it again.
@@ -52,7 +54,12 @@ impl Fleet {
     pub(crate) async fn adopt(backend: Arc<dyn Backend>, max_boxes: usize) -> Result<Arc<Self>, Failure> {
         let fleet = Arc::new(Self { backend, max_boxes, table: Mutex::default() });
         for run in fleet.backend.clone().adopt().await? {
-            let slot = Slot::new(State { run: Some(run.clone()), ..State::new(run.idle()) });
+            let is_outdated = run.guest_version() != GUEST_VERSION;
+            if is_outdated {
+                let (box_id, version) = (run.id(), run.guest_version());
+                tracing::info!(%box_id, "a box has the guest of version {version}, and stops once it is idle");
+            }
+            let slot = Slot::new(State { run: Some(run.clone()), is_outdated, ..State::new(run.idle()) });
             if run.is_frozen().await {
                 // Its last orchestrator may have died half the way.
                 slot.change(|state| state.phase = Phase::Freezing);

@@ -38,7 +38,7 @@ pub use self::provision::provision;
 use self::run::{BoxPod, Record};
 use self::trouble::{Kind, Trouble};
 use self::usage::Usages;
-use crate::backend::{Backend, Failure, Progress, Run, Spec};
+use crate::backend::{Backend, Failure, GUEST_VERSION, Progress, Run, Spec};
 use crate::environment;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,6 +124,7 @@ impl Kubernetes {
             tokio::try_join!(self.network(&spec.id), self.publish_etc(), self.claim_volumes(spec))?;
         let maintenance = spec.maintains.is_some();
         let record = Record {
+            guest_version: GUEST_VERSION.to_owned(),
             id: spec.id.clone(),
             certificate: network.certificate.clone(),
             // A maintenance box is not given the token that counts, so no broker lets it in.

@@ -38,6 +38,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(5);
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
     pub(super) id: BoxId,
+    pub(super) guest_version: String,
     pub(super) certificate: String,
     pub(super) link_token_hash: String,
     pub(super) memory_mib: u32,
@@ -144,7 +145,7 @@ impl Run for BoxPod {
     }
 
     fn describe(&self) -> RunningBox {
-        let Record { id, certificate, link_token_hash, memory_mib, rooms } = &self.record;
+        let Record { id, certificate, link_token_hash, memory_mib, rooms, .. } = &self.record;
         RunningBox {
             box_id: id.to_string(),
             run_id: self.pod.run.to_string(),
@@ -158,6 +159,10 @@ impl Run for BoxPod {
             rooms: rooms.as_ref().map(BoxId::to_string),
             ..RunningBox::default()
         }
+    }
+
+    fn guest_version(&self) -> String {
+        self.record.guest_version.clone()
     }
 
     async fn usage(&self) -> Usage {

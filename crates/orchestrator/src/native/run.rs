@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::unix::pipe::Receiver;
 
 use super::{Config, Error, Native, STOP_WAIT, could_not};
-use crate::backend::{Failure, Idle, Run, Spec, Usage, death};
+use crate::backend::{Failure, GUEST_VERSION, Idle, Run, Spec, Usage, death};
 
 /// How long a freeze waits for a process that is busy in the kernel, which halts later all the same.
 const HALT_WAIT: Duration = Duration::from_secs(5);
@@ -38,6 +38,7 @@ pub(super) struct Process {
 struct Record {
     installation: String,
     run_id: RunId,
+    guest_version: String,
     pid: i32,
     /// Tells the process from a later one with the same id.
     birth: String,
@@ -74,6 +75,7 @@ impl Process {
         let record = Record {
             installation: native.config.installation.clone(),
             run_id: RunId::random(),
+            guest_version: GUEST_VERSION.to_owned(),
             pid,
             birth: birth(pid).map_err(could_not("find the box's first process"))?,
             started_at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64),
@@ -144,6 +146,10 @@ impl Run for Process {
             overlay_on: record.overlay_on.clone(),
             ..RunningBox::default()
         }
+    }
+
+    fn guest_version(&self) -> String {
+        self.lock().guest_version.clone()
     }
 
     async fn usage(&self) -> Usage {

@@ -81,6 +81,26 @@ pub(super) async fn a_new_orchestrator_adopts_a_box_with_its_idle_time(rig: &Rig
     until_gone(pid).await;
 }
 
+pub(super) async fn a_box_with_an_older_guest_ends_its_work_and_then_starts_anew(rig: &Rig) {
+    let ada = rig.add_member("ada").await;
+    let (run, pid) = (ada.sh(RUN_NAME).await, leave_process(&ada).await);
+    let work = try_to_run(&ada, "touch begun; until [ -e go ]; do busybox sleep 0.1; done; echo done");
+    let upgrade = async {
+        eventually("the command runs", async || (ada.sh("ls").await.contains("begun")).then_some(())).await;
+        rig.set_agent(json!({ "idle_seconds": 2, "idle_mode": "hibernate" })).await;
+        rig.backdate_guest(box_of(&ada).await["id"].as_str().unwrap());
+        rig.restart_orchestrator().await;
+        assert_eq!(ada.sh(RUN_NAME).await, run);
+        ada.sh("touch go").await;
+    };
+    assert_eq!(tokio::join!(work, upgrade).0.ok()["stdout"], "done\n");
+
+    // A box of this version would hibernate, and keep the process.
+    until_gone(pid).await;
+    assert_ne!(ada.sh(RUN_NAME).await, run);
+    assert_eq!(ada.sh("ls go").await, "go");
+}
+
 /// A process that is left behind becomes the guest's child.
 async fn guest_of(member: &Client) -> u32 {
     let pid = leave_process(member).await;

@@ -54,6 +54,7 @@ cases! {
         lifecycle::a_home_outlasts_its_box_and_goes_with_its_member,
         lifecycle::a_box_that_dies_says_so_and_starts_again,
         lifecycle::a_new_orchestrator_adopts_a_box_with_its_idle_time,
+        lifecycle::a_box_with_an_older_guest_ends_its_work_and_then_starts_anew,
         hibernation::a_background_process_survives_hibernation,
         limits::a_box_is_held_to_its_memory_and_its_share_of_the_processor,
         images::a_box_runs_on_its_agents_image_and_keeps_its_home_across_a_change,

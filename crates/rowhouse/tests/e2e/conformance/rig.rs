@@ -87,6 +87,30 @@ impl Rig {
         }
     }
 
+    /// Has the backend's record of a running box say that an earlier version started it.
+    pub(super) fn backdate_guest(&self, box_id: &str) {
+        let backdated = |record: &str| {
+            let mut record: Value = serde_json::from_str(record).unwrap();
+            assert_eq!(record["guest_version"], env!("CARGO_PKG_VERSION"));
+            record["guest_version"] = json!("0.0.1");
+            record.to_string()
+        };
+        match &self.installation {
+            Installation::Stack(stack) => {
+                let path = stack.data().join("boxes/running").join(box_id);
+                std::fs::write(&path, backdated(&std::fs::read_to_string(&path).unwrap())).unwrap();
+            }
+            Installation::Cluster(cluster) => {
+                let (of_the_box, key) = (format!("rowhouse.dev/box={box_id}"), "rowhouse.dev/record");
+                let pods = cluster.kubectl(&["get", "pods", "-A", "-o", "json", "-l", &of_the_box]);
+                let pod = &serde_json::from_str::<Value>(&pods).unwrap()["items"][0]["metadata"];
+                let record = format!("{key}={}", backdated(pod["annotations"][key].as_str().unwrap()));
+                let [name, namespace] = ["name", "namespace"].map(|field| pod[field].as_str().unwrap());
+                cluster.kubectl(&["annotate", "--overwrite", "pod", name, "-n", namespace, &record]);
+            }
+        }
+    }
+
     /// Whether the backend keeps a home for that box.
     pub(super) fn has_home(&self, box_id: &str) -> bool {
         match &self.installation {
