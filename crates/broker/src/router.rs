@@ -6,6 +6,7 @@ use std::time::Duration;
 use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use rowhouse_contract::json;
 use rowhouse_contract::limits::REPLY_BYTES;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::{Fault, ToolUse};
@@ -98,6 +99,6 @@ pub(crate) async fn read_json<T: DeserializeOwned>(request: Request<Incoming>) -
     let remedy = format!("Send JSON of at most {} MiB, at once.", REPLY_BYTES >> 20);
     let body = timeout(BODY_TIME, Limited::new(request.into_body(), REPLY_BYTES).collect()).await;
     let Ok(Ok(body)) = body else { return Err(Fault::new("The call is too large or too slow.", remedy)) };
-    serde_json::from_slice(&body.to_bytes())
+    json::from_slice(&body.to_bytes())
         .map_err(|error| Fault::new(format!("The call is malformed: {error}."), remedy))
 }

@@ -9,6 +9,7 @@ pub mod egress;
 mod fault;
 pub mod hosts;
 pub mod ids;
+pub mod json;
 pub mod limits;
 pub mod link_token;
 pub mod media;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rowhouse_contract::json;
 use rowhouse_contract::limits::TOOL_OUTPUT_BYTES;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::{PlatformCall, PlatformReply, ToolUse, platform_server};
@@ -42,8 +43,8 @@ impl PlatformService {
         if is_barred || !agents::tools(principal.agent()).contains(&name) {
             return Err(Error::NotFound("tool"));
         }
-        let arguments: Map<_, _> = serde_json::from_str(&arguments)
-            .map_err(|_| Error::invalid("arguments", "must be a JSON object"))?;
+        let arguments: Map<_, _> =
+            json::from_str(&arguments).map_err(|_| Error::invalid("arguments", "must be a JSON object"))?;
         let arguments = Value::Object(arguments);
 
         if !principal.has_of_its_own(&name) {

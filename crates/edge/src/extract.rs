@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
 use futures::{TryStream, TryStreamExt};
+use rowhouse_contract::json;
 use rowhouse_control::Error;
 use rowhouse_control::access::Caller;
 use serde::de::DeserializeOwned;
@@ -45,6 +47,9 @@ impl<S: Sync, T: DeserializeOwned, const MAX_BYTES: usize> FromRequest<S> for In
         if let Some(caller) = parts.extensions.get::<Caller>() {
             caller.confirm().await?;
         }
+        json::check(&body).map_err(|key| {
+            Problem::malformed(StatusCode::BAD_REQUEST, &format!("In the request's body, {key}"))
+        })?;
         match axum::Json::from_bytes(if body.is_empty() { b"{}" } else { &body }) {
             Ok(axum::Json(input)) => Ok(Self(input)),
             Err(refusal) => Err(Problem::malformed(refusal.status(), &refusal.body_text())),

@@ -4,7 +4,7 @@ use std::mem;
 
 use rowhouse_contract::limits::{REPLY_BYTES, TOOL_CALLS_PER_REPLY};
 use rowhouse_contract::proto::{AssistantMessage, Delta, DeltaKind, ToolCall, Usage};
-use rowhouse_contract::text;
+use rowhouse_contract::{json, text};
 use serde_json::{Map, Value};
 
 use crate::ReplyError;
@@ -30,7 +30,7 @@ pub struct Reply {
 
 /// The arguments of a call, which must be a JSON object.
 pub fn parse_arguments(text: &str) -> Result<Value, serde_json::Error> {
-    serde_json::from_str::<Map<String, Value>>(text).map(Value::Object)
+    json::from_str::<Map<String, Value>>(text).map(Value::Object)
 }
 
 #[derive(Default)]

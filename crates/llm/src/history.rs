@@ -9,7 +9,7 @@ use rowhouse_contract::proto::history_event::Kind;
 use rowhouse_contract::proto::{
     AssistantMessage, Attachment, HistoryEvent, ToolCall, ToolResult, UserMessage,
 };
-use rowhouse_contract::text;
+use rowhouse_contract::{json, text};
 use serde_json::{Value, json};
 
 use crate::attachments::{self, File};
@@ -78,7 +78,7 @@ pub(crate) fn repair<'a>(
                 let files = attachments::message(calls.iter().flat_map(|call| call.attachments));
                 messages.push(Message::Assistant(Answer {
                     text: &reply.text,
-                    replay: serde_json::from_str(replay).unwrap_or_default(),
+                    replay: json::from_str(replay).unwrap_or_default(),
                     calls,
                 }));
                 messages.extend(files);

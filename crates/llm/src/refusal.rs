@@ -1,7 +1,7 @@
 //! An error that a provider or the gateway sent, and what it means.
 
 use rowhouse_contract::proto::Fault;
-use rowhouse_contract::text;
+use rowhouse_contract::{json, text};
 use serde_json::{Value, json};
 
 use crate::text_of;
@@ -70,7 +70,7 @@ impl Refusal {
     }
 
     pub(crate) fn in_stream(body: &str) -> Self {
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let json: Value = json::from_str(body).unwrap_or_default();
         let error = if json["error"].is_object() { &json["error"] } else { &json };
         let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let by_type =

@@ -1,5 +1,6 @@
 //! Reads a response body into a reply.
 
+use rowhouse_contract::json;
 use rowhouse_contract::limits::{REPLY_BYTES, TOOL_CALLS_PER_REPLY};
 use rowhouse_contract::proto::{Delta, Fault};
 use serde_json::Value;
@@ -118,7 +119,7 @@ impl ReplyReader {
         if self.draft.ended || event.name == "ping" {
             return Ok(());
         }
-        let json = serde_json::from_str::<Value>(&event.data);
+        let json = json::from_str::<Value>(&event.data);
         if event.name == "error" || json.as_ref().is_ok_and(is_error) {
             return Err(ReplyError::Refused(Refusal::in_stream(&event.data)));
         }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use rowhouse_contract::json;
 use rowhouse_contract::proto::Usage;
 use serde_json::Value;
 
@@ -79,7 +80,7 @@ impl Meter {
     }
 
     fn see(&mut self, event: &Event) {
-        self.tally.see(&serde_json::from_str(&event.data).unwrap_or_default());
+        self.tally.see(&json::from_str(&event.data).unwrap_or_default());
     }
 }
 

@@ -17,5 +17,7 @@ mod rights;
 
 pub use rights::{DEFAULT_MODEL, GRANTABLE_TOOLS, HostRight, Rights, RunBudget, SendRight};
 
+mod toml_text;
+
 pub mod findings;
 pub mod workflow;

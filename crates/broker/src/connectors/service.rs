@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rowhouse_contract::json;
 use rowhouse_contract::proto::connector_call_result::Kind;
 use rowhouse_contract::proto::{
     BeginAuthorizationRequest, BegunAuthorization, ConnectorCall, ConnectorCallResult, ConnectorDraft,
@@ -58,7 +59,7 @@ impl connectors_server::Connectors for ConnectorService {
     async fn call_connector(&self, request: Request<ConnectorCall>) -> Reply<ConnectorCallResult> {
         let ConnectorCall { box_id, connector, tool, arguments } = request.into_inner();
         let caller = Arc::new(Caller::new(box_id.parse()?));
-        let arguments = serde_json::from_str(&arguments)
+        let arguments = json::from_str(&arguments)
             .map_err(|_| Status::invalid_argument("the arguments are a JSON object"))?;
         let called = async {
             if self.0.grants.of(&caller).await?.grant.stood_in {

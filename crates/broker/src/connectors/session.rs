@@ -13,6 +13,7 @@ use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt
 use rmcp::transport::{DynamicTransportError, Transport};
 use rmcp::{Peer, RoleClient, ServiceError};
 use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::json;
 use rowhouse_contract::proto::{ConnectorStart, Fault, GrantedConnector};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
@@ -215,7 +216,7 @@ impl Session {
             };
             let scrub = self.scrubber();
             for entry in page["tools"].as_array().ok_or_else(|| Failure::Other(unreadable()))? {
-                let entry: Value = serde_json::from_str(&scrub(&entry.to_string())).unwrap_or_default();
+                let entry: Value = json::from_str(&scrub(&entry.to_string())).unwrap_or_default();
                 catalog.add(&self.name, &entry);
                 tokio::task::consume_budget().await;
             }

@@ -18,6 +18,7 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
     StreamableHttpError, StreamableHttpPostResponse,
 };
+use rowhouse_contract::json;
 use rowhouse_contract::proto::Fault;
 use serde_json::Value;
 use sse_stream::{Sse, SseStream};
@@ -91,8 +92,7 @@ impl StreamableHttpClient for Client {
         }
         let body = read(response.into_body(), MESSAGE_BYTES).await.map_err(Error::Client)?;
         Scale::default().add(&body).map_err(|too_large| Error::Client(too_large.into()))?;
-        let reply =
-            serde_json::from_slice(&body).map_err(|_| Error::Client(not_mcp("Its reply is not MCP.")))?;
+        let reply = json::from_slice(&body).map_err(|_| Error::Client(not_mcp("Its reply is not MCP.")))?;
         Ok(StreamableHttpPostResponse::Json(reply, session))
     }
 
@@ -172,7 +172,7 @@ impl Client {
                     "If you trust that address, make it the connector's URL.",
                 )
             }
-            _ => match serde_json::from_slice::<Value>(&body)
+            _ => match json::from_slice::<Value>(&body)
                 .and_then(|it| serde_json::from_value(it["error"].clone()))
             {
                 Ok(error) => return Ok(error),

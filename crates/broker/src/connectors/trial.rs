@@ -1,6 +1,7 @@
 //! The connectors of a box on trial, whose tools the edge lists and answers.
 
 use rmcp::model::JsonObject;
+use rowhouse_contract::json;
 use rowhouse_contract::proto::{Fault, StandInTool, StandInToolCall, StandInToolsRequest, ToolUse};
 use serde_json::{Value, json};
 
@@ -13,7 +14,7 @@ impl Connectors {
     pub(super) async fn stand_in_tools(&self, caller: &Caller) -> Result<Vec<Tool>, Fault> {
         let mut catalog = Catalog::default();
         for StandInTool { connector, name, description, parameters } in self.stood_in(caller, true).await? {
-            let schema: Value = serde_json::from_str(&parameters).unwrap_or_default();
+            let schema: Value = json::from_str(&parameters).unwrap_or_default();
             catalog
                 .add(&connector, &json!({"name": name, "description": description, "inputSchema": schema}));
         }

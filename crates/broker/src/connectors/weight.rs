@@ -3,6 +3,7 @@
 //! A value takes two bytes to send and about a hundred to hold, so a bound on bytes alone would let one
 //! message take a gigabyte of the broker's memory.
 
+use rowhouse_contract::json::Lookout;
 use rowhouse_contract::proto::Fault;
 
 use super::MESSAGE_BYTES;
@@ -26,6 +27,7 @@ pub(super) struct Scale {
     by_line: bool,
     values: usize,
     place: Place,
+    lookout: Lookout,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,9 +44,11 @@ impl Scale {
     }
 
     pub(super) fn add(&mut self, chunk: &[u8]) -> Result<(), TooLarge> {
+        // That key hides values from this count.
+        self.lookout.watch(chunk).map_err(|_| TooLarge)?;
         for byte in chunk {
             match (self.place, byte) {
-                (_, b'\n') if self.by_line => *self = Self::by_line(),
+                (_, b'\n') if self.by_line => (self.values, self.place) = (0, Place::Outside),
                 // No string spans lines, so a stray quote in an event's comment hides nothing after it.
                 (_, b'\n' | b'\r') | (Place::InString, b'"') => self.place = Place::Outside,
                 (Place::Outside, b'"') | (Place::InEscape, _) => self.place = Place::InString,

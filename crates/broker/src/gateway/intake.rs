@@ -6,7 +6,7 @@ use std::time::Duration;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use rowhouse_contract::proto::GatewayUse;
-use rowhouse_contract::text;
+use rowhouse_contract::{json, text};
 use rowhouse_llm::{REQUEST_BYTES, Wire};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -125,7 +125,7 @@ fn rewrite(wire: Wire, mut bytes: Vec<u8>, granted: &[String]) -> Result<Inferen
         return Err(Denial::TooComplex);
     }
     let malformed = |error: serde_json::Error| Denial::Malformed(error.to_string());
-    let mut body: Value = serde_json::from_slice(&bytes).map_err(malformed)?;
+    let mut body: Value = json::from_slice(&bytes).map_err(malformed)?;
     let Some(model) = body["model"].as_str() else {
         return Err(Denial::Malformed("it names no model".to_owned()));
     };

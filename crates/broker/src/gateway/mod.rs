@@ -18,6 +18,7 @@ use std::time::Instant;
 
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
+use rowhouse_contract::json;
 use rowhouse_contract::metrics;
 use rowhouse_contract::proto::permit_request::Subject;
 use rowhouse_contract::proto::reserve_reply::Verdict;
@@ -147,8 +148,7 @@ impl Gateway {
             return Ok(relay::refusal(response, None).await);
         }
         // The number alone, so that a server which answers every route with a reply gives none away unbilled.
-        let answer: Value =
-            serde_json::from_slice(&response.short_body(REFUSAL_BYTES).await).unwrap_or_default();
+        let answer: Value = json::from_slice(&response.short_body(REFUSAL_BYTES).await).unwrap_or_default();
         Ok(respond(
             StatusCode::OK,
             JSON,

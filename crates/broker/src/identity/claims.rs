@@ -6,6 +6,7 @@ use openidconnect::core::{CoreIdToken, CoreIdTokenVerifier, CoreJwsSigningAlgori
 use openidconnect::{
     ClaimsVerificationError, ClientId, Nonce, NonceVerifier, OAuth2TokenResponse, TokenResponse,
 };
+use rowhouse_contract::json;
 use rowhouse_contract::proto::{Fault, GroupsClaim, IdpPerson};
 use serde_json::Value;
 
@@ -75,7 +76,7 @@ impl Provider {
         }
         let text = token.to_string();
         let payload = text.split('.').nth(1).and_then(|payload| URL_SAFE_NO_PAD.decode(payload).ok());
-        payload.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| refused("cannot be read"))
+        payload.and_then(|json| json::from_slice(&json).ok()).ok_or_else(|| refused("cannot be read"))
     }
 }
 

@@ -8,6 +8,7 @@ use http::header::{ACCEPT, AUTHORIZATION};
 use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use openidconnect::{AccessToken, AsyncHttpClient, HttpRequest, HttpResponse};
+use rowhouse_contract::json;
 use rowhouse_contract::proto::Fault;
 use serde::de::DeserializeOwned;
 
@@ -71,7 +72,10 @@ impl Http {
             }
             let body = Limited::new(body, REPLY_BYTES).collect().await;
             let body = body.map_err(|_| fault("sent an answer that broke off or is too large", LATER))?;
-            Ok(Response::from_parts(head, body.to_bytes().to_vec()))
+            let body = body.to_bytes().to_vec();
+            json::check(&body)
+                .map_err(|key| fault(&format!("sent an answer in which {key}"), ASK_AN_OWNER))?;
+            Ok(Response::from_parts(head, body))
         };
         let answered = tokio::time::timeout(REQUEST_TIME, exchange).await;
         answered.unwrap_or_else(|_| Err(fault("did not answer in time", LATER)))

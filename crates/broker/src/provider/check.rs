@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rowhouse_contract::json;
 use rowhouse_contract::proto::history_event::Kind;
 use rowhouse_contract::proto::{Api, CheckProviderReply, Fault, HistoryEvent, Model, UserMessage};
 use rowhouse_llm::{Dialect, Prompt, REFUSAL_BYTES, Refusal, ReplyError, ReplyReader};
@@ -73,8 +74,7 @@ fn entries(body: &[u8]) -> Vec<Entry> {
         #[serde(borrow)]
         data: Vec<&'a RawValue>,
     }
-    let entries =
-        serde_json::from_slice(body).map(|Page { data }| data).or_else(|_| serde_json::from_slice(body));
+    let entries = json::from_slice(body).map(|Page { data }| data).or_else(|_| json::from_slice(body));
     let entries = entries.unwrap_or_default().into_iter().filter_map(|entry| Entry::read(entry.get()));
     entries.filter(|entry| (1..=MODEL_NAME_BYTES).contains(&entry.id.len())).take(LISTED_MODELS).collect()
 }

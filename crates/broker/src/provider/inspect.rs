@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use rowhouse_contract::json;
 use rowhouse_contract::proto::ModelFacts;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
@@ -30,8 +31,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn read(json: &str) -> Option<Self> {
-        let entry: Value =
-            serde_json::from_str(Some(json).filter(|json| json.len() <= ANSWER_BYTES)?).ok()?;
+        let entry: Value = json::from_str(Some(json).filter(|json| json.len() <= ANSWER_BYTES)?).ok()?;
         let can = &entry["capabilities"];
         let facts = ModelFacts {
             name: String::new(),
@@ -101,7 +101,7 @@ impl Server<'_> {
     async fn ask(&self, route: &str, body: Option<Value>) -> Option<Value> {
         let response = self.providers.ask_server(self.provider, route, body).await.ok();
         let response = response.filter(|response| response.status().is_success())?;
-        serde_json::from_slice(&response.short_body(ANSWER_BYTES).await).ok()
+        json::from_slice(&response.short_body(ANSWER_BYTES).await).ok()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use http::Method;
 use http::header::CONTENT_TYPE;
+use rowhouse_contract::json;
 use rowhouse_contract::proto::Fault;
 use serde_json::Value;
 
@@ -23,8 +24,7 @@ impl Providers {
             request(provider, Method::POST, "/audio/transcriptions").header(CONTENT_TYPE, content_type);
         let response = self.send(provider, call, body).await?;
         let status = response.status();
-        let answer: Value =
-            serde_json::from_slice(&response.short_body(ANSWER_BYTES).await).unwrap_or_default();
+        let answer: Value = json::from_slice(&response.short_body(ANSWER_BYTES).await).unwrap_or_default();
         answer["text"].as_str().filter(|_| status.is_success()).map(str::to_owned).ok_or_else(|| {
             Fault::new(
                 format!(

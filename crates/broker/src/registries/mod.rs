@@ -10,6 +10,7 @@ use std::time::Duration;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
+use rowhouse_contract::json;
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::oci::{self, Configuration, Contents, Digester, INDEXES, Manifest};
 use rowhouse_contract::proto::registries_server::Registries;
@@ -97,7 +98,7 @@ async fn document<T: DeserializeOwned>(
         return Err(not_as_asked());
     }
     let what = if kind == "blobs" { "configuration" } else { "manifest" };
-    Ok((serde_json::from_slice(&json).map_err(|_| oci::malformed(what))?, digest))
+    Ok((json::from_slice(&json).map_err(|_| oci::malformed(what))?, digest))
 }
 
 fn checked(body: hyper::body::Incoming, layer: ImageLayer) -> BoxStream<'static, Result<LayerPiece, Fault>> {

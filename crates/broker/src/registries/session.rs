@@ -11,6 +11,7 @@ use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use rowhouse_contract::hosts::Target;
+use rowhouse_contract::json;
 use rowhouse_contract::oci::{DOCUMENT_BYTES, Reference};
 use rowhouse_contract::proto::{Fault, RegistryImage};
 use serde_json::Value;
@@ -107,7 +108,7 @@ impl<'a> Session<'a> {
         realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &scope);
         let response = self.send(&realm, self.login.clone()).await?;
         let body = self.body_of(response.map_err(|error| unreachable(&realm, &error))?)?;
-        let answer: Value = serde_json::from_slice(&whole_body(body).await?).unwrap_or_default();
+        let answer: Value = json::from_slice(&whole_body(body).await?).unwrap_or_default();
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
         token
             .and_then(|token| credential("Bearer", token))

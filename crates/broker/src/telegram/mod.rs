@@ -9,6 +9,7 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
+use rowhouse_contract::json;
 use rowhouse_contract::limits::BOT_FILE_BYTES;
 use rowhouse_contract::proto::telegram_server::Telegram;
 use rowhouse_contract::proto::{
@@ -146,7 +147,7 @@ async fn in_time<T>(who: &str, work: impl Future<Output = Result<T, Fault>>) -> 
 
 /// In a form, a parameter that is no string is written as JSON.
 fn form(parameters: &str, upload: &BotUpload) -> (String, Bytes) {
-    let parameters: Map<String, Value> = serde_json::from_str(parameters).unwrap_or_default();
+    let parameters: Map<String, Value> = json::from_str(parameters).unwrap_or_default();
     let form = parameters.iter().fold(Form::new(), |form, (name, value)| match value {
         Value::String(text) => form.field(name, text),
         other => form.field(name, &other.to_string()),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::StatusCode;
 use http_body_util::{BodyExt, Limited};
+use rowhouse_contract::json;
 use rowhouse_contract::proto::web_search_server::WebSearch;
 use rowhouse_contract::proto::{
     Fault, SealedWebSearch, WebQuery, WebResults, WebSearchBinding, WebSearchDraft,
@@ -92,7 +93,7 @@ impl WebSearchService {
         }
         let body = Limited::new(response.into_body(), ANSWER_BYTES).collect().await;
         let body = body.map_err(|_| fault("sent an answer that broke off or is too large", "Try again."))?;
-        let answer = serde_json::from_slice::<Value>(&body.to_bytes()).ok().filter(Value::is_object);
+        let answer = json::from_slice::<Value>(&body.to_bytes()).ok().filter(Value::is_object);
         let answer = answer.ok_or_else(|| fault("did not answer in JSON", SET_AGAIN))?;
         // After parsing, so that no escape hides the key, and before cutting, so that no part of it is left.
         let scrub = |text: &str| {

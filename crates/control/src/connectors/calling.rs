@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rowhouse_contract::ids::BoxId;
+use rowhouse_contract::json;
 use rowhouse_contract::proto::connector_call_result::Kind;
 use rowhouse_contract::proto::connectors_client::ConnectorsClient;
 use rowhouse_contract::proto::{ConnectorCall, ConnectorReply, Fault};
@@ -78,6 +79,6 @@ fn never_arrived(status: &Status) -> bool {
 }
 
 fn replied(ConnectorReply { text, structured, is_error }: ConnectorReply) -> Called {
-    let output = serde_json::from_str(structured.as_ref().unwrap_or(&text));
+    let output = json::from_str(structured.as_ref().unwrap_or(&text));
     Called::Replied { output: output.unwrap_or_else(|_| text.as_str().into()), text, is_error }
 }

@@ -3,6 +3,7 @@
 //! This keeps a member from putting one where a box or a colleague would see it by mistake. It is a guess,
 //! and nothing rests on it.
 
+use rowhouse_contract::json;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -42,7 +43,7 @@ pub(super) fn is_inside(text: &str) -> bool {
     let words: Vec<_> =
         text.split([' ', '"', '\'', '\\', ':', '=', ',']).filter(|word| !word.is_empty()).collect();
     let follows_scheme = |pair: &[&str]| pair[0].eq_ignore_ascii_case("bearer") && !pair[1].contains("${");
-    let fields: Map<String, Value> = serde_json::from_str(text).unwrap_or_default();
+    let fields: Map<String, Value> = json::from_str(text).unwrap_or_default();
     words.windows(2).any(follows_scheme)
         || fields.iter().any(|(name, value)| value.as_str().is_some_and(|value| is_literal(name, value)))
         || is_in_url(text)

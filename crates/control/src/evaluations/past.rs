@@ -1,5 +1,6 @@
 //! Reading a past turn from its conversation's log, to make a case of it.
 
+use rowhouse_contract::json;
 use rowhouse_workshop::{PastCall, PastTurn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -92,7 +93,7 @@ impl Reading {
             EventBody::Assistant { text, tool_calls, .. } => {
                 self.turn.answer = text;
                 for call in tool_calls.into_iter().take(CALLS - self.call_ids.len()) {
-                    let arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
+                    let arguments = json::from_str(&call.arguments).unwrap_or_default();
                     let tool = tool_name(&call.name);
                     self.turn.calls.push(PastCall { tool, arguments, output: None, is_error: false });
                     self.call_ids.push(call.id);

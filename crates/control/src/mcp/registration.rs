@@ -5,6 +5,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use rowhouse_contract::json;
 use rowhouse_contract::proto::ClientDocumentAddress;
 use rowhouse_contract::proto::client_documents_client::ClientDocumentsClient;
 use serde::{Deserialize, Serialize};
@@ -119,7 +120,7 @@ impl Control {
             Error::BrokerFailed(fault) => OAuthError::NoDocument(fault).into(),
             other => other,
         })?;
-        let document: Document = serde_json::from_slice(&fetched.json)
+        let document: Document = json::from_slice(&fetched.json)
             .map_err(|_| OAuthError::BadMetadata("is not JSON with `client_id` and `redirect_uris`"))?;
         if document.client_id != id {
             return Err(OAuthError::BadMetadata("is that of another client").into());
@@ -132,7 +133,7 @@ impl Control {
 fn registered(id: &str) -> Result<Client, OAuthError> {
     let json =
         id.strip_prefix(ID_PREFIX).filter(|_| id.len() <= ID_BYTES).and_then(|it| BASE64.decode(it).ok());
-    let metadata = json.and_then(|json| serde_json::from_slice::<ClientMetadata>(&json).ok());
+    let metadata = json.and_then(|json| json::from_slice::<ClientMetadata>(&json).ok());
     metadata.ok_or(OAuthError::UnknownClient)?.check(None)
 }
 

@@ -1,5 +1,6 @@
 //! Runs of tool calls that come back in the member's conversations, and the skills that are made of them.
 
+use rowhouse_contract::json;
 use rowhouse_library::{Files, SKILL_FILE, Skill, text};
 use rowhouse_store::objects::Owner;
 use rowhouse_store::{BundleRow, ConversationRow, EventRow, MemberRow, Reader, Whose};
@@ -73,10 +74,8 @@ fn good_calls(turn: &[EventRow]) -> Option<Vec<Call>> {
             }
             EventBody::TurnEnded { outcome: Outcome::Completed, .. } => {
                 let read = |(call, is_good): (ToolCall, bool)| {
-                    is_good.then_some(Call {
-                        tool: call.name,
-                        arguments: serde_json::from_str(&call.arguments).ok()?,
-                    })
+                    is_good
+                        .then_some(Call { tool: call.name, arguments: json::from_str(&call.arguments).ok()? })
                 };
                 return Some(calls.into_iter().filter_map(read).collect());
             }

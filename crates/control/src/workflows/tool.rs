@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use rowhouse_contract::ids::WorkflowRunId;
+use rowhouse_contract::json;
 use rowhouse_contract::text::head;
 use rowhouse_store::{Reader, WorkflowRow};
 use rowhouse_workshop::Rights;
@@ -63,9 +64,7 @@ impl Control {
     ) -> Result<String> {
         let inputs = match call.text.trim() {
             "" => Map::new(),
-            text => {
-                serde_json::from_str(text).map_err(|_| WorkflowError::BadCall("a JSON object as `text`"))?
-            }
+            text => json::from_str(text).map_err(|_| WorkflowError::BadCall("a JSON object as `text`"))?,
         };
         let me = agency.holder();
         self.count_per_hour(me, STARTS_PER_HOUR, "workflows that agents start in an hour")?;

@@ -3,6 +3,7 @@
 //! What has one plain meaning is taken (`"10"` for 10, `null` for nothing). An unknown name is refused: a
 //! command that ran without the `cwd` that the model made up would run in the wrong place.
 
+use rowhouse_contract::json;
 use rowhouse_contract::proto::Fault;
 use serde_json::{Map, Value};
 
@@ -59,8 +60,7 @@ impl Arguments {
 
 /// The value in its parameter's type, or what it should have been.
 fn convert(value: Value, kind: Kind) -> Result<Value, &'static str> {
-    let unquoted =
-        |value: Value| value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value);
+    let unquoted = |value: Value| value.as_str().and_then(|text| json::from_str(text).ok()).unwrap_or(value);
     match kind {
         Kind::Text if value.is_string() => Ok(value),
         Kind::Text if value.is_number() => Ok(value.to_string().into()),

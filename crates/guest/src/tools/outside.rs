@@ -3,6 +3,7 @@
 use http::Response;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use rowhouse_contract::json;
 use rowhouse_contract::limits::GUEST_MESSAGE_BYTES;
 use rowhouse_contract::proto::Fault;
 use rowhouse_harness::ToolOutput;
@@ -35,7 +36,7 @@ pub(super) async fn reply(
 ) -> Option<Value> {
     let (response, _connection) = call.await.ok()?;
     let body = Limited::new(response.into_body(), GUEST_MESSAGE_BYTES).collect().await.ok()?;
-    serde_json::from_slice(&body.to_bytes()).ok()
+    json::from_slice(&body.to_bytes()).ok()
 }
 
 pub(super) fn text(value: &Value) -> String {

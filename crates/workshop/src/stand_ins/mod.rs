@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rowhouse_contract::hosts::Target;
+use rowhouse_contract::json;
 use rowhouse_contract::proto::Fault;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -111,7 +112,7 @@ impl StandIn {
 
     /// The index of the one that answers `call`. `answered` counts the earlier answers of the one at an index.
     pub fn choose(all: &[Self], call: &StandInCall, answered: impl Fn(usize) -> u64) -> Option<usize> {
-        let arguments = call.method.is_none().then(|| serde_json::from_str(&call.sent).ok()).flatten();
+        let arguments = call.method.is_none().then(|| json::from_str(&call.sent).ok()).flatten();
         all.iter().enumerate().position(|(index, stand_in)| {
             stand_in.times.is_none_or(|times| answered(index) < times.into())
                 && stand_in.matches(call, arguments.as_ref())

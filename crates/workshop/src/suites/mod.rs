@@ -87,7 +87,7 @@ impl Suite {
             return Err(Fault::new(cause, "Split it into several."));
         }
         let line = |at: usize| text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
-        let file: File = toml::from_str(text).map_err(|error| {
+        let file: File = crate::toml_text::read(text).map_err(|error| {
             let place = error.span().map(|span| format!(" at line {}", line(span.start))).unwrap_or_default();
             let complaint = visible(head(error.message().trim().trim_end_matches('.'), COMPLAINT_BYTES));
             let cause = format!("The suite cannot be read{place}: {complaint}.");

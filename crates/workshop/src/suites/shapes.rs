@@ -2,6 +2,7 @@
 
 use jsonschema::{Draft, PatternOptions, Validator};
 use regex::{Regex, RegexBuilder};
+use rowhouse_contract::json;
 use rowhouse_contract::proto::Fault;
 use rowhouse_contract::text::head;
 use serde_json::Value;
@@ -73,14 +74,14 @@ pub(super) fn patterns_in(given: &Value) -> usize {
 
 /// The whole answer, or else its first fenced block, in which models like to put JSON.
 pub(super) fn json_in(answer: &str) -> Option<Value> {
-    serde_json::from_str(answer).ok().or_else(|| {
+    json::from_str(answer).ok().or_else(|| {
         let (_language, rest) = answer.split_once("```")?.1.split_once('\n')?;
-        serde_json::from_str(rest.split_once("\n```")?.0).ok()
+        json::from_str(rest.split_once("\n```")?.0).ok()
     })
 }
 
 fn read(given: &Value) -> serde_json::Result<Value> {
-    given.as_str().map_or_else(|| Ok(given.clone()), serde_json::from_str)
+    given.as_str().map_or_else(|| Ok(given.clone()), json::from_str)
 }
 
 fn children(value: &Value) -> impl Iterator<Item = &Value> {

@@ -1,5 +1,6 @@
 //! What a run is given by whoever starts it.
 
+use rowhouse_contract::json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -40,9 +41,7 @@ impl InputType {
     /// A command line and a form have only text, so text that spells a value of this type is taken for it.
     pub(super) fn fit(self, name: &str, value: Value) -> Result<Value, Flaw> {
         let value = match value {
-            Value::String(text) if self != Self::Text => {
-                serde_json::from_str(&text).unwrap_or(Value::String(text))
-            }
+            Value::String(text) if self != Self::Text => json::from_str(&text).unwrap_or(Value::String(text)),
             other => other,
         };
         let wanted = match (self, &value) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::OnceLock;
 
+use rowhouse_contract::json;
 use serde_json::{Map, Value};
 
 use super::Flaw;
@@ -51,7 +52,7 @@ impl Finished {
         let read = || {
             let text = self.output.as_deref()?.trim();
             let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-            serde_json::from_str(fenced.map_or(text, |inner| inner.trim_start_matches("json"))).ok()
+            json::from_str(fenced.map_or(text, |inner| inner.trim_start_matches("json"))).ok()
         };
         self.json.get_or_init(read).as_ref()
     }

@@ -75,7 +75,7 @@ impl Definition {
             let cause = format!("The workflow is larger than {} KiB.", DEFINITION_BYTES >> 10);
             return Err(Flaw::new(cause, "Shorten it, or split it in two."));
         }
-        let written: Written = toml::from_str(text).map_err(|error| {
+        let written: Written = crate::toml_text::read(text).map_err(|error| {
             let flaw =
                 Flaw::new(format!("{}.", error.message().trim_end_matches('.')), "Correct it and try again.");
             match error.span() {

@@ -11,6 +11,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use rowhouse_contract::ids::random_bytes;
+use rowhouse_contract::json;
 use rowhouse_contract::proto::{BegunAuthorization, Fault, FinishAuthorizationRequest};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -119,7 +120,7 @@ async fn ask(
     let response = remote.send(method, &secure_url(remote, url)?, headers, body).await?;
     let status = response.status();
     let body = read(response.into_body(), REPLY_BYTES).await.unwrap_or_default();
-    Ok((status, serde_json::from_slice(&body).unwrap_or_default()))
+    Ok((status, json::from_slice(&body).unwrap_or_default()))
 }
 
 /// Quotes only the fields that are meant for people: the others may hold tokens.

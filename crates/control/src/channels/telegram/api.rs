@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use rowhouse_contract::ids::OrgId;
+use rowhouse_contract::json;
 use rowhouse_contract::limits::BOT_MESSAGE_BYTES;
 use rowhouse_contract::proto::telegram_client::TelegramClient;
 use rowhouse_contract::proto::{BotAnswer, BotCall, BotDownload, BotUpload, Fault, SealedBot};
@@ -126,7 +127,7 @@ impl Bot {
 }
 
 fn read(answer: &BotAnswer) -> Result<Value, CallError> {
-    let mut body: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+    let mut body: Value = json::from_slice(&answer.body).unwrap_or_default();
     if body["ok"] == true {
         return Ok(body["result"].take());
     }

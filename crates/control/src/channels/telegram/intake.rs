@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use rowhouse_contract::json;
 use rowhouse_store::telegram::{BotRow, UpdateRow};
 use serde_json::Value;
 
@@ -23,7 +24,7 @@ const MEMORY: Duration = Duration::from_hours(48);
 impl Control {
     /// Returns once the update is on disk. One that means nothing here is taken too, or it would come for a day.
     pub async fn take_telegram_update(&self, webhook: &TelegramWebhook, body: &[u8]) -> Result<()> {
-        self.take_in(webhook.bot(), &serde_json::from_slice::<Value>(body).unwrap_or_default()).await
+        self.take_in(webhook.bot(), &json::from_slice::<Value>(body).unwrap_or_default()).await
     }
 
     pub(super) async fn take_in(&self, bot: &BotRow, update: &Value) -> Result<()> {

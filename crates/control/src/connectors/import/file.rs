@@ -2,7 +2,9 @@
 //!
 //! The file holds credentials, so no message quotes any of its values.
 
-use jsonc_parser::ParseOptions;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner, ScannerOptions};
+use rowhouse_contract::json::{RESERVED_KEY, ReservedKey};
 use rowhouse_contract::proto::Fault;
 use rowhouse_contract::text::head;
 use serde_json::{Map, Value};
@@ -41,10 +43,13 @@ pub(super) fn read(text: &str) -> Result<Vec<Entry>, String> {
         allow_extended_string_escapes: false,
         ..ParseOptions::default()
     };
-    let root: Value = jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &options)
-        .map_err(|error| {
-            format!("is not valid JSON at line {}, column {}", error.line_display(), error.column_display())
-        })?;
+    let text = text.trim_start_matches('\u{feff}');
+    if has_reserved_key(text) {
+        return Err(format!("cannot be read, as {ReservedKey}"));
+    }
+    let root: Value = jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| {
+        format!("is not valid JSON at line {}, column {}", error.line_display(), error.column_display())
+    })?;
     let has_a_server = |servers: &&Map<String, Value>| {
         servers
             .values()
@@ -72,6 +77,13 @@ pub(super) fn connector_name(name: &str) -> String {
 
 pub(super) fn secret_name(text: &str) -> String {
     text.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_ascii_uppercase()
+}
+
+/// JSON with comments has more ways to spell it than `json::check` knows.
+fn has_reserved_key(text: &str) -> bool {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let mut tokens = std::iter::from_fn(|| scanner.scan().ok().flatten());
+    tokens.any(|token| matches!(token, Token::String(text) if text == RESERVED_KEY))
 }
 
 fn server(entry: &Value) -> Result<Server, Fault> {

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
+use rowhouse_contract::json;
 use rowhouse_contract::oci::{self, Configuration, Contents, DOCUMENT_BYTES, Descriptor, INDEXES, Manifest};
 use rowhouse_contract::proto::Fault;
 use serde::Deserialize;
@@ -72,5 +73,5 @@ fn as_the_oci_lays_out(tree: &Tree) -> Result<Paths, Fault> {
 fn document<T: DeserializeOwned>(tree: &Tree, path: &str, what: &str) -> Result<T, Fault> {
     let mut json = Vec::new();
     let read = tree.file(path).and_then(|file| file.take(DOCUMENT_BYTES as u64).read_to_end(&mut json).ok());
-    read.and_then(|_| serde_json::from_slice(&json).ok()).ok_or_else(|| oci::malformed(what))
+    read.and_then(|_| json::from_slice(&json).ok()).ok_or_else(|| oci::malformed(what))
 }
