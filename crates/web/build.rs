@@ -1,4 +1,6 @@
 //! Builds the web app on a copy in `OUT_DIR`, and writes the table of files that `lib.rs` embeds.
+//!
+//! The packaged crate has the app built already, so installing from a registry takes no Node.js.
 
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
@@ -11,6 +13,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const INPUTS: [&str; 7] =
     [".npmrc", "index.html", "package.json", "package-lock.json", "public", "src", "vite.config.ts"];
 
+/// Where `cargo xtask package` puts the built app. A checkout has no such folder.
+const BUILT: &str = "built";
+
 const NODE_REMEDY: &str = "install Node.js 20.19+ or 22.12+ with npm (https://nodejs.org) and build again";
 
 fn main() {
@@ -22,7 +27,16 @@ fn main() {
 
 fn build() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-    let app = out.join("app");
+    let files = if Path::new(BUILT).is_dir() {
+        println!("cargo::rerun-if-changed={BUILT}");
+        std::path::absolute(BUILT)?
+    } else {
+        build_app(&out.join("app"))?
+    };
+    Ok(fs::write(out.join("assets.rs"), asset_table(&files)?)?)
+}
+
+fn build_app(app: &Path) -> Result<PathBuf> {
     for input in INPUTS {
         println!("cargo::rerun-if-changed=app/{input}");
     }
@@ -34,13 +48,13 @@ fn build() -> Result<()> {
             fs::remove_dir_all(folder)?;
         }
     }
-    fs::create_dir_all(&app)?;
+    fs::create_dir_all(app)?;
     for input in INPUTS {
         copy(&Path::new("app").join(input), &app.join(input))?;
     }
-    install_packages(&app)?;
-    npm(&app, &["run", "build"])?;
-    Ok(fs::write(out.join("assets.rs"), asset_table(&app.join("dist"))?)?)
+    install_packages(app)?;
+    npm(app, &["run", "build"])?;
+    Ok(app.join("dist"))
 }
 
 fn check_node() -> Result<()> {
