@@ -3,6 +3,8 @@
 
 mod backup_secrets;
 mod client;
+#[cfg(test)]
+mod command_list;
 mod data_folder;
 mod meter;
 mod qr;

@@ -110,6 +110,19 @@ impl Postgres {
         psql(&self.socket_url(), sql)
     }
 
+    /// SQL that makes its database again, as [`Self::load`] takes it.
+    pub fn dump_with_schema(&self) -> String {
+        let dump = output(program("pg_dump").args(["--no-owner", "--inserts", &self.socket_url()]));
+        // Not every version of psql knows these commands.
+        let is_sql = |line: &&str| !line.starts_with("\\restrict ") && !line.starts_with("\\unrestrict ");
+        dump.split_inclusive('\n').filter(is_sql).collect()
+    }
+
+    pub fn load(&self, dump: &std::path::Path) {
+        let options = ["--quiet", "--set=ON_ERROR_STOP=1", "--single-transaction", "--file"];
+        output(program("psql").args(options).arg(dump).arg(self.socket_url()));
+    }
+
     pub fn as_superuser(&self, sql: &str) -> String {
         psql(&self.superuser_url(), sql)
     }

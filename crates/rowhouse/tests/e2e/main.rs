@@ -12,6 +12,7 @@ mod chats;
 mod checkpoints;
 mod cli;
 mod clients;
+mod compatibility;
 mod conformance;
 mod connectors;
 mod console;

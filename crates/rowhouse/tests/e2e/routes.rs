@@ -2,7 +2,7 @@
 
 mod callers;
 mod refusals;
-mod scene;
+pub(crate) mod scene;
 mod sign_in;
 mod sweep;
 

@@ -20,7 +20,7 @@ use serde_json::json;
 use crate::cli::{Ran, run, run_with_input};
 
 const PASSPHRASE: &str = "a long walk to the far shore";
-const RECOVERY_VARIABLE: &str = "ROWHOUSE_RECOVERY_KEY";
+pub(crate) const RECOVERY_VARIABLE: &str = "ROWHOUSE_RECOVERY_KEY";
 
 pub(crate) fn with_passphrase(mut command: Command) -> Command {
     command.env("ROWHOUSE_BACKUP_PASSPHRASE", PASSPHRASE);

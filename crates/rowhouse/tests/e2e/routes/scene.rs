@@ -12,7 +12,7 @@ use crate::orgs::{add_org, add_team, add_to};
 use crate::ssh::terminals;
 use crate::workflows::Run;
 
-pub(super) struct Scene {
+pub(crate) struct Scene {
     people: Vec<(&'static str, Client)>,
     /// For each parameter of a path, the id of something of Ada's, of her team's or of her org's.
     pub(super) ids: Vec<(&'static str, String)>,
@@ -25,12 +25,16 @@ pub(super) struct Scene {
     pub(super) app: App,
     pub(super) model: ScriptedModel,
     _server: Server,
-    _stack: Stack,
+    pub(crate) stack: Stack,
 }
 
 impl Scene {
     pub(super) async fn set() -> Self {
-        let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
+        Self::set_on(Stack::start().await).await
+    }
+
+    pub(crate) async fn set_on(stack: Stack) -> Self {
+        let model = ScriptedModel::start().await;
         stack.add_model(&model, Wire::OpenAi).await;
         stack.set_agent(json!({ "description": "In the third generation." })).await;
         model.pose_as(rowhouse_testkit::ServerKind::Hosted(200_000));
@@ -200,7 +204,6 @@ impl Scene {
         ];
         let (shared_connector, awaited_member, invite) =
             (id(&shared), id(&awaited["member"]), invite.to_owned());
-        let (_server, _stack) = (server, stack);
         Self {
             people,
             ids,
@@ -212,12 +215,12 @@ impl Scene {
             sign_in,
             app,
             model,
-            _server,
-            _stack,
+            _server: server,
+            stack,
         }
     }
 
-    pub(super) fn person(&self, name: &str) -> &Client {
+    pub(crate) fn person(&self, name: &str) -> &Client {
         &self.people.iter().find(|(known, _)| *known == name).unwrap().1
     }
 
@@ -281,7 +284,7 @@ impl Scene {
         .unwrap()
     }
 
-    fn with_ids(&self, template: String) -> String {
+    pub(crate) fn with_ids(&self, template: String) -> String {
         self.ids.iter().fold(template, |text, (name, id)| text.replace(&format!("{{{name}}}"), id))
     }
 }

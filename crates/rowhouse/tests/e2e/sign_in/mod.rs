@@ -30,6 +30,14 @@ async fn join(stack: &Stack, name: &str, role: &str) -> Browser {
     browser
 }
 
+/// Stores a password, an authenticator app and an identity provider, and gives a body for `/api/v1/login`.
+pub(crate) async fn with_every_credential(stack: &Stack) -> Value {
+    let (_, recovery_codes) = second_factor::App::of(&mut join(stack, "grace", "member").await).await;
+    let provider = provider::Provider::start(stack, provider::staff()).await.unwrap();
+    stack.operator().put(provider::SSO, provider.settings()).await.ok();
+    json!({ "name": "grace", "password": PASSWORD, "code": recovery_codes[0] })
+}
+
 /// The secret of a link.
 fn fragment(link: &Value) -> &str {
     link["url"].as_str().unwrap().split_once('#').unwrap().1
