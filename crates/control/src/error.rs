@@ -362,7 +362,7 @@ impl From<rowhouse_store::Error> for Error {
     fn from(error: rowhouse_store::Error) -> Self {
         match error {
             rowhouse_store::Error::Unsigned => Self::PeerDown("broker"),
-            rowhouse_store::Error::Query(_) | rowhouse_store::Error::Unreachable(_) => Self::Database(error),
+            _ => Self::Database(error),
         }
     }
 }

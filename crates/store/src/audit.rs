@@ -9,9 +9,8 @@ use std::pin::Pin;
 
 use rowhouse_contract::ids::OrgId;
 use rowhouse_contract::proto::{AuditDrafts, AuditRecord};
-use sqlx::any::AnyRow;
 
-use crate::values::{Column, Record};
+use crate::values::{Column, Record, Row};
 use crate::{Error, Reader, Result, Writer};
 
 /// The records in one call to the notary, so that it fits in a message.
@@ -42,7 +41,7 @@ pub struct AuditFilter {
 }
 
 impl Record for AuditRecord {
-    fn read(row: &AnyRow) -> sqlx::Result<Self> {
+    fn read(row: &Row) -> sqlx::Result<Self> {
         Ok(Self {
             org_id: Column::read(row, "org_id")?,
             seq: Column::read(row, "seq")?,

@@ -185,7 +185,8 @@ impl Writer {
     }
 
     pub async fn set_title_if_empty(&mut self, id: &ConversationId, title: &str) -> Result<()> {
-        self.run("UPDATE conversations SET title = $2 WHERE id = $1 AND title = ''", &[id, &title]).await
+        self.run_on_one_row("UPDATE conversations SET title = $2 WHERE id = $1 AND title = ''", &[id, &title])
+            .await
     }
 
     /// No model is to be asked for another.
@@ -211,7 +212,7 @@ impl Writer {
     /// A conversation that goes on comes out of the archive.
     pub async fn open_turn(&mut self, id: &ConversationId, turn: &TurnId, edge: &str) -> Result<()> {
         let sql = "UPDATE conversations SET open_turn = $2, turn_edge = $3, archived = 0 WHERE id = $1";
-        self.run(sql, &[id, turn, &edge]).await
+        self.run_on_one_row(sql, &[id, turn, &edge]).await
     }
 
     pub async fn mark_cancelling(&mut self, id: &ConversationId) -> Result<()> {
@@ -220,7 +221,7 @@ impl Writer {
 
     pub async fn close_turn(&mut self, id: &ConversationId) -> Result<()> {
         let sql = "UPDATE conversations SET open_turn = NULL, turn_edge = NULL, cancelling = 0 WHERE id = $1";
-        self.run(sql, &[id]).await
+        self.run_on_one_row(sql, &[id]).await
     }
 
     pub async fn remove_conversation(&mut self, id: &ConversationId) -> Result<()> {

@@ -7,13 +7,14 @@ use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
+use sqlx::any::AnyRow;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::{Any, AnyPool};
 
 use crate::audit::{Drafts, Notary};
 use crate::generations::Chronicle;
 use crate::storage::{self, SQLITE_FILE};
-use crate::values::{Number, Param, Record, bind};
+use crate::values::{Number, Param, Record, Row};
 use crate::{OpenError, Postgres, postgres, sqlite};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -22,6 +23,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     Query(#[from] sqlx::Error),
+    #[error("SQLite failed: {0}")]
+    Sqlite(#[from] rusqlite::Error),
     /// With the cause. Trying again later may help.
     #[error("PostgreSQL does not answer: {0}")]
     Unreachable(String),
@@ -109,10 +112,18 @@ impl Store {
 }
 
 enum Connection {
-    Sqlite(AnyPool),
-    SqliteTransaction(sqlx::Transaction<'static, Any>),
+    Sqlite(Arc<sqlite::Pool>),
+    SqliteTransaction(sqlite::Transaction),
     Postgres(Arc<postgres::Pool>),
     PostgresTransaction(postgres::Transaction),
+}
+
+/// What is known of the time that a statement takes, by which SQLite's pool chooses a thread for it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Length {
+    Brief,
+    Unknown,
+    Long,
 }
 
 /// The queries that change nothing.
@@ -128,14 +139,16 @@ impl Reader {
         sql: &'static str,
         params: &[&dyn Param],
     ) -> Result<Vec<T>> {
-        // PostgreSQL's futures are large, and would be part of every caller's.
-        let rows = match &mut self.0 {
-            Connection::Sqlite(pool) => bind::<Any>(sql, params).fetch_all(&*pool).await?,
-            Connection::SqliteTransaction(open) => bind::<Any>(sql, params).fetch_all(&mut **open).await?,
-            Connection::Postgres(pool) => Box::pin(pool.ask(sql, params)).await?,
-            Connection::PostgresTransaction(open) => Box::pin(open.ask(sql, params)).await?,
-        };
-        Ok(rows.iter().map(T::read).collect::<sqlx::Result<_>>()?)
+        self.ask(sql, params, Length::Unknown).await?.read()
+    }
+
+    /// For a query of the search index, which SQLite cannot cut off in time if it turns out long.
+    pub(crate) async fn all_slowly<T: Record>(
+        &mut self,
+        sql: &'static str,
+        params: &[&dyn Param],
+    ) -> Result<Vec<T>> {
+        self.ask(sql, params, Length::Long).await?.read()
     }
 
     pub(crate) async fn first<T: Record>(
@@ -144,6 +157,40 @@ impl Reader {
         params: &[&dyn Param],
     ) -> Result<Option<T>> {
         Ok(self.all(sql, params).await?.into_iter().next())
+    }
+
+    /// Boxed, as the future is large and would be part of every caller's.
+    fn ask<'a>(
+        &'a mut self,
+        sql: &'static str,
+        params: &'a [&'a dyn Param],
+        length: Length,
+    ) -> BoxFuture<'a, Result<Rows>> {
+        Box::pin(async move {
+            Ok(match &mut self.0 {
+                Connection::Sqlite(pool) => Rows::Sqlite(pool.ask(sql, params, length).await?),
+                Connection::SqliteTransaction(open) => Rows::Sqlite(open.ask(sql, params, length).await?),
+                Connection::Postgres(pool) => Rows::Postgres(Box::pin(pool.ask(sql, params)).await?),
+                Connection::PostgresTransaction(open) => {
+                    Rows::Postgres(Box::pin(open.ask(sql, params)).await?)
+                }
+            })
+        })
+    }
+}
+
+enum Rows {
+    Sqlite(sqlite::Rows),
+    Postgres(Vec<AnyRow>),
+}
+
+impl Rows {
+    fn read<T: Record>(self) -> Result<Vec<T>> {
+        let records: sqlx::Result<_> = match self {
+            Self::Sqlite(rows) => rows.iter().map(|row| T::read(&row)).collect(),
+            Self::Postgres(rows) => rows.iter().map(|row| T::read(&Row::Postgres(row))).collect(),
+        };
+        Ok(records?)
     }
 }
 
@@ -183,6 +230,22 @@ impl Writer {
     pub(crate) async fn run(&mut self, sql: &'static str, params: &[&dyn Param]) -> Result<()> {
         self.chronicle.notice(sql);
         self.all::<Number>(sql, params).await.map(drop)
+    }
+
+    /// The same for a statement that every turn makes, and that changes at most one row, by its key, with nothing to
+    /// cascade to. It saves SQLite a change of threads.
+    pub(crate) async fn run_on_one_row(&mut self, sql: &'static str, params: &[&dyn Param]) -> Result<()> {
+        self.return_one_row::<Number>(sql, params).await.map(drop)
+    }
+
+    /// The same with `RETURNING`.
+    pub(crate) async fn return_one_row<T: Record>(
+        &mut self,
+        sql: &'static str,
+        params: &[&dyn Param],
+    ) -> Result<Option<T>> {
+        self.chronicle.notice(sql);
+        Ok(self.ask(sql, params, Length::Brief).await?.read()?.pop())
     }
 }
 

@@ -160,12 +160,12 @@ impl Writer {
     ) -> Result<Option<u64>> {
         let next = "UPDATE conversations SET last_seq = last_seq + 1, updated_at = $2 WHERE id = $1
                     RETURNING last_seq AS number";
-        let Some(Number { number: seq }) = self.first(next, &[conversation, &at]).await? else {
+        let Some(Number { number: seq }) = self.return_one_row(next, &[conversation, &at]).await? else {
             return Ok(None);
         };
         let sql = "INSERT INTO events (conversation_id, seq, turn_id, at, kind, size, body)
                    VALUES ($1, $2, $3, $4, $5, $6, $7)";
-        self.run(sql, &[conversation, &seq, turn, &at, &kind, &body.len(), &body]).await?;
+        self.run_on_one_row(sql, &[conversation, &seq, turn, &at, &kind, &body.len(), &body]).await?;
         Ok(Some(seq))
     }
 }

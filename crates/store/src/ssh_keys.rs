@@ -1,10 +1,9 @@
 //! Members' public SSH keys.
 
 use rowhouse_contract::ids::{MemberId, SshKeyId};
-use sqlx::any::AnyRow;
 
 use crate::members::select_members;
-use crate::values::{Column, Record, record};
+use crate::values::{Column, Record, Row, record};
 use crate::{MemberRow, Reader, Result, Writer};
 
 record! {
@@ -27,7 +26,7 @@ pub struct KeyHolder {
 }
 
 impl Record for KeyHolder {
-    fn read(row: &AnyRow) -> sqlx::Result<Self> {
+    fn read(row: &Row) -> sqlx::Result<Self> {
         Ok(Self { member: Record::read(row)?, key: Column::read(row, "key_id")? })
     }
 }

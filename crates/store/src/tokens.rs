@@ -1,10 +1,9 @@
 //! API tokens and cookie sessions, by their hashes.
 
 use rowhouse_contract::ids::{MemberId, TokenId};
-use sqlx::any::AnyRow;
 
 use crate::members::select_members;
-use crate::values::{Column, Param, Record, Value, record};
+use crate::values::{Column, Param, Record, Row, Value, record};
 use crate::{MemberRow, Reader, Result, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +46,7 @@ pub struct Bearer {
 }
 
 impl Record for Bearer {
-    fn read(row: &AnyRow) -> sqlx::Result<Self> {
+    fn read(row: &Row) -> sqlx::Result<Self> {
         Ok(Self {
             member: Record::read(row)?,
             token: Column::read(row, "token_id")?,

@@ -120,7 +120,7 @@ impl Writer {
             cost,
             ..
         } = call;
-        self.run(
+        self.run_on_one_row(
             sql,
             &[
                 id,
@@ -142,7 +142,7 @@ impl Writer {
 
     /// Removes the reservation. Only the first to ask gets it, so no call is charged twice.
     pub async fn take_reservation(&mut self, id: &ModelCallId) -> Result<Option<ReservationRow>> {
-        self.first("DELETE FROM reservations WHERE id = $1 RETURNING *", &[id]).await
+        self.return_one_row("DELETE FROM reservations WHERE id = $1 RETURNING *", &[id]).await
     }
 
     pub async fn add_model_call(
@@ -157,13 +157,16 @@ impl Writer {
         let sql = "INSERT INTO model_calls
                        (id, team_id, holder, at, model, input_tokens, output_tokens, cost, estimated)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
-        self.run(sql, &[id, team_id, holder, &at, model, &input_tokens, &output_tokens, &cost, &estimated])
-            .await?;
+        self.run_on_one_row(
+            sql,
+            &[id, team_id, holder, &at, model, &input_tokens, &output_tokens, &cost, &estimated],
+        )
+        .await?;
         let sql = "INSERT INTO spending (org_id, day, team_id, holder, tokens, cost)
                    VALUES ($1, $2 - $2 % 86400000, $3, $4, $5, $6)
                    ON CONFLICT (org_id, day, team_id, holder)
                    DO UPDATE SET tokens = spending.tokens + $5, cost = spending.cost + $6";
         let (tokens, cost) = (input_tokens + output_tokens, cost.unwrap_or_default());
-        self.run(sql, &[org_id, &at, team_id, holder, &tokens, &cost]).await
+        self.run_on_one_row(sql, &[org_id, &at, team_id, holder, &tokens, &cost]).await
     }
 }

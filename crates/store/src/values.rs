@@ -7,9 +7,10 @@ use rowhouse_contract::ids::{
     UnattendedRunId,
 };
 use rowhouse_contract::ids::{ChatId, CheckpointId, DepotId, RoomId, ThreadId};
+use rusqlite::types::Value as Cell;
 use sqlx::any::AnyRow;
 use sqlx::query::Query;
-use sqlx::{Database, Encode, Row, Type};
+use sqlx::{Database, Encode, Row as _, Type};
 
 /// Even a NULL has a type, as PostgreSQL needs.
 pub(crate) enum Value {
@@ -32,14 +33,58 @@ where
     })
 }
 
+pub(crate) enum Row<'a> {
+    Sqlite { names: &'a [String], cells: &'a [Cell] },
+    Postgres(&'a AnyRow),
+}
+
+impl Row<'_> {
+    fn is_null(&self, name: &str) -> sqlx::Result<bool> {
+        match self {
+            Self::Sqlite { names, cells } => Ok(matches!(cell(names, cells, name)?, Cell::Null)),
+            Self::Postgres(row) => Ok(sqlx::ValueRef::is_null(&row.try_get_raw(name)?)),
+        }
+    }
+
+    fn number(&self, name: &str) -> sqlx::Result<i64> {
+        match self {
+            Self::Sqlite { names, cells } => match cell(names, cells, name)? {
+                Cell::Integer(number) => Ok(*number),
+                _ => Err(undecodable(name, "it holds no whole number")),
+            },
+            Self::Postgres(row) => row.try_get(name),
+        }
+    }
+
+    fn text(&self, name: &str) -> sqlx::Result<String> {
+        match self {
+            Self::Sqlite { names, cells } => match cell(names, cells, name)? {
+                Cell::Text(text) => Ok(text.clone()),
+                _ => Err(undecodable(name, "it holds no text")),
+            },
+            Self::Postgres(row) => row.try_get(name),
+        }
+    }
+}
+
+/// Of two columns with that name it takes the last, as sqlx does on PostgreSQL.
+fn cell<'a>(names: &[String], cells: &'a [Cell], name: &str) -> sqlx::Result<&'a Cell> {
+    let place = names.iter().rposition(|it| it == name);
+    place.and_then(|place| cells.get(place)).ok_or_else(|| sqlx::Error::ColumnNotFound(name.to_owned()))
+}
+
+fn undecodable(name: &str, why: impl Into<sqlx::error::BoxDynError>) -> sqlx::Error {
+    sqlx::Error::ColumnDecode { index: name.into(), source: why.into() }
+}
+
 pub(crate) trait Column: Sized {
     const NULL: Value;
 
-    fn read(row: &AnyRow, name: &str) -> sqlx::Result<Self>;
+    fn read(row: &Row, name: &str) -> sqlx::Result<Self>;
 }
 
 pub(crate) trait Record: Sized {
-    fn read(row: &AnyRow) -> sqlx::Result<Self>;
+    fn read(row: &Row) -> sqlx::Result<Self>;
 }
 
 /// Defines a struct whose fields are read from the columns of the same names.
@@ -50,7 +95,7 @@ macro_rules! record {
         $vis struct $name { $($(#[$field_doc])* $vis $field: $type,)* }
 
         impl $crate::values::Record for $name {
-            fn read(row: &sqlx::any::AnyRow) -> sqlx::Result<Self> {
+            fn read(row: &$crate::values::Row) -> sqlx::Result<Self> {
                 Ok(Self { $($field: $crate::values::Column::read(row, stringify!($field))?,)* })
             }
         }
@@ -87,8 +132,8 @@ impl<T: Param + Column> Param for Option<T> {
 impl<T: Column> Column for Option<T> {
     const NULL: Value = T::NULL;
 
-    fn read(row: &AnyRow, name: &str) -> sqlx::Result<Self> {
-        if sqlx::ValueRef::is_null(&row.try_get_raw(name)?) { Ok(None) } else { T::read(row, name).map(Some) }
+    fn read(row: &Row, name: &str) -> sqlx::Result<Self> {
+        if row.is_null(name)? { Ok(None) } else { T::read(row, name).map(Some) }
     }
 }
 
@@ -101,7 +146,7 @@ impl Param for bool {
 impl Column for bool {
     const NULL: Value = Value::Number(None);
 
-    fn read(row: &AnyRow, name: &str) -> sqlx::Result<Self> {
+    fn read(row: &Row, name: &str) -> sqlx::Result<Self> {
         Ok(i64::read(row, name)? != 0)
     }
 }
@@ -111,7 +156,7 @@ fn saturated(number: impl TryInto<i64>) -> i64 {
 }
 
 macro_rules! stored_as {
-    ($variant:ident($stored:ty), |$this:ident| $value:expr, $($type:ty),*) => {$(
+    ($variant:ident($read:ident), |$this:ident| $value:expr, $($type:ty),*) => {$(
         impl Param for $type {
             fn value(&self) -> Value {
                 let $this = self;
@@ -122,17 +167,16 @@ macro_rules! stored_as {
         impl Column for $type {
             const NULL: Value = Value::$variant(None);
 
-            fn read(row: &AnyRow, name: &str) -> sqlx::Result<Self> {
-                Self::try_from(row.try_get::<$stored, _>(name)?)
-                    .map_err(|error| sqlx::Error::ColumnDecode { index: name.into(), source: error.into() })
+            fn read(row: &Row, name: &str) -> sqlx::Result<Self> {
+                Self::try_from(row.$read(name)?).map_err(|error| undecodable(name, error))
             }
         }
     )*};
 }
 
-stored_as!(Number(i64), |number| Value::Number(Some(saturated(*number))), i64, u64, u32, usize);
+stored_as!(Number(number), |number| Value::Number(Some(saturated(*number))), i64, u64, u32, usize);
 stored_as! {
-    Text(String), |text| text.as_str().value(),
+    Text(text), |text| text.as_str().value(),
     ScheduleId, UnattendedRunId,
     rowhouse_contract::ids::OperationId,
     SshKeyId, TriggerId, ImageId,
@@ -148,4 +192,4 @@ stored_as! {
     ApprovalId, AttachmentId, BudgetId, BundleId, ItemId, PolicyId, RuleId, SecretId,
     MembershipId, MemoryId, ParcelId, ProjectId
 }
-stored_as!(Text(String), |holder| holder.as_str().value(), crate::Holder);
+stored_as!(Text(text), |holder| holder.as_str().value(), crate::Holder);

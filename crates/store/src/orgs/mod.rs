@@ -6,12 +6,11 @@ mod roll;
 mod teams;
 
 use rowhouse_contract::ids::OrgId;
-use sqlx::any::AnyRow;
 
 pub use self::agent_access::AgentAccessRow;
 pub use self::roll::Roll;
 pub use self::teams::TeamRow;
-use crate::values::{Column, Record, record};
+use crate::values::{Column, Record, Row, record};
 use crate::{Reader, Result, Writer};
 
 record! {
@@ -45,7 +44,7 @@ pub(crate) struct Id<T> {
 }
 
 impl<T: Column> Record for Id<T> {
-    fn read(row: &AnyRow) -> sqlx::Result<Self> {
+    fn read(row: &Row) -> sqlx::Result<Self> {
         Ok(Self { id: Column::read(row, "id")? })
     }
 }

@@ -152,7 +152,7 @@ impl Reader {
         }
         let mut found = BTreeMap::new();
         for (expression, most) in asks {
-            let candidates: Vec<Candidate> = self.all(dialect.newest, &[&expression, &most]).await?;
+            let candidates: Vec<Candidate> = self.all_slowly(dialect.newest, &[&expression, &most]).await?;
             for Candidate { number, owner, kind, id, part, terms, length } in candidates {
                 // Two owners' tags could be the same.
                 if owners.contains(&owner.as_str()) && kinds.contains(&kind.as_str()) {
@@ -189,7 +189,7 @@ impl Reader {
         let mut wanted = Wanted { term, is_start: false, entries: 0 };
         loop {
             let expression = dialect.expression(tags, std::slice::from_ref(&wanted));
-            match self.first(dialect.count, &[&expression, &COUNTED]).await? {
+            match self.all_slowly(dialect.count, &[&expression, &COUNTED]).await?.pop() {
                 Some(Number { number: entries @ 1.. }) => return Ok(Some(Wanted { entries, ..wanted })),
                 _ if !wanted.is_start && terms::can_be_a_start(&wanted.term) => wanted.is_start = true,
                 _ => return Ok(None),
@@ -203,7 +203,7 @@ impl Writer {
     pub async fn put_search_entry(&mut self, entry: SearchEntry<'_>) -> Result<()> {
         let SearchEntry { owner, kind, id, part, text, member, agent, conversation } = entry;
         let sql = "DELETE FROM search_entries WHERE kind = $1 AND id = $2 AND part = $3";
-        self.run(sql, &[&kind, &id, &part]).await?;
+        self.run_on_one_row(sql, &[&kind, &id, &part]).await?;
         let (terms, length) = kept_terms(text);
         if terms.is_empty() {
             return Ok(());
@@ -214,8 +214,11 @@ impl Writer {
                            $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let (tag, member, agent, conversation) =
             (tag(owner, kind), member.cloned(), agent.cloned(), conversation.cloned());
-        self.run(sql, &[&owner, &kind, &id, &part, &tag, &terms, &length, &member, &agent, &conversation])
-            .await
+        self.run_on_one_row(
+            sql,
+            &[&owner, &kind, &id, &part, &tag, &terms, &length, &member, &agent, &conversation],
+        )
+        .await
     }
 
     /// With all of its parts.

@@ -1,20 +1,26 @@
 //! SQLite: one connection that writes, and a few that read.
+//!
+//! Those are rusqlite's, which runs a statement on any thread. Migrating and copying a whole database go through
+//! sqlx, so that they are the same code as for PostgreSQL.
+
+mod pool;
+mod statement;
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::time::Duration;
+use std::sync::Arc;
 
-use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{Any, AnyConnection, AnyPool, ConnectOptions, Connection, Executor, Transaction};
+use sqlx::any::AnyConnectOptions;
+use sqlx::{AnyConnection, ConnectOptions, Connection, Executor};
 use url::Url;
 
+pub(crate) use self::pool::{Pool, Transaction};
+pub(crate) use self::statement::Rows;
+use crate::database::Length;
 use crate::{OpenError, schema};
 
-/// Each is a thread and a page cache.
+/// Each has a page cache.
 const READERS: u32 = 4;
-
-/// How long a query waits for a connection.
-const CONNECTION_WAIT: Duration = Duration::from_secs(30);
 
 /// `FULL` puts each commit on disk before it returns. Temporary tables stay in memory, as the edge has no `/tmp`.
 /// What is deleted is overwritten, so that a later copy of the file does not hold it.
@@ -27,29 +33,30 @@ const COPY_ENDING: &str = "before-upgrade";
 
 #[derive(Clone)]
 pub(crate) struct Pools {
-    writer: AnyPool,
-    pub(crate) readers: AnyPool,
+    writer: Arc<Pool>,
+    pub(crate) readers: Arc<Pool>,
 }
 
 impl Pools {
     pub(crate) async fn open(path: &Path) -> Result<Self, OpenError> {
-        // A pool would try again for half a minute, and then report only that it gave up.
         let mut first = connect(path).await.map_err(unusable)?;
         migrate(&mut first, path).await?;
         first.close().await.map_err(unusable)?;
-        let options = options(path).map_err(unusable)?;
+        // SQLite would take a relative path that starts with `file:` for a URL.
+        let path = std::path::absolute(path).map_err(|error| unusable(error.into()))?;
+        let failed = |error: crate::Error| OpenError::Sqlite(error.to_string());
         Ok(Self {
-            writer: pool(1, WRITER_PRAGMAS).connect_with(options.clone()).await.map_err(unusable)?,
-            readers: pool(READERS, READER_PRAGMAS).connect_with(options).await.map_err(unusable)?,
+            writer: Pool::open(&path, WRITER_PRAGMAS, 1).await.map_err(failed)?,
+            readers: Pool::open(&path, READER_PRAGMAS, READERS).await.map_err(failed)?,
         })
     }
 
-    pub(crate) async fn begin(&self) -> sqlx::Result<Transaction<'static, Any>> {
-        self.writer.begin_with("BEGIN IMMEDIATE").await
+    pub(crate) async fn begin(&self) -> crate::Result<Transaction> {
+        self.writer.begin().await
     }
 
-    pub(crate) async fn empty_log(&self) -> sqlx::Result<()> {
-        self.writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").await.map(drop)
+    pub(crate) async fn empty_log(&self) -> crate::Result<()> {
+        self.writer.ask("PRAGMA wal_checkpoint(TRUNCATE)", &[], Length::Long).await.map(drop)
     }
 
     pub(crate) async fn close(&self) {
@@ -115,18 +122,6 @@ fn options(path: &Path) -> sqlx::Result<AnyConnectOptions> {
         .map_err(|()| sqlx::Error::InvalidArgument("its path is not absolute".into()))?;
     let options: AnyConnectOptions = format!("sqlite://{}?mode=rwc", file.path()).parse()?;
     Ok(options.disable_statement_logging())
-}
-
-fn pool(connections: u32, pragmas: &'static str) -> AnyPoolOptions {
-    AnyPoolOptions::new()
-        .max_connections(connections)
-        .acquire_timeout(CONNECTION_WAIT)
-        .test_before_acquire(false)
-        .idle_timeout(None)
-        .max_lifetime(None)
-        .after_connect(move |connection, _| {
-            Box::pin(async move { connection.execute(pragmas).await.map(drop) })
-        })
 }
 
 #[cfg(test)]
