@@ -1,6 +1,7 @@
 //! The project's tasks: `cargo xtask --help`.
 
 mod bench;
+mod chaos;
 mod lab;
 mod machine;
 mod postgres;
@@ -21,6 +22,10 @@ enum Task {
     Lab { lab: lab::Lab },
     /// Run a real language model against real boxes (downloads about 1.5 GB, once)
     TestModel,
+    /// Keep members at work through seeded faults, and check that nothing is lost or left (as root)
+    Chaos(chaos::Chaos),
+    /// Keep members at work for a long time, and check that no process grows (as root)
+    Soak(chaos::Soak),
     /// Measure a release build beside its peers (as root)
     Bench {
         /// Only these
@@ -33,6 +38,8 @@ fn main() -> ExitCode {
         Task::Test => test::everything(),
         Task::Lab { lab } => test::in_lab(lab),
         Task::TestModel => test::real_model(),
+        Task::Chaos(chaos) => chaos.run(),
+        Task::Soak(soak) => soak.run(),
         Task::Bench { benchmarks } => bench::run(&benchmarks),
     };
     match result {

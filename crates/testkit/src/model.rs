@@ -55,6 +55,8 @@ struct Script {
     replies: VecDeque<Reply>,
     rule: Option<Rule>,
     requests: Vec<Request>,
+    calls: usize,
+    is_forgetful: bool,
     server: ServerKind,
     /// As Ollama, it has been asked to load its model.
     is_loaded: bool,
@@ -122,6 +124,11 @@ impl ScriptedModel {
         self.script.lock().requests.clone()
     }
 
+    /// For a long run, whose requests would fill the memory.
+    pub fn keep_no_requests(&self) {
+        self.script.lock().is_forgetful = true;
+    }
+
     pub fn last_request(&self) -> Request {
         self.script.lock().requests.last().expect("the model has been called").clone()
     }
@@ -153,11 +160,14 @@ async fn infer(
 ) -> Response {
     let request = Request { wire, headers, body };
     let mut script = script.lock();
-    script.requests.push(request.clone());
+    script.calls += 1;
+    if !script.is_forgetful {
+        script.requests.push(request.clone());
+    }
     let refusal = wrong_key(wire, &request.headers).or_else(|| request.refusal());
     let ruled = refusal.or_else(|| script.rule.as_mut()?(&request));
     let reply = ruled.or_else(|| script.replies.pop_front()).unwrap_or_else(|| request.default_reply());
-    reply.into_response(wire, request.body["stream"] == true, script.requests.len())
+    reply.into_response(wire, request.body["stream"] == true, script.calls)
 }
 
 async fn count_tokens(headers: HeaderMap) -> Response {

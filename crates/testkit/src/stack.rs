@@ -341,8 +341,13 @@ impl Stack {
     /// Stops it if it runs, and starts it on the same folder. It has a new port and operator token then; see
     /// [`Client::on`].
     pub async fn restart(&mut self) {
+        self.restart_with(self.plan.up_command()).await;
+    }
+
+    /// The same for a stack from [`Plan::start_with`].
+    pub async fn restart_with(&mut self, command: Command) {
         self.stop();
-        self.up = Up::start(&self.plan, self.plan.up_command()).await;
+        self.up = Up::start(&self.plan, command).await;
     }
 }
 

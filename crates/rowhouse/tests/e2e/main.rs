@@ -8,6 +8,7 @@ mod backups;
 mod brokers;
 mod browser;
 mod builder;
+mod chaos;
 mod chats;
 mod checkpoints;
 mod cli;

@@ -66,7 +66,8 @@ impl Request {
         (!open.is_empty()).then_some("Each tool call must be followed by its result.")
     }
 
-    pub(super) fn default_reply(&self) -> Reply {
+    /// What it answers when nothing else is asked of it.
+    pub fn default_reply(&self) -> Reply {
         match self.entries().pop() {
             Some(Entry::Result { output, .. }) => Reply::text(format!("The tool said: {output}")),
             Some(Entry::Text { text, .. }) => match last_said(text).split_once(": ") {
