@@ -8,6 +8,7 @@ mod command_list;
 mod data_folder;
 mod meter;
 mod qr;
+mod reference;
 mod server;
 
 use std::path::PathBuf;
@@ -60,6 +61,11 @@ enum Command {
     Client(client::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write a manual page for each command
+    Man {
+        /// Such as ~/.local/share/man/man1
+        folder: PathBuf,
+    },
     #[command(flatten)]
     Process(server::Process),
 }
@@ -80,23 +86,14 @@ fn main() -> ExitCode {
         Command::Db(command) => server::database(command, data, options.json),
         Command::Cluster(command) => server::cluster(command),
         Command::Client(command) => client::run(command, options, data),
-        Command::Completions { shell } => print_completions(shell),
+        Command::Completions { shell } => reference::print_completions(Arguments::command(), shell),
+        Command::Man { folder } => reference::write_manual(Arguments::command(), &folder),
         Command::Process(process) => server::run_process(process),
     };
     result.unwrap_or_else(|error| {
         eprintln!("rowhouse: {error:#}");
         ExitCode::FAILURE
     })
-}
-
-fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
-    // The generator panics on a closed pipe, so it writes to memory.
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "rowhouse", &mut script);
-    match std::io::Write::write_all(&mut std::io::stdout(), &script) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, ensure};
 use serde::Serialize;
 
-use self::files::{APPARMOR_PROFILE, CONFIG, DEFAULT_DATA, PROGRAM, UNIT};
+use self::files::{APPARMOR_PROFILE, CONFIG, DEFAULT_DATA, PROGRAM, RIGHTS, UNIT};
 pub(super) use self::system::tell_of_readiness;
 use super::settings::{Flags, Settings};
 use super::{address, diagnosis, up, welcome};
@@ -70,7 +70,7 @@ pub(crate) fn service(command: ServiceCommand, data: Option<PathBuf>) -> anyhow:
 
 fn install(first: FirstSettings) -> anyhow::Result<()> {
     let (settings, new_config) = plan(first)?;
-    let unit = files::unit(&settings)?;
+    let rights = files::rights(&settings)?;
 
     let user = system::user(&settings.data)?;
     settings
@@ -83,18 +83,12 @@ fn install(first: FirstSettings) -> anyhow::Result<()> {
         // It may come to hold a database's password.
         system::put(CONFIG, text.as_bytes(), 0o640, Some(&user))?;
     }
-    let program = std::fs::File::open("/proc/self/exe").context("This program cannot read itself")?;
-    system::put(PROGRAM, program, 0o755, None)?;
-    if system::apparmor_knows_user_namespaces() {
-        system::put(
-            APPARMOR_PROFILE,
-            diagnosis::apparmor_profile(Path::new(PROGRAM)).as_bytes(),
-            0o644,
-            None,
-        )?;
-        system::run("apparmor_parser", &["--replace", APPARMOR_PROFILE])?;
+    if files::is_packaged() {
+        make_way_for_package()?;
+    } else {
+        install_copy()?;
     }
-    system::put(UNIT, unit.as_bytes(), 0o644, None)?;
+    system::put(RIGHTS, rights.as_bytes(), 0o644, None)?;
     system::run("systemctl", &["daemon-reload"])?;
     system::run("systemctl", &["enable", "--quiet", files::NAME])?;
     system::run("systemctl", &["restart", files::NAME]).map_err(|_| {
@@ -108,6 +102,36 @@ fn install(first: FirstSettings) -> anyhow::Result<()> {
         "Its settings are in {CONFIG}. To act as the operator, run `sudo rowhouse --data {} …`.",
         settings.data.display()
     );
+    Ok(())
+}
+
+fn install_copy() -> anyhow::Result<()> {
+    let program = std::fs::File::open("/proc/self/exe").context("This program cannot read itself")?;
+    system::put(PROGRAM, program, 0o755, None)?;
+    if system::apparmor_knows_user_namespaces() {
+        system::put(
+            APPARMOR_PROFILE,
+            diagnosis::apparmor_profile(Path::new(PROGRAM)).as_bytes(),
+            0o644,
+            None,
+        )?;
+        system::run("apparmor_parser", &["--replace", APPARMOR_PROFILE])?;
+    }
+    system::put(UNIT, files::UNIT_TEXT.as_bytes(), 0o644, None)
+}
+
+/// The unit of an earlier copy would hide the package's, and so keep upgrades from the service.
+fn make_way_for_package() -> anyhow::Result<()> {
+    if Path::new(UNIT).exists() {
+        system::run("systemctl", &["disable", "--quiet", files::NAME])?;
+        remove_unit_and_profile()?;
+    }
+    if Path::new(PROGRAM).exists() {
+        _ = writeln!(
+            std::io::stderr(),
+            "The service runs the package's program. Delete {PROGRAM}, which hides it."
+        );
+    }
     Ok(())
 }
 
@@ -152,18 +176,34 @@ async fn greet(settings: &Settings) -> anyhow::Result<()> {
 }
 
 fn uninstall() -> anyhow::Result<()> {
-    ensure!(Path::new(UNIT).exists(), "The service is not installed, so nothing was changed.");
-    system::run("systemctl", &["disable", "--quiet", "--now", files::NAME])?;
-    std::fs::remove_file(UNIT)?;
+    ensure!(
+        [UNIT, RIGHTS].iter().any(|file| Path::new(file).exists()),
+        "The service is not installed, so nothing was changed."
+    );
+    // Without a unit, as after the package's removal, there is nothing to stop.
+    if [UNIT, files::PACKAGED_UNIT].iter().any(|file| Path::new(file).exists()) {
+        system::run("systemctl", &["disable", "--quiet", "--now", files::NAME])?;
+    }
+    system::remove(RIGHTS)?;
+    // It stays if `systemctl edit` has put something there.
+    _ = std::fs::remove_dir(Path::new(RIGHTS).with_file_name(""));
+    remove_unit_and_profile()?;
     system::run("systemctl", &["daemon-reload"])?;
+    _ = writeln!(
+        std::io::stderr(),
+        "The service is removed. Its data, its user, {CONFIG} and the program are still there."
+    );
+    Ok(())
+}
+
+/// Those that `install_copy` made. A package's are its own to remove.
+fn remove_unit_and_profile() -> anyhow::Result<()> {
+    if !Path::new(UNIT).exists() {
+        return Ok(());
+    }
     if Path::new(APPARMOR_PROFILE).exists() {
         // It fails for a profile that is not loaded.
         _ = system::run("apparmor_parser", &["--remove", APPARMOR_PROFILE]);
-        std::fs::remove_file(APPARMOR_PROFILE)?;
     }
-    _ = writeln!(
-        std::io::stderr(),
-        "The service is removed. Its data, its user, {CONFIG} and {PROGRAM} are still there."
-    );
-    Ok(())
+    [APPARMOR_PROFILE, UNIT].into_iter().try_for_each(system::remove)
 }

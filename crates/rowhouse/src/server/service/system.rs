@@ -95,6 +95,15 @@ pub(super) fn put(
     write().map_err(|error| anyhow!("{path} cannot be written: {error}. Check its folder and its disk."))
 }
 
+pub(super) fn remove(path: &str) -> anyhow::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(anyhow!("{path} cannot be removed: {error}. Check its folder and its disk."))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The service's user must get through them, whatever root's umask is.
 fn folders_above(path: &Path) -> io::Result<()> {
     let missing: Vec<_> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
