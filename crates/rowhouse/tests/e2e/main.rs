@@ -42,6 +42,7 @@ mod ledger;
 mod library;
 mod lifecycle;
 mod limits;
+mod manual;
 mod mcp;
 mod memory;
 mod model_streams;

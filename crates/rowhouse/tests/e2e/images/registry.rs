@@ -53,7 +53,7 @@ impl Registry {
         address.to_string()
     }
 
-    pub(super) fn router(&self) -> Router {
+    pub(crate) fn router(&self) -> Router {
         let registry = self.clone();
         Router::new().fallback(move |uri: Uri, headers: HeaderMap| {
             let authorization = headers.get(AUTHORIZATION).map_or("", |value| value.to_str().unwrap());
