@@ -17,6 +17,7 @@ use crate::namespaces::{self, ProcSelf};
 use crate::privileges::{self, Account};
 use crate::root::{self, Access, Content, Entry};
 use crate::seccomp::{self, Profile};
+use crate::shares;
 use crate::step::{Result, Step};
 use crate::syscalls::{self, Forked};
 
@@ -132,6 +133,7 @@ impl Jail {
         namespaces::raise_loopback()?;
         // The network is the box's own, so any port in it may be. Without this, only those from 1024 are.
         _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+        shares::impose()?;
         let has_root = self.account().is_root();
         if has_root {
             // Its number alone lets root change some of the kernel's limits on the box's own namespaces.

@@ -14,6 +14,7 @@ mod privileges;
 pub mod root;
 mod seccomp;
 pub mod service;
+mod shares;
 mod step;
 #[allow(unsafe_code)]
 mod syscalls;
@@ -22,4 +23,5 @@ pub use privileges::Account;
 pub use step::Error;
 pub use syscalls::{
     Forked, close_inherited_on_exec, exit_forked, fork, reap_descendants, release_free_memory,
+    release_startup_memory,
 };

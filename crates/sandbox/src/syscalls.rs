@@ -1,5 +1,6 @@
 //! The system calls that have no safe wrapper elsewhere.
 
+use std::ffi::{c_int, c_void};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 
@@ -70,6 +71,31 @@ pub fn release_free_memory() {
     };
 }
 
+/// For the end of a process's start. Besides [`release_free_memory`], it unmaps the program's code and constants, of
+/// which a start reads much that is never needed again: its relocations, for one. They stay in the kernel's cache for as
+/// long as that has room, and each is mapped again when it is next used.
+pub fn release_startup_memory() {
+    release_free_memory();
+    // SAFETY: the callback has the signature that is asked for, and does not read its last argument.
+    unsafe { libc::dl_iterate_phdr(Some(unmap_read_only), std::ptr::null_mut()) };
+}
+
+/// The program itself is the first object, and the result ends the search there.
+unsafe extern "C" fn unmap_read_only(object: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
+    // SAFETY: the loader passes a valid description, with that many headers, for the length of this call.
+    let (base, headers, page) = unsafe {
+        let headers = std::slice::from_raw_parts((*object).dlpi_phdr, (*object).dlpi_phnum.into());
+        ((*object).dlpi_addr as usize, headers, libc::sysconf(libc::_SC_PAGESIZE) as usize)
+    };
+    for segment in headers.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W == 0) {
+        let start = base + segment.p_vaddr as usize;
+        let (first, end) = (start.next_multiple_of(page), (start + segment.p_filesz as usize) / page * page);
+        // SAFETY: these pages lie wholly in a segment that is never written, so the file gives the same bytes again.
+        unsafe { libc::madvise(first as *mut c_void, end.saturating_sub(first), libc::MADV_DONTNEED) };
+    }
+    1
+}
+
 pub(crate) fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
     assert!(!namespaces.contains(UnshareFlags::FILES));
     // SAFETY: only unsharing the descriptor table can invalidate a descriptor, and that is ruled out above.
@@ -116,6 +142,25 @@ pub(crate) fn landlock_version() -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_constant_is_unmapped_after_the_start_and_reads_the_same_again() {
+        // Far enough from all else that no other thread's page fault brings its middle back.
+        static LARGE: [u8; 6 << 20] = [7; 6 << 20];
+        let middle = &LARGE[LARGE.len() / 2];
+        let read = || *std::hint::black_box(middle);
+        let is_mapped = || {
+            // SAFETY: it has no preconditions.
+            let page =
+                std::ptr::from_ref(middle).addr() / unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+            let (pages, mut entry) = (std::fs::File::open("/proc/self/pagemap").unwrap(), [0; 8]);
+            std::os::unix::fs::FileExt::read_exact_at(&pages, &mut entry, page as u64 * 8).unwrap();
+            u64::from_ne_bytes(entry) >> 63 == 1
+        };
+        assert!(read() == 7 && is_mapped());
+        super::release_startup_memory();
+        assert!(!is_mapped() && read() == 7);
+    }
+
     #[test]
     fn a_process_with_threads_is_not_forked() {
         let refusal = std::thread::spawn(|| match super::fork() {
