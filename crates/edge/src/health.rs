@@ -30,6 +30,6 @@ async fn get_readiness(State(edge): Edge) -> Result<&'static str> {
 
 /// This document
 #[utoipa::path(get, path = "/api/openapi.json", responses((status = OK, description = "OpenAPI 3.1.", body = Object)))]
-async fn get_openapi(State(edge): Edge) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "application/json")], edge.document.clone())
+async fn get_openapi() -> impl IntoResponse {
+    ([(CONTENT_TYPE, "application/json")], crate::site::DOCUMENT.as_str())
 }

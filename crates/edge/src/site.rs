@@ -4,7 +4,7 @@
 //! missing from the document, and none is open to strangers unless it was added as public.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::extract::Request;
@@ -54,37 +54,51 @@ struct Preamble;
 
 type Operations = UtoipaMethodRouter<Arc<Shared>>;
 
+/// As JSON. Few ever ask for it, and making it takes many times the memory of its text.
+pub(crate) static DOCUMENT: LazyLock<String> = LazyLock::new(document);
+
 #[derive(Default)]
 pub(crate) struct Routes {
-    private: Vec<Operations>,
-    public: Vec<Operations>,
-    for_mcp_clients: Vec<Operations>,
+    private: Router<Arc<Shared>>,
+    public: Router<Arc<Shared>>,
+    for_mcp_clients: Router<Arc<Shared>>,
+    /// Without it, each operation's description is dropped at once.
+    described: Option<Vec<Operations>>,
 }
 
 impl Routes {
     /// Adds operations that only a member can reach.
     pub(crate) fn add(&mut self, operations: Operations) {
-        self.private.push(operations);
+        self.add_to(|routes| &mut routes.private, operations);
     }
 
     /// Adds operations that anyone can reach.
     pub(crate) fn add_public(&mut self, mut operations: Operations) {
         each_operation(&mut operations.1, |_, operation| operation.security = Some(Vec::new()));
-        self.public.push(operations);
+        self.add_to(|routes| &mut routes.public, operations);
     }
 
     /// Adds the only operations that an MCP client's token opens. Their paths name one agent.
     pub(crate) fn add_for_mcp_clients(&mut self, operations: Operations) {
-        self.for_mcp_clients.push(operations);
+        self.add_to(|routes| &mut routes.for_mcp_clients, operations);
     }
 
-    fn all() -> Self {
-        let mut routes = Self::default();
-        health::routes(&mut routes);
-        rest::routes(&mut routes);
-        openai::routes(&mut routes);
-        mcp::routes(&mut routes);
-        routes
+    fn add_to(&mut self, router: fn(&mut Self) -> &mut Router<Arc<Shared>>, operations: Operations) {
+        if let Some(described) = &mut self.described {
+            return described.push(operations);
+        }
+        let (router, (_, paths, handlers)) = (router(self), operations);
+        for path in paths.paths.keys() {
+            *router = std::mem::take(router).route(path, handlers.clone());
+        }
+    }
+
+    fn with_all(mut self) -> Self {
+        health::routes(&mut self);
+        rest::routes(&mut self);
+        openai::routes(&mut self);
+        mcp::routes(&mut self);
+        self
     }
 }
 
@@ -93,8 +107,8 @@ pub(crate) struct Site(Router);
 
 impl Site {
     pub(crate) fn new(control: Arc<Control>, public_url: Url) -> Self {
-        let ([private, public, for_mcp_clients], document) = assemble(Routes::all());
-        let shared = Arc::new(Shared { control, public_url, document: document.into() });
+        let Routes { private, public, for_mcp_clients, .. } = Routes::default().with_all();
+        let shared = Arc::new(Shared { control, public_url });
         let [private, for_mcp_clients] = [private, for_mcp_clients]
             .map(|routes| routes.route_layer(from_fn_with_state(shared.clone(), pace::count)));
         let router = private
@@ -127,15 +141,11 @@ pub(crate) fn add_default_headers(headers: &mut HeaderMap) {
     }
 }
 
-/// The private routes, the public ones, those for MCP clients, and the document of all.
-fn assemble(routes: Routes) -> ([Router<Arc<Shared>>; 3], String) {
+fn document() -> String {
+    let routes = Routes { described: Some(Vec::new()), ..Routes::default() }.with_all();
+    let all = routes.described.into_iter().flatten().fold(OpenApiRouter::default(), OpenApiRouter::routes);
     let mut document = Preamble::openapi();
-    let routers = [routes.private, routes.public, routes.for_mcp_clients].map(|all| {
-        let (router, paths) =
-            all.into_iter().fold(OpenApiRouter::default(), OpenApiRouter::routes).split_for_parts();
-        document.merge(paths);
-        router
-    });
+    document.merge(all.into_openapi());
 
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
@@ -159,7 +169,7 @@ fn assemble(routes: Routes) -> ([Router<Arc<Shared>>; 3], String) {
         // By default an operation's tag is the path of its Rust module.
         operation.tags = None;
     });
-    (routers, document.to_pretty_json().expect("the document is plain data") + "\n")
+    document.to_pretty_json().expect("the document is plain data") + "\n"
 }
 
 fn each_operation(paths: &mut Paths, mut change: impl FnMut(&str, &mut Operation)) {
@@ -176,7 +186,7 @@ mod tests {
     #[test]
     fn the_committed_document_is_the_generated_one() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json");
-        let (_, generated) = assemble(Routes::all());
+        let generated = document();
         if std::env::var_os("UPDATE_OPENAPI").is_some() {
             std::fs::write(path, &generated).unwrap();
         }
@@ -188,7 +198,7 @@ mod tests {
 
     #[test]
     fn the_document_defines_every_schema_that_it_names() {
-        let (_, text) = assemble(Routes::all());
+        let text = document();
         let document: serde_json::Value = serde_json::from_str(&text).unwrap();
         for reference in text.split("\"#/components/schemas/").skip(1) {
             let name = reference.split('"').next().unwrap();

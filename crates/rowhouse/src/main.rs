@@ -71,10 +71,18 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    let result = server::Process::from_arguments().map_or_else(run_command, server::run_process);
+    result.unwrap_or_else(|error| {
+        eprintln!("rowhouse: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// Its large frame would stay on the stack of every service.
+#[inline(never)]
+fn run_command() -> anyhow::Result<ExitCode> {
     let Arguments { data, options, command } = Arguments::parse();
-    // The parser held every command, which each of the server's processes would go on paying for.
-    rowhouse_sandbox::release_free_memory();
-    let result = match command {
+    match command {
         Command::Up(flags) => server::up(flags, data),
         Command::Down(flags) => server::down(flags, data, options.json),
         Command::Service(command) => server::service(command, data),
@@ -89,11 +97,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => reference::print_completions(Arguments::command(), shell),
         Command::Man { folder } => reference::write_manual(Arguments::command(), &folder),
         Command::Process(process) => server::run_process(process),
-    };
-    result.unwrap_or_else(|error| {
-        eprintln!("rowhouse: {error:#}");
-        ExitCode::FAILURE
-    })
+    }
 }
 
 #[cfg(test)]

@@ -24,6 +24,7 @@ mod site;
 mod ssh;
 mod storage;
 mod supervisor;
+mod thrift;
 mod up;
 mod watcher;
 mod welcome;

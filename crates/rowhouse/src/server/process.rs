@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
+use clap::{FromArgMatches, Subcommand};
 use rowhouse_contract::metrics;
 use rowhouse_contract::proto::ContainerSetup;
 use rowhouse_control::previews::PreviewSettings;
@@ -35,7 +36,7 @@ use super::watcher::Outlets;
 pub(super) const NO_ISOLATION: u8 = 78;
 
 /// `rowhouse up` starts these; they are not for people to run.
-#[derive(clap::Subcommand)]
+#[derive(Subcommand)]
 pub(crate) enum Process {
     #[command(hide = true)]
     Edge,
@@ -51,6 +52,14 @@ pub(crate) enum Process {
         #[arg(long, value_name = "DIR")]
         copy_to: Option<PathBuf>,
     },
+}
+
+impl Process {
+    /// The one that the arguments name, if any. The parser of all commands takes far more time and memory.
+    pub(crate) fn from_arguments() -> Option<Self> {
+        let matches = Self::augment_subcommands(clap::Command::new("rowhouse")).try_get_matches().ok()?;
+        Self::from_arg_matches(&matches).ok()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -161,12 +170,14 @@ pub(super) fn run_to_end<T>(
     work: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
     metrics::started_at();
+    rowhouse_sandbox::release_startup_memory();
     let mut runtime = match service {
         // They only ever wait.
         ServiceName::Orchestrator | ServiceName::Watcher => Builder::new_current_thread(),
         ServiceName::Edge | ServiceName::Broker => Builder::new_multi_thread(),
     };
     let runtime = runtime.enable_all().build()?;
+    runtime.spawn(super::thrift::trim_when_quiet());
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result
@@ -177,6 +188,7 @@ fn guest(copy_to: Option<PathBuf>) -> anyhow::Result<ExitCode> {
         rowhouse_orchestrator::kubernetes::provision(&folder).context("The guest was not copied")?;
         return Ok(ExitCode::SUCCESS);
     }
+    rowhouse_sandbox::release_startup_memory();
     if let Ok(setup) = std::env::var(ContainerSetup::VARIABLE) {
         let Err(error) = rowhouse_guest::run_in_container(&setup);
         eprintln!("rowhouse: {error}");
@@ -228,8 +240,8 @@ pub(super) async fn work(job: Job, mut site: Site, shutdown: CancellationToken) 
                 disk_reserve_mib,
                 default_image,
             };
-            // Making the OpenAPI document takes many times the memory of its text.
-            let once_started = rowhouse_sandbox::release_free_memory;
+            // Migrations and the making of the router are much code that never runs again.
+            let once_started = rowhouse_sandbox::release_startup_memory;
             let Exposure { certificate, trusted_proxies } = exposure;
             let trusted_proxies =
                 trusted_proxies.iter().map(|range| range.parse()).collect::<Result<_, _>>()?;

@@ -90,6 +90,7 @@ async fn serve(supervisor: &Supervisor<'_>, ports: &Ports, bound: SocketAddr) ->
             welcome::print(&access, &public_url).await?;
             service::tell_of_readiness()
                 .unwrap_or_else(|error| tracing::warn!(%error, "systemd was not told"));
+            rowhouse_sandbox::release_startup_memory();
             std::future::pending().await
         };
         tokio::select! {
