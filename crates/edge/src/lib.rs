@@ -6,6 +6,7 @@
 
 mod app;
 mod cookie;
+mod crowd;
 mod extract;
 mod forwarded;
 mod gate;
@@ -75,8 +76,6 @@ pub enum StartError {
 struct Shared {
     control: Arc<Control>,
     public_url: Url,
-    /// The OpenAPI document, as JSON.
-    document: bytes::Bytes,
 }
 
 type Edge = axum::extract::State<Arc<Shared>>;

@@ -10,8 +10,8 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::header::AUTHORIZATION;
 use axum::response::{IntoResponse, Redirect, Response};
-use futures::StreamExt;
 use futures::stream::{self, BoxStream, SelectAll};
+use futures::{FutureExt, StreamExt, TryFutureExt};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -19,17 +19,17 @@ use ipnet::IpNet;
 use rowhouse_control::Control;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
+use crate::crowd::{Crowd, Wait};
 use crate::forwarded;
 use crate::previews::Previews;
 use crate::problem::Problem;
 use crate::site::{self, Site};
 use crate::tls::Tls;
 
-/// Further ones wait in the kernel's backlog. WebSockets leave this count and have a bound for each member.
+/// Beyond this, one makes way or further ones wait. WebSockets leave this count and have a bound for each member.
 const CONNECTIONS: usize = 2048;
 
 /// How long a TLS handshake or a request's headers may take, and so also how long a connection may idle.
@@ -81,14 +81,15 @@ pub(crate) struct Server {
 impl Server {
     /// Dropping the future cuts every connection.
     pub(crate) async fn serve(self, mut listeners: Listeners) -> Infallible {
-        let (server, mut connections) = (Arc::new(self), JoinSet::new());
+        let (server, mut crowd) = (Arc::new(self), Crowd::new(CONNECTIONS));
         loop {
             tokio::select! {
-                Some(_) = connections.join_next() => {}
-                Some((accepted, port)) = listeners.0.next(), if connections.len() < CONNECTIONS => match accepted {
+                () = crowd.see_one_off() => {}
+                Some((accepted, port)) = listeners.0.next() => match accepted {
                     Ok((stream, from)) => {
                         let previews = Previews::new(server.control.clone(), port);
-                        connections.spawn(server.clone().receive(stream, from.ip(), previews));
+                        let serve = |wait| server.clone().receive(stream, from.ip(), previews, wait).map(drop);
+                        crowd.admit(from.ip(), serve).await;
                     }
                     Err(error) => {
                         tracing::warn!(%error, "a connection could not be accepted");
@@ -100,21 +101,27 @@ impl Server {
     }
 
     /// With TLS, plain HTTP is served only to this machine, whose commands then need not trust the certificate.
-    async fn receive(self: Arc<Self>, stream: TcpStream, from: IpAddr, previews: Previews) -> Option<()> {
+    async fn receive(
+        self: Arc<Self>,
+        stream: TcpStream,
+        from: IpAddr,
+        previews: Previews,
+        wait: Wait,
+    ) -> Option<()> {
         // Without it, a small write waits 40 ms for the acknowledgement of the one before.
         let _ = stream.set_nodelay(true);
         let Some(tls) = &self.tls else {
-            return self.converse(stream, from, previews, Security::Enough).await;
+            return self.converse(stream, from, previews, wait, Security::Enough).await;
         };
         let (mut first, deadline) = ([0], Instant::now() + HEADER_WAIT);
         timeout_at(deadline, stream.peek(&mut first)).await.ok()?.ok()?;
         if first == [TLS_HANDSHAKE] {
             let secured = timeout_at(deadline, Box::pin(tls.acceptor().accept(stream))).await.ok()?.ok()?;
-            return Box::pin(self.converse(secured, from, previews, Security::Enough)).await;
+            return Box::pin(self.converse(secured, from, previews, wait, Security::Enough)).await;
         }
         let is_local = from == stream.local_addr().ok()?.ip();
-        self.converse(stream, from, previews, if is_local { Security::Enough } else { Security::Lacking })
-            .await
+        let security = if is_local { Security::Enough } else { Security::Lacking };
+        self.converse(stream, from, previews, wait, security).await
     }
 
     async fn converse(
@@ -122,12 +129,14 @@ impl Server {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         from: IpAddr,
         previews: Previews,
+        wait: Wait,
         security: Security,
     ) -> Option<()> {
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
             let peer = Peer(forwarded::client(from, request.headers(), &self.trusted_proxies));
             request.extensions_mut().insert(peer);
-            self.answer(request.map(Body::new), &previews, security)
+            self.answer(wait.begin(request.map(Body::new)), &previews, security)
+                .map_ok(|response| wait.answer(response))
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
