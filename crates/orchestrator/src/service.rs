@@ -57,6 +57,8 @@ impl Service {
     /// Those of the boxes that run, with what they use.
     pub(crate) async fn running(&self, ids: Vec<BoxId>) -> Vec<RunningBox> {
         let inspections = futures::stream::iter(ids).map(|id| async move {
+            // Each reads a few files, and no start of a box should wait for a thousand.
+            tokio::task::coop::consume_budget().await;
             let running = self.fleet.inspect(&id).await?;
             let measured = self.disks.as_ref().map(|disks| disks.size(&id, !running.hibernated));
             let disk_bytes = measured.map_or(running.disk_bytes, |size| size.disk_bytes);
@@ -145,10 +147,15 @@ impl Orchestrator for Service {
     }
 
     async fn inspect(&self, request: Request<InspectRequest>) -> Result<Response<InspectReply>, Status> {
-        let InspectRequest { box_ids, all } = request.get_ref();
+        let InspectRequest { box_ids, all, without_usage } = request.get_ref();
         let ids = if *all { self.fleet.ids() } else { parsed(box_ids)? };
         let [max_boxes, occupied] = self.fleet.room().map(|count| count.try_into().unwrap_or(u32::MAX));
-        Ok(Response::new(InspectReply { boxes: self.running(ids).await, max_boxes, occupied }))
+        let boxes = if *without_usage {
+            ids.iter().filter_map(|id| self.fleet.describe(id)).collect()
+        } else {
+            self.running(ids).await
+        };
+        Ok(Response::new(InspectReply { boxes, max_boxes, occupied }))
     }
 
     async fn measure(&self, request: Request<MeasureRequest>) -> Result<Response<MeasureReply>, Status> {
@@ -163,9 +170,9 @@ impl Orchestrator for Service {
             return Ok(Response::new(MeasureReply { homes: homes.collect() }));
         };
         let wait = if fresh { FRESH_FIGURE_WAIT } else { FIRST_FIGURE_WAIT };
-        let running = self.fleet.homes_in_use();
+        let in_use: Vec<bool> = ids.iter().map(|id| self.fleet.is_in_use(id)).collect();
         _ = tokio::time::timeout(wait, disks.until_walked(ids.clone(), fresh.then(Instant::now))).await;
-        let homes = ids.iter().map(|id| disks.size(id, running.contains(id))).collect();
+        let homes = ids.iter().zip(in_use).map(|(id, is_in_use)| disks.size(id, is_in_use)).collect();
         Ok(Response::new(MeasureReply { homes }))
     }
 

@@ -2,7 +2,7 @@
 
 use rowhouse_contract::ids::{AgentId, BoxId, ConnectorId, MemberId, OrgId, TeamId};
 
-use crate::values::{Number, record};
+use crate::values::{Number, Param, record};
 use crate::{AgentRow, Holder, MemberRow, Reader, Result, Writer};
 
 record! {
@@ -92,6 +92,20 @@ pub(crate) use select_boxes;
 impl Reader {
     pub async fn find_box(&mut self, id: &BoxId) -> Result<Option<BoxRow>> {
         self.first(select_boxes!("WHERE b.id = $1"), &[id]).await
+    }
+
+    /// Those of them that exist, in no order.
+    pub async fn find_boxes(&mut self, ids: &[&BoxId]) -> Result<Vec<BoxRow>> {
+        const AT_ONCE: usize = 16;
+        let sql = select_boxes!(
+            "WHERE b.id IN ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"
+        );
+        let mut rows = Vec::new();
+        for some in ids.chunks(AT_ONCE) {
+            let params: [&dyn Param; AT_ONCE] = std::array::from_fn(|at| some[at % some.len()] as &dyn Param);
+            rows.extend(self.all::<BoxRow>(sql, &params).await?);
+        }
+        Ok(rows)
     }
 
     /// Whether storage must have its home.

@@ -8,10 +8,10 @@ use futures::{StreamExt, TryStreamExt};
 use rowhouse_contract::ids::BoxId;
 use rowhouse_contract::limits::CHUNK_BYTES;
 use rowhouse_contract::proto::image_piece::Kind;
-use rowhouse_contract::proto::{ImagePart, ImagePiece, ImageUnpacked, InspectRequest};
+use rowhouse_contract::proto::{ImagePart, ImagePiece, ImageUnpacked};
 
-use super::HeldBox;
 use super::maintenance::feed;
+use super::{Detail, HeldBox};
 use crate::images::ImageError;
 use crate::{Control, Error, Result};
 
@@ -54,7 +54,7 @@ fn in_pieces(bytes: Bytes) -> BoxStream<'static, Result<Kind>> {
 impl Control {
     /// Also one that hibernates, or that has no row, such as the box of a build.
     pub(crate) async fn runs_a_box_on(&self, files: &BoxId) -> Result<bool> {
-        let runs = self.ask_about_runs(&InspectRequest { box_ids: Vec::new(), all: true }).await?;
+        let runs = self.all_runs(Detail::WithoutUsage).await?;
         Ok(runs.iter().any(|run| run.image_files.as_deref() == Some(files.as_str())))
     }
 }

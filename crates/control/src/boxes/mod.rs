@@ -23,6 +23,7 @@ mod start;
 mod terminals;
 mod tunnel;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -59,6 +60,13 @@ const TENDING_INTERVAL: Duration = Duration::from_secs(60);
 /// A request that was under way as its box was deleted can start that box once more. So a box is
 /// remembered, and deleted again, for longer than a start can take.
 const DISCARD_MEMORY: Duration = Duration::from_secs(300);
+
+/// What a box uses is read from its cgroup or its engine, which adds up over many.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    WithUsage,
+    WithoutUsage,
+}
 
 impl Control {
     /// Returns once the box has stopped.
@@ -165,18 +173,22 @@ impl Control {
     }
 
     pub(crate) async fn inspect(&self, box_ids: Vec<String>) -> Result<Vec<RunningBox>> {
-        self.ask_about_runs(&InspectRequest { box_ids, all: false }).await
+        self.ask_about_runs(&InspectRequest { box_ids, ..InspectRequest::default() }).await
     }
 
     /// Of the whole installation, with those that hibernate. It starts from those that run,
     /// which are few beside those that don't.
-    pub(crate) async fn running_boxes(&self) -> Result<Vec<(BoxRow, RunningBox)>> {
-        let mut found = Vec::new();
-        for run in self.ask_about_runs(&InspectRequest { box_ids: Vec::new(), all: true }).await? {
-            let Ok(id) = run.box_id.parse() else { continue };
-            found.extend(self.store.read().find_box(&id).await?.map(|row| (row, run)));
-        }
-        Ok(found)
+    pub(crate) async fn running_boxes(&self, detail: Detail) -> Result<Vec<(BoxRow, RunningBox)>> {
+        let runs = self.all_runs(detail).await?.into_iter();
+        let mut runs: HashMap<BoxId, _> =
+            runs.filter_map(|run| Some((run.box_id.parse().ok()?, run))).collect();
+        let rows = self.store.read().find_boxes(&runs.keys().collect::<Vec<_>>()).await?;
+        Ok(rows.into_iter().filter_map(|row| runs.remove(&row.id).map(|run| (row, run))).collect())
+    }
+
+    async fn all_runs(&self, detail: Detail) -> Result<Vec<RunningBox>> {
+        let without_usage = detail == Detail::WithoutUsage;
+        self.ask_about_runs(&InspectRequest { box_ids: Vec::new(), all: true, without_usage }).await
     }
 
     async fn ask_about_runs(&self, request: &InspectRequest) -> Result<Vec<RunningBox>> {

@@ -10,6 +10,7 @@ use rowhouse_contract::proto::{HomeSizeQuestion, ReportDiskRequest, RunningBox};
 use rowhouse_store::BoxRow;
 use tokio::time::{sleep, timeout};
 
+use super::Detail;
 use crate::{Control, Error, Result};
 
 const ROUND_GAP: Duration = Duration::from_secs(30);
@@ -35,7 +36,7 @@ impl Control {
         };
         loop {
             sleep(ROUND_GAP).await;
-            let mut running = self.running_boxes().await.unwrap_or_default();
+            let mut running = self.running_boxes(Detail::WithoutUsage).await.unwrap_or_default();
             running.retain(|(_, run)| run.remote.is_some());
             stream::iter(running).for_each_concurrent(QUESTIONS_AT_ONCE, ask).await;
         }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::access::Admin;
+use crate::boxes::Detail;
 use crate::time::{DAY, now};
 use crate::{Control, Result, money};
 
@@ -61,7 +62,7 @@ impl Control {
             Result::<_>::Ok(Spending { tokens: sums.tokens, cost: money::dollars(sums.cost) })
         };
 
-        let (ready, running) = tokio::join!(self.ready(), self.running_boxes());
+        let (ready, running) = tokio::join!(self.ready(), self.running_boxes(Detail::WithUsage));
         let running = running.ok().map(|mut all| {
             all.retain(|(row, _)| row.team_id == me.team_id);
             all

@@ -17,7 +17,7 @@ use tokio::time::sleep;
 use super::{Holder, QuotaError, QuotaName};
 use crate::access::OpenBox;
 use crate::audit::{self, Actor};
-use crate::boxes::tree_id;
+use crate::boxes::{Detail, tree_id};
 use crate::{Control, Error, Result};
 
 const MIB: u64 = 1 << 20;
@@ -192,7 +192,9 @@ impl Control {
 
     async fn stop_every_box(&self) -> Result<()> {
         let stop = |(row, _): (BoxRow, RunningBox)| async move { self.stop(&row.id).await };
-        let stops = stream::iter(self.running_boxes().await?).map(stop).buffer_unordered(STOPS_AT_ONCE);
+        let stops = stream::iter(self.running_boxes(Detail::WithoutUsage).await?)
+            .map(stop)
+            .buffer_unordered(STOPS_AT_ONCE);
         stops.collect::<Vec<_>>().await.into_iter().collect()
     }
 
@@ -236,7 +238,8 @@ impl Control {
 
     /// Those of the boxes that run, and their trees. To stop a tree is to stop all who have it.
     async fn homes_in_use(&self) -> Result<Vec<BoxRow>> {
-        let (mut rows, runs): (Vec<_>, Vec<_>) = self.running_boxes().await?.into_iter().unzip();
+        let (mut rows, runs): (Vec<_>, Vec<_>) =
+            self.running_boxes(Detail::WithoutUsage).await?.into_iter().unzip();
         let trees: HashSet<BoxId> = runs.into_iter().filter_map(|run| run.rooms?.parse().ok()).collect();
         for tree in trees {
             rows.extend(self.store.read().find_box(&tree).await?);

@@ -60,6 +60,15 @@ struct Home {
     is_incomplete: bool,
     /// Its box has run since the last walk was asked for.
     was_used: bool,
+    /// Set as a walk begins, and kept only if that walk's figure is exact.
+    basis: Option<Basis>,
+}
+
+/// A box that has had no processor time since a walk began has written nothing, so its home needs no other.
+#[derive(Clone, Copy)]
+struct Basis {
+    cpu_time: Duration,
+    began: Instant,
 }
 
 #[derive(Clone, Copy)]
@@ -110,6 +119,7 @@ impl Disks {
                 ids.retain(|id| {
                     let home = table.homes.entry(id.clone()).or_default();
                     let is_wanted = home.walked.is_none() || home.walked < since;
+                    home.basis.take_if(|_| is_wanted);
                     if is_wanted && !std::mem::replace(&mut home.is_due, true) {
                         table.queue.push_front(id.clone());
                     }
@@ -126,7 +136,7 @@ impl Disks {
     /// Something is about to write to the home.
     pub(crate) fn note_use(&self, id: &BoxId) {
         if let Some(home) = self.table().homes.get_mut(id) {
-            home.was_used = true;
+            (home.was_used, home.basis) = (true, None);
         }
     }
 
@@ -165,7 +175,14 @@ impl Disks {
                 let room = table.queue.len().min(WALKS - walks.len());
                 table.queue.drain(..room).collect()
             };
+            let mut has_news = false;
             for id in next {
+                let cpu_time =
+                    self.native.as_ref().and_then(|native| native.cgroup.child(id.as_str()).cpu_time());
+                if self.table().homes.get_mut(&id).is_some_and(|home| home.confirm(cpu_time)) {
+                    has_news = true;
+                    continue;
+                }
                 let [home, overlay] = [&id, &id.overlay()].map(|id| self.homes.join(id.as_str()));
                 let (began, walk) = (Instant::now(), Walk::new(&home).and_then(overlay));
                 let held = self.native.as_ref().and_then(|native| Held::by(&id, native.first_process(&id)?));
@@ -182,7 +199,7 @@ impl Disks {
                 }
                 !has_ended
             });
-            if walks.len() < before {
+            if has_news || walks.len() < before {
                 self.walks_ended.send_replace(());
             }
             std::thread::sleep(round.elapsed() * REST);
@@ -195,6 +212,18 @@ impl Disks {
 }
 
 impl Home {
+    /// Renews the figure without a walk, if it can. If not, one must begin.
+    fn confirm(&mut self, cpu_time: Option<Duration>) -> bool {
+        let now = Instant::now();
+        let holds = |basis: Basis| Some(basis.cpu_time) == cpu_time && now - basis.began < GOOD_AT_REST;
+        let Some(figure) = self.figure.as_mut().filter(|_| self.basis.is_some_and(holds)) else {
+            self.basis = cpu_time.map(|cpu_time| Basis { cpu_time, began: now });
+            return false;
+        };
+        (figure.at, self.walked, self.is_due) = (now, Some(now), false);
+        true
+    }
+
     /// A walk that is under way can only raise the figure, so a box gains nothing by making it long.
     fn take(&mut self, walk: &Walk, began: Instant, has_ended: bool) {
         let stands = self.figure.is_some_and(|old| {
@@ -205,6 +234,7 @@ impl Home {
         }
         if has_ended {
             (self.walked, self.is_due, self.is_incomplete) = (Some(began), false, !walk.is_whole);
+            self.basis.take_if(|_| !walk.is_whole || !walk.is_settled);
         }
     }
 }
@@ -221,6 +251,26 @@ fn read_past_modes() {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_home_is_walked_again_unless_its_box_has_not_run_since_an_exact_walk() {
+        let (mut home, mut walk) = (Home::default(), Walk::new("/nowhere".as_ref()));
+        for (nanos, is_settled, is_walked) in [
+            (Some(5), true, true),
+            (Some(5), true, false),
+            (Some(6), false, true),
+            (Some(6), true, true),
+            (Some(6), true, false),
+            (None, true, true),
+            (None, true, true),
+        ] {
+            assert_eq!(!home.confirm(nanos.map(Duration::from_nanos)), is_walked);
+            walk.is_settled = is_settled;
+            if is_walked {
+                home.take(&walk, Instant::now(), true);
+            }
+        }
+    }
 
     #[test]
     fn only_a_finished_walk_of_folders_that_held_still_lowers_a_figure() {

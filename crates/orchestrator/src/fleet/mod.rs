@@ -8,7 +8,6 @@ mod slot;
 mod state;
 mod table;
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -219,14 +218,24 @@ impl Fleet {
         }
     }
 
-    pub(crate) async fn inspect(&self, id: &BoxId) -> Option<RunningBox> {
+    /// Without what it uses.
+    pub(crate) fn describe(&self, id: &BoxId) -> Option<RunningBox> {
         let slot = self.slot(id)?;
-        let (run, busy, hibernated, disk_bytes) = {
+        let (run, busy, hibernated) = {
             let state = slot.state();
-            (state.run.clone()?, state.holds > 0, !state.is_awake(), state.reported_disk)
+            (state.run.clone()?, state.holds > 0, !state.is_awake())
+        };
+        Some(RunningBox { busy, hibernated, ..run.describe() })
+    }
+
+    pub(crate) async fn inspect(&self, id: &BoxId) -> Option<RunningBox> {
+        let (slot, described) = (self.slot(id)?, self.describe(id)?);
+        let (run, disk_bytes) = {
+            let state = slot.state();
+            (state.run.clone()?, state.reported_disk)
         };
         let Usage { memory_bytes, cpu_millis_used } = run.usage().await;
-        Some(RunningBox { busy, hibernated, memory_bytes, cpu_millis_used, disk_bytes, ..run.describe() })
+        Some(RunningBox { memory_bytes, cpu_millis_used, disk_bytes, ..described })
     }
 
     /// The boxes that are not stopped.
@@ -234,8 +243,8 @@ impl Fleet {
         self.table().slots.keys().cloned().collect()
     }
 
-    pub(crate) fn homes_in_use(&self) -> HashSet<BoxId> {
-        self.table().homes_in_use()
+    pub(crate) fn is_in_use(&self, home: &BoxId) -> bool {
+        self.table().is_in_use(home)
     }
 
     /// The same as [`Self::ids`] without maintenance boxes.

@@ -1,6 +1,6 @@
 //! The slots of all boxes that are not stopped, and whose homes they have.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use rowhouse_contract::ids::BoxId;
 
@@ -35,10 +35,10 @@ impl Table {
         boxes.filter_map(|(id, _)| self.slots.get(id).cloned()).collect()
     }
 
-    /// Those that a box may be writing to. A frozen one is not.
-    pub(super) fn homes_in_use(&self) -> HashSet<BoxId> {
-        let writers = self.slots.iter().filter(|(_, slot)| !slot.state().is_frozen());
-        writers.flat_map(|(id, _)| self.mounted.get(id).into_iter().flatten().chain([id])).cloned().collect()
+    /// Whether a box may be writing to it. A frozen one is not.
+    pub(super) fn is_in_use(&self, home: &BoxId) -> bool {
+        let writes = |slot: &Slot| !slot.state().is_frozen();
+        self.slots.get(home).map_or_else(|| self.sharing(home).iter().any(writes), writes)
     }
 
     /// A slot that is about to be free: one that is stopping anyway, or else that of the longest-idle box, with those

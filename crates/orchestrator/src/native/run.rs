@@ -153,7 +153,8 @@ impl Run for Process {
     }
 
     async fn usage(&self) -> Usage {
-        Usage { memory_bytes: self.cgroup.memory_bytes(), cpu_millis_used: self.cgroup.cpu_millis_used() }
+        let cpu_millis_used = self.cgroup.cpu_time().map(|time| time.as_millis() as u64);
+        Usage { memory_bytes: self.cgroup.memory_bytes(), cpu_millis_used }
     }
 
     fn idle(&self) -> Idle {

@@ -7,6 +7,7 @@ mod freezer;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub use claim::Claim;
 use serde::{Deserialize, Serialize};
@@ -122,15 +123,15 @@ impl Group {
     }
 
     /// The processor time of all its processes, living and dead.
-    pub fn cpu_millis_used(&self) -> Option<u64> {
+    pub fn cpu_time(&self) -> Option<Duration> {
         self.branches.iter().find_map(|branch| {
             let read = |file| fs::read_to_string(branch.folder.join(file)).ok();
             Some(match branch.version {
-                Version::V1 => read("cpuacct.usage")?.trim().parse::<u64>().ok()? / 1_000_000,
+                Version::V1 => Duration::from_nanos(read("cpuacct.usage")?.trim().parse().ok()?),
                 Version::V2 => {
                     let stat = read("cpu.stat")?;
-                    stat.lines().find_map(|line| line.strip_prefix("usage_usec "))?.parse::<u64>().ok()?
-                        / 1000
+                    let micros = stat.lines().find_map(|line| line.strip_prefix("usage_usec "))?;
+                    Duration::from_micros(micros.parse().ok()?)
                 }
             })
         })

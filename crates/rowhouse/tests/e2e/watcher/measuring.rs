@@ -51,7 +51,7 @@ async fn measure(stack: &Stack, id: &str, fresh: bool) -> HomeSize {
 }
 
 async fn inspect(stack: &Stack, id: &str) -> RunningBox {
-    let request = InspectRequest { box_ids: vec![id.to_owned()], all: false };
+    let request = InspectRequest { box_ids: vec![id.to_owned()], ..InspectRequest::default() };
     orchestrator(stack).inspect(request).await.unwrap().into_inner().boxes.remove(0)
 }
 
