@@ -16,6 +16,10 @@ pub(crate) enum Benchmark {
     Turns,
     /// The idle installation, and each further box
     Memory,
+    /// 1,000 running boxes and 10,000 members, beside 10 of each
+    Fleet,
+    /// 200 turns that stream at once
+    Streams,
     /// Checkpoints of a 1 GB home, beside restic
     Checkpoints,
     /// Searching and opening conversations, beside smaller ones
@@ -58,7 +62,7 @@ impl Benchmark {
                 ("ip", "iproute2"),
                 ("iptables", "iptables"),
             ]),
-            Self::Turns | Self::Memory => Ok(()),
+            Self::Turns | Self::Memory | Self::Fleet | Self::Streams => Ok(()),
             Self::Checkpoints => require(&[("restic", "restic")]),
             Self::History | Self::Members | Self::Scaling | Self::Schedules => require_postgres(),
             Self::Pods => {

@@ -65,6 +65,11 @@ impl Client {
         Self::new(stack.url(), self.token.as_deref())
     }
 
+    /// Somebody else, over the same connections.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: Some(token.to_owned()), ..self.clone() }
+    }
+
     pub fn url(&self) -> &str {
         &self.url
     }

@@ -321,6 +321,11 @@ impl Stack {
         self.up.child.id()
     }
 
+    /// `up`, its services, and all that runs in native boxes.
+    pub fn processes(&self) -> Vec<u32> {
+        [vec![self.pid()], processes::descendants(self.pid())].concat()
+    }
+
     /// The id of `edge`, `orchestrator`, `broker` or `watcher`, while it runs.
     pub fn service(&self, name: &str) -> Option<u32> {
         processes::children(self.pid())

@@ -6,6 +6,7 @@
 
 mod boxes;
 mod checkpoints;
+mod fleet;
 mod history;
 mod members;
 mod memory;
@@ -16,6 +17,7 @@ mod rooms;
 mod rows;
 mod scaling;
 mod schedules;
+mod streams;
 mod turns;
 
 use std::path::{Path, PathBuf};
@@ -41,6 +43,8 @@ enum Benchmark {
     Boxes,
     Turns,
     Memory,
+    Fleet,
+    Streams,
     Checkpoints,
     History,
     Members,
@@ -57,6 +61,8 @@ impl Benchmark {
             Self::Boxes => boxes::measure().await,
             Self::Turns => turns::measure().await,
             Self::Memory => memory::measure().await,
+            Self::Fleet => fleet::measure().await,
+            Self::Streams => streams::measure().await,
             Self::Checkpoints => checkpoints::measure().await,
             Self::History => history::measure().await,
             Self::Members => members::measure().await,

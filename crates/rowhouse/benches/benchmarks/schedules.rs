@@ -19,9 +19,6 @@ const IDLE: Duration = Duration::from_secs(30);
 const QUIET_TURNS: usize = 20;
 const DRAIN_WAIT: Duration = Duration::from_mins(20);
 
-/// In `/proc`, on every architecture that Rowhouse runs on.
-const MS_PER_TICK: f64 = 10.0;
-
 const PROMPT: &str = "Is there any news?";
 
 pub(crate) async fn measure() -> Vec<Target> {
@@ -51,13 +48,8 @@ async fn wait(plan: Plan) -> Target {
 }
 
 async fn idle_cost(stack: &Stack) -> f64 {
-    let stat = format!("/proc/{}/stat", stack.service("edge").expect("the edge runs"));
-    let used_ms = || {
-        let stat = std::fs::read_to_string(&stat).expect("the edge runs on");
-        let (_, after_name) = stat.rsplit_once(')').expect("its name is in brackets");
-        let user_and_system = after_name.split_whitespace().skip(11).take(2);
-        user_and_system.map(|ticks| ticks.parse::<f64>().expect("a count") * MS_PER_TICK).sum::<f64>()
-    };
+    let edge = stack.service("edge").expect("the edge runs");
+    let used_ms = || processes::cpu_time(edge).expect("the edge runs on").as_secs_f64() * 1000.0;
     let before = used_ms();
     tokio::time::sleep(IDLE).await;
     (used_ms() - before) / IDLE.as_secs_f64()

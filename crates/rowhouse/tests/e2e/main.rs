@@ -47,6 +47,7 @@ mod mcp;
 mod memory;
 mod model_streams;
 mod models;
+mod neighbours;
 mod openai_api;
 mod operations;
 mod orgs;

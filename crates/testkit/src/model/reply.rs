@@ -1,6 +1,7 @@
 //! What the scripted model can be told to say.
 
 use std::convert::Infallible;
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::response::Response;
@@ -16,6 +17,7 @@ pub struct Reply {
     content: Content,
     headers: Vec<(String, String)>,
     pause: Option<(usize, watch::Receiver<bool>)>,
+    pace: Option<(Duration, watch::Sender<Vec<Instant>>)>,
 }
 
 #[derive(Debug)]
@@ -85,8 +87,15 @@ impl Reply {
         (self, Gate(gate))
     }
 
+    /// Leaves `gap` between its words. With it comes the time at which each was written.
+    pub fn paced(mut self, gap: Duration) -> (Self, watch::Receiver<Vec<Instant>>) {
+        let (writing, written) = watch::channel(Vec::new());
+        self.pace = Some((gap, writing));
+        (self, written)
+    }
+
     fn new(content: Content) -> Self {
-        Self { content, headers: Vec::new(), pause: None }
+        Self { content, headers: Vec::new(), pause: None, pace: None }
     }
 
     /// `serial` makes the ids of its calls unique.
@@ -108,19 +117,21 @@ impl Reply {
             }
         };
 
-        let mut pause = self.pause;
+        let (mut pause, pace) = (self.pause, self.pace);
         let pause_at = opening.len() + pause.as_ref().map_or(0, |(after, _)| pieces.len().min(*after));
-        let mut before = [opening, pieces, closing].concat();
-        let after = before.split_off(pause_at);
+        let words = opening.len()..opening.len() + pieces.len();
+        let mut chunks = [opening, pieces, closing].concat().into_iter();
         let body = async_stream::stream! {
-            for chunk in before {
+            for at in 0.. {
+                if let Some((_, opened)) = pause.as_mut().filter(|_| at == pause_at) {
+                    _ = opened.wait_for(|opened| *opened).await;
+                }
+                if let Some((gap, written)) = pace.as_ref().filter(|_| words.contains(&at)) {
+                    tokio::time::sleep(*gap).await;
+                    written.send_modify(|times| times.push(Instant::now()));
+                }
+                let Some(chunk) = chunks.next() else { break };
                 yield Ok::<_, Infallible>(chunk);
-            }
-            if let Some((_, opened)) = &mut pause {
-                _ = opened.wait_for(|opened| *opened).await;
-            }
-            for chunk in after {
-                yield Ok(chunk);
             }
         };
         let head = Response::builder().status(status).header("content-type", content_type);

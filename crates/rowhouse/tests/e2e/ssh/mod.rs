@@ -95,7 +95,7 @@ impl Laptop {
     }
 
     /// Starts `ssh` with a command that goes on, and returns once that has printed a line.
-    async fn connect(&self, arguments: &str) -> Child {
+    pub(crate) async fn connect(&self, arguments: &str) -> Child {
         let mut command = self.command(&format!("exec ssh -F config {arguments}"));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines();
