@@ -247,6 +247,7 @@ impl Control {
         // The last run may have ended between a change and telling the broker of it.
         let told = control.clone();
         control.spawn_until_shutdown(async move { told.grants_changed().await });
+        control.spawn_until_shutdown(control.clone().watch_for_abandoned_turns());
         control.spawn_until_shutdown(control.clone().tend_boxes());
         control.spawn_until_shutdown(control.clone().tend_scratches());
         control.spawn_until_shutdown(control.clone().tend_images());

@@ -16,7 +16,7 @@ use crate::{Control, Error, Result};
 const END_WAIT: Duration = Duration::from_secs(45);
 const END_POLL: Duration = Duration::from_millis(50);
 
-/// How often an edge looks unprompted for turns that it left open because a commit's answer was lost.
+/// How often an edge looks unprompted for turns that it left open because a commit failed.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 const RETRY_WAIT: Duration = Duration::from_secs(1);
 
