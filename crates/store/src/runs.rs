@@ -89,10 +89,10 @@ impl Reader {
         Ok(self.first(sql, &[conversation]).await?.is_some_and(|Number { number }| number > 0))
     }
 
-    /// The running ones that have reached their deadline, or whose edge is neither `edge` nor there any more.
-    pub async fn overdue_or_abandoned_runs(&mut self, edge: &str, now: i64) -> Result<Vec<RunRow>> {
+    /// The running ones that are `edge`'s, have reached their deadline, or whose edge is gone.
+    pub async fn runs_left_to(&mut self, edge: &str, now: i64) -> Result<Vec<RunRow>> {
         let sql = "SELECT * FROM runs WHERE state = 'running'
-                     AND (deadline <= $2 OR (edge_id <> $1 AND edge_id NOT IN (SELECT id FROM edges)))";
+                     AND (edge_id = $1 OR deadline <= $2 OR edge_id NOT IN (SELECT id FROM edges))";
         self.all(sql, &[&edge, &now]).await
     }
 
@@ -115,7 +115,7 @@ impl Reader {
         Ok(self.first(sql, &[&source_id]).await?.map_or(0, |Number { number }| number as usize))
     }
 
-    /// The same without those that `overdue_or_abandoned_runs` gives, which are about to be ended.
+    /// The same without those that are overdue or whose edge is gone, which are about to be ended.
     pub async fn count_live_runs(&mut self, source_id: &str, edge: &str, now: i64) -> Result<usize> {
         let sql = "SELECT COUNT(*) AS number FROM runs WHERE source_id = $1 AND (state = 'queued'
                      OR state = 'running' AND deadline > $3 AND (edge_id = $2 OR edge_id IN (SELECT id FROM edges)))";

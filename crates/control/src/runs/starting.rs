@@ -1,9 +1,11 @@
 //! Draining the queue of runs, in the room that people leave.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
+use rowhouse_contract::ids::UnattendedRunId;
 use rowhouse_contract::proto::{InspectReply, InspectRequest};
 use rowhouse_store::RunRow;
 
@@ -13,7 +15,7 @@ use crate::access::{OwnBox, OwnConversation};
 use crate::conversations::{self, NewMessage};
 use crate::guardian::{Source, SourceKind};
 use crate::time::millis;
-use crate::{Control, Error, Result, triggers, zones};
+use crate::{Control, Error, Result, lock, triggers, zones};
 
 /// On all edges together, and of one member.
 const AT_ONCE: usize = 32;
@@ -25,22 +27,29 @@ pub(crate) const ROOM_POLL: Duration = Duration::from_secs(1);
 /// After this long a run stops leaving the last free place to people, so that it does not wait for ever.
 const PATIENCE: Duration = Duration::from_mins(15);
 
+/// The runs for which this edge has a task. One that it has claimed and that is not among them is abandoned, as
+/// the database failed at its claim or at its end.
+type Performing = Arc<Mutex<HashSet<UnattendedRunId>>>;
+
 impl Control {
     pub(crate) async fn tend_runs(self: Arc<Self>) {
-        self.clock.keep("unattended runs", || self.see_to_runs()).await;
+        let performing = Performing::default();
+        self.clock.keep("unattended runs", || self.see_to_runs(&performing)).await;
     }
 
-    async fn see_to_runs(self: &Arc<Self>) -> Result<Option<i64>> {
-        let over = self.store.read().overdue_or_abandoned_runs(self.edges.id(), self.clock.now()).await?;
+    async fn see_to_runs(self: &Arc<Self>, performing: &Performing) -> Result<Option<i64>> {
+        let now = self.clock.now();
+        let mut over = self.store.read().runs_left_to(self.edges.id(), now).await?;
+        over.retain(|run| run.deadline <= Some(now) || !lock(performing).contains(&run.id));
         let concluded = join_all(over.iter().map(|run| self.conclude(&run.id))).await;
-        let again = self.start_next().await?;
+        let again = self.start_next(performing).await?;
         concluded.into_iter().collect::<Result<()>>()?;
         let deadline = self.store.read().first_run_deadline().await?;
         Ok(again.into_iter().chain(deadline).min())
     }
 
     /// Starts one run at most, so that each start goes by the room that there is then. Says when to try again.
-    async fn start_next(self: &Arc<Self>) -> Result<Option<i64>> {
+    async fn start_next(self: &Arc<Self>, performing: &Performing) -> Result<Option<i64>> {
         let Some(next) = self.store.read().next_run(AT_ONCE_PER_MEMBER).await? else { return Ok(None) };
         let allowed = self.room_for_runs(next.queued_at).await?;
 
@@ -51,10 +60,16 @@ impl Control {
         if let Some(run) = writer.next_run(AT_ONCE_PER_MEMBER).await? {
             writer.claim_run(&run.id, self.edges.id(), now).await?;
             writer.commit().await?;
-            let control = self.clone();
-            // If this fails, or the edge stops, the run is concluded as one that is overdue or abandoned.
+            lock(performing).insert(run.id.clone());
+            let (control, performing) = (self.clone(), performing.clone());
+            // If this fails, or the edge stops, the run is concluded as one that is abandoned.
             self.spawn_until_shutdown(async move {
-                control.perform(&run).await.unwrap_or_else(|error| error.log());
+                let performed = control.perform(&run).await;
+                lock(&performing).remove(&run.id);
+                if let Err(error) = performed {
+                    error.log();
+                    control.clock.wake_here();
+                }
             });
         }
         Ok(Some(now))

@@ -33,8 +33,13 @@ impl Control {
     /// `run` is as this edge has claimed it. This ends only once the claim has, so no run stays running with nobody
     /// at it.
     pub(super) async fn drive_workflow_run(self: Arc<Self>, run: WorkflowRunRow) {
-        let Err(error) = self.drive(&run).await else { return };
-        while let Err(failure) = self.give_up(&run, &error).await {
+        if let Err(error) = self.drive(&run).await {
+            self.release_claim(&run, &error).await;
+        }
+    }
+
+    pub(super) async fn release_claim(self: &Arc<Self>, claim: &WorkflowRunRow, error: &Error) {
+        while let Err(failure) = self.give_up(claim, error).await {
             failure.log();
             tokio::time::sleep(RECOVERY_PAUSE).await;
         }
@@ -212,7 +217,8 @@ impl Control {
 async fn claimed(reader: &mut Reader, claim: &WorkflowRunRow) -> Result<Option<WorkflowRunRow>> {
     let run = reader.workflow_run(&claim.id).await?;
     Ok(run.filter(|run| {
-        run.claims == claim.claims && WorkflowRunState::of(&run.state) == WorkflowRunState::Running
+        (run.claims, &run.edge_id) == (claim.claims, &claim.edge_id)
+            && WorkflowRunState::of(&run.state) == WorkflowRunState::Running
     }))
 }
 

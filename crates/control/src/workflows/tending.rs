@@ -9,7 +9,7 @@ use super::questions::Question;
 use crate::inbox::ItemState;
 use crate::runs::{AT_ONCE_PER_MEMBER, ROOM_POLL};
 use crate::time::millis;
-use crate::{Control, Result};
+use crate::{Control, Error, Result};
 
 /// The runs in one transaction, for which every other change waits.
 const BATCH: usize = 25;
@@ -67,7 +67,11 @@ impl Control {
         (run.state, run.wake_at) = (WorkflowRunState::Running.to_string(), None);
         (run.edge_id, run.claims) = (Some(self.edges.id().to_owned()), run.claims + 1);
         self.save_workflow_run(&mut writer, &run).await?;
-        writer.commit().await?;
+        if let Err(error) = writer.commit().await.map_err(Error::from) {
+            // The claim may have been stored all the same.
+            self.release_claim(&run, &error).await;
+            return Err(error);
+        }
         self.spawn_until_shutdown(self.clone().drive_workflow_run(run));
         Ok(Some(now))
     }
