@@ -86,6 +86,15 @@ impl Store {
         Ok(Writer { reader, drafts: Drafts::new(), notary, chronicle, sequels: Vec::new() })
     }
 
+    /// Returns once a commit has failed that may have been made all the same, as its answer was lost. It is for one
+    /// caller, who misses none between two calls.
+    pub async fn commit_in_doubt(&self) {
+        match &self.pools {
+            Pools::Sqlite(_) => std::future::pending().await,
+            Pools::Postgres(pools) => pools.commit_in_doubt().await,
+        }
+    }
+
     /// How to make a further connection, if the database is PostgreSQL.
     pub(crate) fn postgres(&self) -> Option<&PgConnectOptions> {
         match &self.pools {

@@ -22,6 +22,7 @@ impl Control {
             Notice::DraftWanted(id) => self.pass_on(&id, |news| news.draft_wanted = true),
             Notice::Draft(id, excerpt) => self.pass_on(&id, |news| news.add(excerpt)),
             Notice::Desk(news) => self.desk.heed(&news),
+            Notice::Doubt => self.read_everything_again(),
             Notice::Question(number, question) => {
                 let answer = match question {
                     Question::Attends(boxes) => json!(self.desk.is_attended_here(&boxes)),

@@ -4,6 +4,7 @@
 //! told, no question has an answer, and a lease is a lock in memory.
 
 mod bus;
+mod doubts;
 mod heeding;
 mod leases;
 mod notice;
@@ -83,7 +84,7 @@ impl Control {
         tasks.spawn(leaving.clone().run_until_cancelled_owned(self.clone().listen(inward, listener)));
         tasks.spawn(self.edges.clone().send(outward));
         tasks.spawn(presence.keep());
-        self.spawn_until_shutdown(self.clone().watch_for_abandoned_turns());
+        self.spawn_until_shutdown(self.clone().settle_doubts());
         Ok(())
     }
 }

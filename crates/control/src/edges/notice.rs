@@ -17,6 +17,8 @@ pub(crate) enum Notice {
     DraftWanted(ConversationId),
     Draft(ConversationId, Excerpt),
     Desk(DeskNews),
+    /// The sender may have made a commit of which it has told nothing.
+    Doubt,
     /// With a number that the sender has not used before.
     Question(u64, Question),
     Answer {

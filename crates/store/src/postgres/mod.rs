@@ -42,6 +42,10 @@ impl Pools {
         Box::pin(self.writer.begin(BEGIN)).await
     }
 
+    pub(crate) async fn commit_in_doubt(&self) {
+        self.writer.commit_in_doubt().await;
+    }
+
     pub(crate) async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;

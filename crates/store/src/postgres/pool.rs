@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use sqlx::any::AnyRow;
 use sqlx::postgres::{PgConnectOptions, PgRow};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use super::failure;
@@ -41,6 +41,7 @@ pub(crate) struct Pool {
     turns: Arc<Semaphore>,
     /// With the time of their last use, the latest last.
     idle: Mutex<Vec<(PgConnection, Instant)>>,
+    doubts: Notify,
 }
 
 /// A connection, and the right to have one.
@@ -55,7 +56,8 @@ pub(crate) struct Transaction(Option<Loan>);
 
 impl Pool {
     pub(super) fn new(options: PgConnectOptions, size: usize) -> Arc<Self> {
-        Arc::new(Self { options, turns: Arc::new(Semaphore::new(size)), idle: Mutex::default() })
+        let turns = Arc::new(Semaphore::new(size));
+        Arc::new(Self { options, turns, idle: Mutex::default(), doubts: Notify::new() })
     }
 
     pub(crate) fn options(&self) -> &PgConnectOptions {
@@ -75,6 +77,10 @@ impl Pool {
 
     pub(super) async fn begin(self: &Arc<Self>, sql: &'static str) -> Result<Transaction> {
         Ok(Transaction(Some(self.lend(sql, &[]).await?.0)))
+    }
+
+    pub(super) async fn commit_in_doubt(&self) {
+        self.doubts.notified().await;
     }
 
     pub(super) async fn close(&self) {
@@ -147,7 +153,9 @@ impl Transaction {
     }
 
     pub(crate) async fn commit(mut self) -> Result<()> {
-        self.take()?.end_with("COMMIT").await
+        let loan = self.take()?;
+        let pool = Arc::clone(&loan.pool);
+        loan.end_with("COMMIT").await.inspect_err(|_| pool.doubts.notify_one())
     }
 
     fn take(&mut self) -> Result<Loan> {

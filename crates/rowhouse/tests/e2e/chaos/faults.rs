@@ -13,6 +13,8 @@ use super::scene::{Crew, Database, MINUTE, Machine};
 /// The longest pause before a fault, and before the mending.
 const JITTER: Duration = Duration::from_millis(300);
 
+const LOST_ANSWERS: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Fault {
     /// SIGKILL for one process that has this role.
@@ -25,6 +27,8 @@ pub(super) enum Fault {
     ModelBreaksOff,
     DatabaseCrashes,
     DatabaseHangsUp,
+    /// To some commits that it has made.
+    DatabaseLosesAnswers,
 }
 
 impl Fault {
@@ -34,7 +38,7 @@ impl Fault {
             .to_vec();
         all.extend([Self::KillUp, Self::KillAll, Self::DiskFills, Self::ModelStalls, Self::ModelBreaksOff]);
         if database == Database::Postgres {
-            all.extend([Self::DatabaseCrashes, Self::DatabaseHangsUp]);
+            all.extend([Self::DatabaseCrashes, Self::DatabaseHangsUp, Self::DatabaseLosesAnswers]);
         }
         all
     }
@@ -129,10 +133,17 @@ impl Machine {
                 });
                 eventually("a reply is spoiled", async || (self.provider.spoiled() > 0).then_some(())).await;
             }
-            Fault::DatabaseCrashes => self.postgres.as_mut().unwrap().stop(),
+            Fault::DatabaseCrashes => self.postgres.as_mut().unwrap().0.stop(),
+            Fault::DatabaseLosesAnswers => {
+                let (_, relay) = self.postgres.as_ref().unwrap();
+                for _ in 0..LOST_ANSWERS {
+                    relay.lose_answer(1 + dice.below(5));
+                    relay.await_loss().await;
+                }
+            }
             Fault::DatabaseHangsUp => {
                 let cut = "SELECT COUNT(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE usename = 'rowhouse'";
-                let server = self.postgres.as_ref().unwrap();
+                let (server, _) = self.postgres.as_ref().unwrap();
                 eventually("a connection is cut", async || (server.as_superuser(cut) != "0").then_some(()))
                     .await;
             }
@@ -141,14 +152,14 @@ impl Machine {
 
     async fn mend(&mut self, fault: Fault) {
         match fault {
-            Fault::Kill(_) | Fault::DatabaseHangsUp => {}
+            Fault::Kill(_) | Fault::DatabaseHangsUp | Fault::DatabaseLosesAnswers => {}
             Fault::KillUp | Fault::KillAll => {
                 let up = self.disk.inside(&self.stack.as_planned().up_command());
                 self.stack.restart_with(up).await;
             }
             Fault::DiskFills => self.disk.free(),
             Fault::ModelStalls | Fault::ModelBreaksOff => self.provider.behave(Manner::Well),
-            Fault::DatabaseCrashes => self.postgres.as_mut().unwrap().start_again().await,
+            Fault::DatabaseCrashes => self.postgres.as_mut().unwrap().0.start_again().await,
         }
     }
 }

@@ -19,6 +19,7 @@ use super::leftovers::Leftovers;
 use super::member::{Habit, Member, Shift, countable};
 use super::outcome::{Outcome, all_items};
 use super::provider::Provider;
+use super::relay::Relay;
 
 pub(super) const MINUTE: Duration = Duration::from_mins(1);
 
@@ -41,7 +42,7 @@ pub(super) enum Database {
 /// What faults are done to.
 pub(super) struct Machine {
     pub(super) stack: Stack,
-    pub(super) postgres: Option<Postgres>,
+    pub(super) postgres: Option<(Postgres, Relay)>,
     pub(super) provider: Provider,
     pub(super) disk: Disk,
 }
@@ -74,7 +75,10 @@ impl Scene {
         let mut plan = plan.env("ROWHOUSE_LISTEN", ADDRESS).env("SSL_CERT_FILE", world.authority_file());
         let mut postgres = None;
         if database == Database::Postgres {
-            plan = plan.database(&postgres.insert(Postgres::start().await).url());
+            let server = Postgres::start().await;
+            let relay = Relay::to(&server);
+            plan = plan.database(&relay.url);
+            postgres = Some((server, relay));
         }
         let up = disk.inside(&plan.up_command());
         let (stack, provider) = (plan.start_with(up).await, Provider::start().await);
