@@ -8,7 +8,7 @@ use crate::lab::Lab;
 use crate::shell::{command, root, run, run_beside, target};
 use crate::{machine, postgres, programs};
 
-const SCRIPTS: &str = ".ci/run xtask/lab/enclose.sh xtask/lab/policy-bridge xtask/lab/with-docker \
+const SCRIPTS: &str = ".ci/run xtask/lab/enclose.sh xtask/lab/instrument xtask/lab/policy-bridge xtask/lab/with-docker \
                        xtask/lab/with-kubernetes xtask/lab/with-model xtask/lab/make-debian \
                        crates/orchestrator/src/native/sudo.sh";
 

@@ -15,6 +15,8 @@ mod durable;
 mod edge;
 mod egress;
 mod form;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod gateway;
 mod given;
 mod grants;

@@ -14,6 +14,8 @@ mod dev_servers;
 mod errands;
 mod exec;
 mod files;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod gate;
 mod home_size;
 mod host_ports;

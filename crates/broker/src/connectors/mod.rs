@@ -7,6 +7,8 @@
 mod alias;
 mod catalog;
 mod endpoint;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
 mod local;
 mod oauth;
 mod outcome;

@@ -10,6 +10,8 @@ mod admission;
 pub(crate) mod authority;
 mod carrying;
 mod exchange;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
 mod pass;
 mod refusal;
 mod replies;

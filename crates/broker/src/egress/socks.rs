@@ -23,7 +23,7 @@ const NAME: u8 = 3;
 const IPV6: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Reply {
+pub(super) enum Reply {
     Succeeded = 0,
     NotAllowed = 2,
     HostUnreachable = 4,
@@ -61,7 +61,7 @@ impl Session {
     }
 }
 
-async fn read_request(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Result<Target, Reply>> {
+pub(super) async fn read_request(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Result<Target, Reply>> {
     let [version, command, _reserved, kind] = array(stream).await?;
     let host: Option<Host> = match kind {
         IPV4 => Some(IpAddr::from(array::<4>(stream).await?).into()),

@@ -25,8 +25,8 @@ const SHORTEST_PART: usize = 12;
 /// A secret that is bound to the request's host, unsealed. It lives for one request.
 pub(super) struct Bound<'a> {
     pub(super) granted: &'a GrantedSecret,
-    binding: &'a SecretBinding,
-    value: Zeroizing<String>,
+    pub(super) binding: &'a SecretBinding,
+    pub(super) value: Zeroizing<String>,
 }
 
 pub(super) struct Swapped<'a> {

@@ -146,7 +146,7 @@ async fn protocol(client: &mut Stream, port: u16) -> Option<Protocol> {
 }
 
 /// The name in a TLS handshake, if it has one, which is left to be read. `None` if it is malformed.
-async fn tls_name(client: &mut Stream) -> Option<Option<Host>> {
+pub(super) async fn tls_name(client: &mut Stream) -> Option<Option<Host>> {
     let (mut acceptor, mut read) = (Acceptor::default(), 0);
     while read < HELLO_BYTES {
         let mut fresh = &client.peek(read + 1).await.ok()?[read..];

@@ -120,7 +120,7 @@ impl Intake {
     }
 }
 
-fn rewrite(wire: Wire, mut bytes: Vec<u8>, granted: &[String]) -> Result<Inference, Denial> {
+pub(super) fn rewrite(wire: Wire, mut bytes: Vec<u8>, granted: &[String]) -> Result<Inference, Denial> {
     if count_values(&bytes) > VALUES_PER_BODY {
         return Err(Denial::TooComplex);
     }

@@ -6,6 +6,8 @@
 mod bill;
 mod demand;
 mod denial;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
 mod intake;
 mod queue;
 mod relay;

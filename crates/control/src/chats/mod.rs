@@ -10,6 +10,8 @@ mod concluding;
 mod errands;
 mod error;
 mod following;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod mentions;
 mod messages;
 mod posting;

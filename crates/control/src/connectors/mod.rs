@@ -35,6 +35,8 @@ pub(crate) use spec::ConnectorSpec;
 pub use tools::ConnectorTools;
 pub use view::{Connector, ConnectorAuth};
 
+#[cfg(feature = "fuzz")]
+pub use self::import::fuzz;
 use self::rows::{blank, remove, require_room, store};
 use self::view::Context;
 use crate::access::{Caller, EditableConnector, EditableScope};

@@ -21,6 +21,8 @@ use utoipa::IntoParams;
 pub(crate) use self::chronicle::chronicle;
 pub use self::diff::{ChangeKind, ConfigChange};
 pub use self::error::GenerationError;
+#[cfg(feature = "fuzz")]
+pub use self::files::fuzz;
 pub use self::files::{APPLY_BYTES, ConfigExport, ConfigFiles, FolderQuery};
 pub use self::history::{Generation, GenerationDiff};
 pub use self::reconcile::ConfigOutcome;

@@ -5,6 +5,8 @@
 
 mod agent_access;
 mod error;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod import;
 mod profile;
 mod removal;

@@ -27,6 +27,8 @@ pub(crate) use self::intents::RoomIntent;
 pub use self::isolation::{Isolation, IsolationError};
 pub use self::making::NewRoom;
 pub use self::repositories::{NewRepository, Repository};
+#[cfg(feature = "fuzz")]
+pub use self::threads::fuzz;
 pub use self::threads::{ChangedFile, NewThread, Thread, ThreadDiff, ThreadMove};
 use crate::access::{Caller, SeenRoom, sees_room};
 use crate::{Control, Page, PageRequest, Result, Timestamp, audit};

@@ -155,7 +155,7 @@ impl Timetable {
         }
     }
 
-    pub(crate) fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         match self.rule {
             Rule::Cron(ref cron, _) => cron.describe().trim_end_matches('.').replace(WEEKDAYS, "weekdays"),
             Rule::Every { minutes, .. } => {

@@ -110,7 +110,7 @@ pub(super) fn fingerprint(key: &PublicKey) -> String {
 }
 
 /// Gives the key without its comment, and the comment as a label.
-fn parse(text: &str) -> Result<(PublicKey, String), SshError> {
+pub(super) fn parse(text: &str) -> Result<(PublicKey, String), SshError> {
     if text.contains("PRIVATE KEY") || text.contains("PuTTY-User-Key-File") {
         return Err(SshError::PrivateKey);
     }

@@ -3,6 +3,8 @@
 //! The protocol is the edge's. A box sees only commands and connections to its ports, so it has no sshd and no key.
 
 mod error;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod keys;
 mod login;
 mod visit;

@@ -1,6 +1,8 @@
 //! The guest of a maintenance box. It packs or fills a home or one folder of it, runs no program, and has no way out.
 
 mod folders;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
 mod image;
 mod node;
 mod pack;

@@ -36,14 +36,14 @@ pub(super) async fn run(call: Call) -> Result<ToolOutput, Fault> {
 }
 
 /// Both texts have plain `\n` line ends.
-struct Edit {
+pub(super) struct Edit {
     old: String,
     new: String,
     all: bool,
 }
 
 impl Edit {
-    fn new(old: &str, new: &str, all: bool) -> Result<Self, Fault> {
+    pub(super) fn new(old: &str, new: &str, all: bool) -> Result<Self, Fault> {
         let plain = |text: &str| text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n");
         let (old, new) = (plain(old), plain(new));
         if old.is_empty() {
@@ -59,7 +59,7 @@ impl Edit {
     }
 
     /// The new content, and the number of places that changed.
-    fn apply(&self, content: &[u8]) -> Result<(Vec<u8>, usize), Fault> {
+    pub(super) fn apply(&self, content: &[u8]) -> Result<(Vec<u8>, usize), Fault> {
         check_size(content)?;
         let plain = without_carriage_returns(content);
         self.check_matches(&plain)?;

@@ -10,6 +10,8 @@ mod catalog;
 mod connectors;
 mod edit;
 mod excerpt;
+#[cfg(feature = "fuzz")]
+pub(crate) mod fuzz;
 mod harness_host;
 mod lines;
 mod outside;

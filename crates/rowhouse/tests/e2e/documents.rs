@@ -4,12 +4,13 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each crate, and all of ours that it may import.
-const LAYERS: [(&str, &[&str]); 18] = [
+const LAYERS: [(&str, &[&str]); 19] = [
     ("broker", &["contract", "llm"]),
     ("chunks", &[]),
     ("contract", &[]),
     ("control", &["chunks", "contract", "library", "rfb", "store", "workshop"]),
     ("edge", &["contract", "control", "web"]),
+    ("fuzz", &["broker", "chunks", "contract", "control", "guest", "library", "llm", "rfb", "workshop"]),
     ("guest", &["contract", "harness", "library", "rfb"]),
     ("harness", &["contract", "llm"]),
     ("library", &["contract"]),

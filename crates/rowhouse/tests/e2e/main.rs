@@ -19,6 +19,7 @@ mod connectors;
 mod console;
 mod context;
 mod conversations;
+mod corpus;
 mod crashes;
 mod docker;
 mod documents;

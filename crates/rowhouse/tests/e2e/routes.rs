@@ -1,6 +1,7 @@
 //! Every operation of the served OpenAPI document, called by those who must be refused and by one who must not.
 
 mod callers;
+mod generated;
 mod refusals;
 pub(crate) mod scene;
 mod sign_in;

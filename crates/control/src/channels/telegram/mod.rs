@@ -12,6 +12,8 @@ mod cards;
 mod commands;
 mod enclosures;
 mod error;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod handling;
 mod holding;
 mod intake;

@@ -1,6 +1,8 @@
 //! Importing the `mcpServers` file of another MCP client. Each server is imported whole, or not at all.
 
 mod file;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 
 use std::collections::BTreeMap;
 

@@ -1,6 +1,8 @@
 //! The configuration as a folder of files, to be kept in git.
 
 mod apply;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod layout;
 mod reading;
 mod slips;

@@ -58,7 +58,7 @@ impl Control {
 }
 
 /// The base and the count, then what `git diff --numstat -z --patch` prints. It may end anywhere after the count.
-fn parse(mut rest: &str) -> Option<ThreadDiff> {
+pub(super) fn parse(mut rest: &str) -> Option<ThreadDiff> {
     let mut field = || {
         let (field, after) = rest.split_once('\0')?;
         rest = after;

@@ -1,6 +1,8 @@
 //! Threads: a git worktree in a room's folder, on a branch of its own, with a side chat.
 
 mod diff;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod moving;
 mod worktree;
 

@@ -9,7 +9,7 @@ use rowhouse_contract::text::head;
 const NAME_BYTES: usize = 200;
 
 #[derive(Debug)]
-pub(super) enum Flaw {
+pub(in crate::maintenance) enum Flaw {
     /// It is no tar archive, or breaks off.
     Damaged,
     OtherCompression(&'static str),

@@ -51,7 +51,7 @@ pub(super) async fn receive(
     Ok(tokio::try_join!(unpacked, pass_on)?.0)
 }
 
-fn unpack(home: &Path, part: ImagePart, bytes: impl Read) -> Result<ImageUnpacked, Flaw> {
+pub(super) fn unpack(home: &Path, part: ImagePart, bytes: impl Read) -> Result<ImageUnpacked, Flaw> {
     let tree = Tree::open(home)?;
     let mut room = Room { bytes: part.max_bytes, entries: part.max_entries };
     let proof = if part.is_layer { Proof::Elsewhere } else { Proof::ClosingBlocks };

@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 const SEARCHED_BYTES: usize = 4096;
 
 /// `content_type` is in lower case.
-pub(super) fn decode(body: &[u8], content_type: &str) -> String {
+pub(in crate::tools) fn decode(body: &[u8], content_type: &str) -> String {
     let in_page = || {
         let start = String::from_utf8_lossy(&body[..body.len().min(SEARCHED_BYTES)]).to_ascii_lowercase();
         let declared = start.split('<').find_map(|tag| match tag.split_once('>')?.0 {

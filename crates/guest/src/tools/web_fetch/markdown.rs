@@ -32,12 +32,12 @@ const ROW_BYTES: usize = 4096;
 const LEFT_OUT: [&str; 10] =
     ["head", "script", "style", "noscript", "template", "svg", "iframe", "nav", "select", "dialog"];
 
-pub(super) struct Converted {
-    pub(super) text: String,
+pub(in crate::tools) struct Converted {
+    pub(in crate::tools) text: String,
     pub(super) is_cut: bool,
 }
 
-pub(super) fn convert(html: &str, url: &Url) -> Converted {
+pub(in crate::tools) fn convert(html: &str, url: &Url) -> Converted {
     let (document, parsed_bytes) = parse(html);
     let first = |tag: &str| descendants(&document).find(|node| name(node) == tag);
     let title = first("title").map(|title| text_of(&title)).unwrap_or_default();

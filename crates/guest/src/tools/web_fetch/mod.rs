@@ -1,8 +1,8 @@
 //! The `web_fetch` tool. It goes through the box's proxy as any program would, and so can do nothing that `curl`
 //! could not.
 
-mod charset;
-mod markdown;
+pub(super) mod charset;
+pub(super) mod markdown;
 mod request;
 
 use std::fs;

@@ -22,15 +22,15 @@ const THE_ORGS: [&str; 2] = ["model", "provider"];
 /// Their bodies are files, which the table gives as strings.
 const TAKE_FILES: [&str; 2] = ["import_members", "set_logo"];
 
-struct Operation<'a> {
-    id: &'a str,
+pub(super) struct Operation<'a> {
+    pub(super) id: &'a str,
     method: Method,
-    path: &'a str,
+    pub(super) path: &'a str,
     is_public: bool,
     is_socket: bool,
 }
 
-fn operations(document: &Value) -> Vec<Operation<'_>> {
+pub(super) fn operations(document: &Value) -> Vec<Operation<'_>> {
     let paths = document["paths"].as_object().unwrap().iter();
     let all = paths.flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |it| (path, it)));
     all.map(|(path, (method, operation))| Operation {
