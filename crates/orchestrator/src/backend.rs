@@ -69,6 +69,22 @@ pub(crate) struct Tree {
 }
 
 impl Spec {
+    /// A box that is started only to see that one can be.
+    pub(crate) fn of_probe(limits: Limits, public_key: Vec<u8>) -> Self {
+        Self {
+            id: BoxId::random(),
+            hostname: "probe".to_owned(),
+            public_key,
+            limits,
+            idle: Idle::default(),
+            maintains: None,
+            needs_home: false,
+            rooms: None,
+            image: None,
+            root: false,
+        }
+    }
+
     /// The box whose home this one has.
     pub(crate) fn home(&self) -> &BoxId {
         self.maintains.as_ref().unwrap_or(&self.id)

@@ -31,6 +31,8 @@ CREATE TABLE members (
     lapse         TEXT,
     -- Of the email address with which a file invited them, by which a later file knows them.
     address_hash  TEXT,
+    -- An IANA name.
+    time_zone     TEXT,
     created_at    BIGINT NOT NULL,
     UNIQUE (org_id, name)
 );
@@ -91,6 +93,8 @@ CREATE TABLE providers (
     -- Only the broker can open it.
     sealed_key     TEXT NOT NULL,
     has_key        BIGINT NOT NULL,
+    -- The sealed key cannot tell this, as it also changes with the master key.
+    key_set_at     BIGINT NOT NULL DEFAULT 0,
     -- The most calls that it gets at once.
     concurrency    BIGINT,
     created_at     BIGINT NOT NULL,

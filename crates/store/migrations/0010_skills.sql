@@ -18,6 +18,8 @@ CREATE TABLE bundles (
     -- The object that is its zip.
     owner       TEXT NOT NULL,
     hash        TEXT NOT NULL,
+    -- Of its files alone. The hash of its zip differs with each upload.
+    digest      TEXT NOT NULL DEFAULT '',
     -- Of its files, unpacked.
     size        BIGINT NOT NULL,
     file_count  BIGINT NOT NULL,

@@ -41,9 +41,3 @@ CREATE TABLE discarded_archives (
 );
 
 CREATE INDEX shared_scopes ON scopes (org_id) WHERE kind <> 'member';
-
--- The sealed key cannot tell this, as it also changes with the master key.
-ALTER TABLE providers ADD COLUMN key_set_at BIGINT NOT NULL DEFAULT 0;
-
--- Of its files alone. The hash of its zip differs with each upload.
-ALTER TABLE bundles ADD COLUMN digest TEXT NOT NULL DEFAULT '';

@@ -1,6 +1,3 @@
--- An IANA name.
-ALTER TABLE members ADD COLUMN time_zone TEXT;
-
 CREATE TABLE schedules (
     id            TEXT NOT NULL PRIMARY KEY,
     team_id       TEXT NOT NULL REFERENCES teams (id) ON DELETE CASCADE,

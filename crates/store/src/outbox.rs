@@ -56,10 +56,4 @@ impl Writer {
                         ORDER BY place LIMIT 1)";
         self.run(sql, &[&row.member_id, &row.channel, &row.recipient, &now]).await
     }
-
-    /// All that waits for a recipient that is no more.
-    pub async fn remove_parcels(&mut self, member: &MemberId, channel: &str, recipient: &str) -> Result<()> {
-        let sql = "DELETE FROM outbox WHERE member_id = $1 AND channel = $2 AND recipient = $3";
-        self.run(sql, &[member, &channel, &recipient]).await
-    }
 }

@@ -41,7 +41,7 @@ use self::placement::Placement;
 pub use self::placement::own_container;
 pub use self::survey::Survey;
 use self::trust::TrustCopy;
-use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec};
+use crate::backend::{Backend, Failure, Progress, Run, Spec};
 use crate::homes::{self, Homes};
 use crate::libraries::Libraries;
 use crate::runnable::refusal;
@@ -122,20 +122,8 @@ impl Docker {
 
     /// Starts a box, and throws it away once its guest answers.
     pub(crate) async fn probe(self: Arc<Self>) -> Result<(), Failure> {
-        let (id, hostname) = (BoxId::random(), "probe".to_owned());
-        let public_key = Issuer::new(&random_bytes()).public_key();
-        let spec = Spec {
-            id: id.clone(),
-            hostname,
-            public_key,
-            limits: PROBE_LIMITS,
-            idle: Idle::default(),
-            maintains: None,
-            needs_home: false,
-            rooms: None,
-            image: None,
-            root: false,
-        };
+        let spec = Spec::of_probe(PROBE_LIMITS, Issuer::new(&random_bytes()).public_key());
+        let id = spec.id.clone();
         let (progress, _waiting) = tokio::sync::watch::channel(String::new());
         self.clone().start(spec, progress).await?.stop().await;
         self.homes.remove(&id).await

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use self::run::Process;
 use self::spawner::{Guest, Launch, Spawner};
-use crate::backend::{Backend, Failure, Idle, Progress, Run, Spec};
+use crate::backend::{Backend, Failure, Progress, Run, Spec};
 use crate::homes::{self, Homes};
 use crate::libraries::Libraries;
 
@@ -92,19 +92,7 @@ impl Native {
 
     /// Takes a box through every step of a start but the last, in which its guest would run.
     pub(crate) async fn probe(&self) -> Result<(), Error> {
-        let (id, hostname) = (BoxId::random(), "probe".to_owned());
-        let spec = Spec {
-            id,
-            hostname,
-            public_key: Vec::new(),
-            limits: PROBE_LIMITS,
-            idle: Idle::default(),
-            maintains: None,
-            needs_home: false,
-            rooms: None,
-            image: None,
-            root: false,
-        };
+        let spec = Spec::of_probe(PROBE_LIMITS, Vec::new());
         let folder = self.config.storage.join("probe");
         let jailed = self.jail(&spec, &folder, &folder).await.map(drop);
         self.clear(&spec.id).await;

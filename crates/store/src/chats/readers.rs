@@ -2,7 +2,7 @@
 
 use rowhouse_contract::ids::ChatId;
 
-use crate::values::{Number, record};
+use crate::values::record;
 use crate::{MemberRow, Reader, Result, Writer};
 
 record! {
@@ -27,11 +27,6 @@ impl Reader {
                      AND (r.isolated = 0 OR r.id IN (SELECT room_id FROM room_members WHERE membership_id = $2))
                    GROUP BY r.slug, t.name";
         self.all(sql, &[&member.team_id, &member.membership_id, &member.id, &window]).await
-    }
-
-    pub async fn chat_read_through(&mut self, chat: &ChatId, member: &MemberRow) -> Result<u64> {
-        let sql = "SELECT read_through AS number FROM chat_readers WHERE chat_id = $1 AND membership_id = $2";
-        Ok(self.first(sql, &[chat, &member.membership_id]).await?.map_or(0, |Number { number }| number))
     }
 }
 

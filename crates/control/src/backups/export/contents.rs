@@ -1,98 +1,20 @@
-//! All that is one member's own, as a zip that is written while it is downloaded.
+//! What an export holds, and where in the zip.
 
-use std::io::Write;
-use std::pin::pin;
-use std::sync::Arc;
+use serde_json::json;
 
-use bytes::Bytes;
-use futures::stream::BoxStream;
-use futures::{Stream, StreamExt, TryStreamExt};
-use rowhouse_contract::ids::MemberId;
-use rowhouse_store::backups::LastExportRow;
-use rowhouse_store::objects;
-use serde::Serialize;
-use serde_json::{Value, json};
-use utoipa::ToSchema;
-use zip::write::{SimpleFileOptions, StreamWriter};
-use zip::{CompressionMethod, DateTime, ZipWriter};
-
-use super::making::internal;
-use super::outlet::{Outlet, Tap};
-use crate::access::Caller;
+use super::Export;
+use super::archive::step;
+use crate::backups::making::internal;
 use crate::conversations::{TranscriptFormat, transcript};
 use crate::inbox::{Briefing, Item};
-use crate::slots::EXPORTS;
 use crate::time::now;
-use crate::{Control, Error, Result, Timestamp};
-
-/// Only an export that lacks something has it.
-pub const EXPORT_GAPS_FILE: &str = "INCOMPLETE.txt";
-
-/// Such an export's last bytes, which tell a reader that has kept nothing else.
-pub const EXPORT_GAPS_COMMENT: &str =
-    "Some of your data could not be read. INCOMPLETE.txt says what, and why.";
+use crate::{Result, Timestamp};
 
 /// The rows that are read at once.
 const BATCH: usize = 100;
 
-#[derive(Serialize, ToSchema)]
-pub struct LastExport {
-    /// Null if none has come to its end.
-    #[schema(required)]
-    ended_at: Option<Timestamp>,
-    /// The files and homes that it lacks, in whole or in part. `INCOMPLETE.txt` in the zip names them.
-    not_whole_count: usize,
-}
-
-struct Export<'a> {
-    control: &'a Arc<Control>,
-    member: &'a MemberId,
-    zip: ZipWriter<StreamWriter<Tap>>,
-    outlet: &'a Outlet,
-    /// What is not in it though it should be, a line each.
-    gaps: Vec<String>,
-}
-
-impl Control {
-    /// No role exports another member's. If it is cut short it ends with an error.
-    pub fn export_own_data(self: &Arc<Self>, caller: &Caller) -> Result<BoxStream<'static, Result<Bytes>>> {
-        let (control, member) = (self.clone(), caller.member().id.clone());
-        let (slot, (outlet, pieces)) = (self.slots.take(&member, EXPORTS)?, Outlet::new());
-        self.spawn_until_shutdown(async move {
-            let zip = ZipWriter::new_stream(outlet.tap());
-            let written =
-                Export { control: &control, member: &member, zip, outlet: &outlet, gaps: Vec::new() }
-                    .write()
-                    .await;
-            drop(slot);
-            match written {
-                Ok(()) => outlet.end().await,
-                Err(error) => {
-                    error.log();
-                    tracing::warn!(%error, "an export broke off");
-                }
-            }
-        });
-        Ok(caller.whole_unless_revoked(pieces.map(Ok).boxed()))
-    }
-
-    pub async fn last_export(&self, caller: &Caller) -> Result<LastExport> {
-        let row = self.store.read().last_export(&caller.member().id).await?;
-        Ok(LastExport {
-            ended_at: row.as_ref().map(|row| Timestamp(row.ended_at)),
-            not_whole_count: row.map_or(0, |row| row.gap_count),
-        })
-    }
-
-    async fn note_export(&self, member: &MemberId, gap_count: usize) -> Result<()> {
-        let mut writer = self.store.write().await?;
-        writer.set_last_export(member, &LastExportRow { ended_at: now(), gap_count }).await?;
-        Ok(writer.commit().await?)
-    }
-}
-
 impl Export<'_> {
-    async fn write(mut self) -> Result<()> {
+    pub(super) async fn contents(&mut self) -> Result<()> {
         self.settings().await?;
         self.memories().await?;
         self.inbox().await?;
@@ -105,17 +27,7 @@ impl Export<'_> {
         self.proposals().await?;
         self.attachments().await?;
         self.bundles().await?;
-        self.homes().await?;
-        if !self.gaps.is_empty() {
-            let gaps = self.gaps.join("\n") + "\n";
-            self.begin(EXPORT_GAPS_FILE)?;
-            self.append(gaps.as_bytes()).await?;
-            self.zip.set_comment(EXPORT_GAPS_COMMENT).map_err(internal)?;
-        }
-        // A database that takes no more must not keep a member from their data.
-        self.control.note_export(self.member, self.gaps.len()).await.unwrap_or_else(|error| error.log());
-        self.zip.finish().map_err(internal)?;
-        self.outlet.pass_on().await
+        self.homes().await
     }
 
     async fn settings(&mut self) -> Result<()> {
@@ -338,79 +250,4 @@ impl Export<'_> {
         }
         Ok(())
     }
-
-    async fn object(&mut self, name: &str, owner: &str, hash: &str) -> Result<()> {
-        let (owner, hash) = (owner.parse().map_err(internal)?, hash.parse().map_err(internal)?);
-        match self.control.objects.get(&owner, &hash).await {
-            Ok(content) => self.file_or_gap(name, content.pieces.map_err(Error::Objects)).await,
-            Err(error) => self.note_gap(name, Error::Objects(error)).await,
-        }
-    }
-
-    async fn file_or_gap(&mut self, name: &str, pieces: impl Stream<Item = Result<Bytes>>) -> Result<()> {
-        match self.file(name, pieces).await? {
-            Ok(()) => Ok(()),
-            Err(error) => self.note_gap(name, error).await,
-        }
-    }
-
-    /// One home or object that cannot be read must not keep a member from all the rest.
-    async fn note_gap(&mut self, name: &str, error: Error) -> Result<()> {
-        let control = self.control;
-        if control.is_outage(&error).await {
-            return Err(error);
-        }
-        error.log();
-        let cause = match error {
-            Error::Objects(objects::Error::NotFound) => "It is no longer stored.".to_owned(),
-            Error::Objects(_) => "It could not be read whole.".to_owned(),
-            other => other.explain().cause,
-        };
-        self.gaps.push(format!("{name}: {cause}"));
-        Ok(())
-    }
-
-    /// The inner error is that of `pieces`. What came before it has been written.
-    async fn file(&mut self, name: &str, pieces: impl Stream<Item = Result<Bytes>>) -> Result<Result<()>> {
-        self.begin(name)?;
-        let mut pieces = pin!(pieces);
-        while let Some(piece) = pieces.next().await {
-            match piece {
-                Ok(piece) => self.append(&piece).await?,
-                Err(error) => return Ok(Err(error)),
-            }
-        }
-        Ok(Ok(()))
-    }
-
-    fn begin(&mut self, name: &str) -> Result<()> {
-        let options = SimpleFileOptions::default()
-            .compression_method(CompressionMethod::Deflated)
-            .compression_level(Some(1))
-            .last_modified_time(zip_time().unwrap_or_default())
-            .unix_permissions(0o600)
-            .large_file(name.starts_with("homes/"));
-        self.zip.start_file(name, options).map_err(internal)
-    }
-
-    async fn line(&mut self, value: Value) -> Result<()> {
-        self.append(format!("{value}\n").as_bytes()).await
-    }
-
-    async fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.zip.write_all(bytes).map_err(internal)?;
-        self.outlet.pass_on().await
-    }
-}
-
-/// A name as one step of a path on any system. A box may have chosen it.
-fn step(name: &str) -> String {
-    let name = name.replace(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter), "_");
-    if name.trim_matches(['.', ' ']).is_empty() { "_".into() } else { name }
-}
-
-fn zip_time() -> Option<DateTime> {
-    let now = Timestamp(now()).instant().to_zoned_datetime(jiff::tz::TimeZone::UTC);
-    let [month, day, hour, minute] = [now.month(), now.day(), now.hour(), now.minute()].map(i8::unsigned_abs);
-    DateTime::from_date_and_time(now.year().unsigned_abs(), month, day, hour, minute, 0).ok()
 }
