@@ -8,13 +8,14 @@ FROM rust:1.95-trixie AS build
 COPY --from=node /usr/local /usr/local
 WORKDIR /source
 COPY . .
-RUN cargo build --locked --release --package rowhouse
+RUN cargo install --locked --path crates/rowhouse --root /out --no-track
 
 FROM debian:trixie-slim AS program
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends ca-certificates \
  && rm -rf /var/lib/apt/lists/*
-COPY --from=build /source/target/release/rowhouse /usr/local/bin/rowhouse
+# A release has its archive here, with the licences.
+COPY --from=build /out /usr/local
 
 # The Compose test builds this stage on a `program` of its own.
 FROM program

@@ -2,13 +2,19 @@
 
 mod bench;
 mod chaos;
+mod dist;
+mod emulator;
+mod files;
 mod fuzz;
 mod fuzz_api;
+mod install;
 mod lab;
 mod machine;
+mod package;
 mod postgres;
 mod programs;
 mod shell;
+mod supply;
 mod test;
 
 use std::process::ExitCode;
@@ -20,8 +26,8 @@ use clap::Parser;
 enum Task {
     /// Fetch what is needed, and run every linter and test
     Test,
-    /// Run only the tests that need an engine or a cluster (as root)
-    Lab { lab: lab::Lab },
+    /// Run only the tests that need an engine, a cluster or another machine (as root)
+    Lab { lab: LabName },
     /// Run a real language model against real boxes (downloads about 1.5 GB, once)
     TestModel,
     /// Feed the parsers made-up bytes, guided by coverage
@@ -37,18 +43,41 @@ enum Task {
         /// Only these
         benchmarks: Vec<bench::Benchmark>,
     },
+    /// Make the archive and the Debian package of a release
+    Dist(dist::Options),
+    /// Pack the crates for a registry, with the web app built
+    Package,
+    /// Check that `cargo install` works from the packaged crates and from a git URL
+    CheckInstall {
+        /// Build without optimising, which is much quicker
+        #[arg(long)]
+        debug: bool,
+    },
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum LabName {
+    Docker,
+    Kubernetes,
+    /// An emulated machine with cgroup v2 and systemd, which `test` leaves out
+    Cgroup2,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test => test::everything(),
-        Task::Lab { lab } => test::in_lab(lab),
+        Task::Lab { lab: LabName::Docker } => test::in_lab(lab::Lab::Docker),
+        Task::Lab { lab: LabName::Kubernetes } => test::in_lab(lab::Lab::Kubernetes),
+        Task::Lab { lab: LabName::Cgroup2 } => emulator::cgroup2(),
         Task::TestModel => test::real_model(),
         Task::Fuzz(fuzz) => fuzz.run(),
         Task::FuzzApi(fuzz) => fuzz.run(),
         Task::Chaos(chaos) => chaos.run(),
         Task::Soak(soak) => soak.run(),
         Task::Bench { benchmarks } => bench::run(&benchmarks),
+        Task::Dist(options) => dist::make(options).map(drop),
+        Task::Package => package::make().map(drop),
+        Task::CheckInstall { debug } => install::check(debug),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -23,6 +23,12 @@ const PROMETHEUS: &str = "prometheus=2.34.0";
 
 const MITMPROXY: &str = "mitmproxy=12.2.1";
 
+const SUPPLY_CHECKERS: &str = "actionlint=1.7.12 cargo-deny=0.19.0";
+
+/// What the emulated machine has besides a kernel, and the QEMU that runs it.
+const MACHINE_PACKAGES: &str = "apparmor busybox-static ca-certificates dbus-user-session git kmod libpam-systemd \
+                                python3 qemu-system-x86 systemd-sysv";
+
 /// What `xtask/lab/with-kubernetes` runs, and Helm.
 const KUBERNETES: &str = "kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16";
 
@@ -37,6 +43,17 @@ pub(crate) fn debian() -> anyhow::Result<()> {
     machine::install(&[("debootstrap", "debootstrap")])?;
     ensure!(machine::is_root() && machine::has("debootstrap"), "run it as root, with debootstrap");
     fetch("debian", DEBIAN_PACKAGES, command(root().join("xtask/lab/make-debian"), "")).map(drop)
+}
+
+pub(crate) fn emulated_machine() -> anyhow::Result<PathBuf> {
+    machine::install(&[("debootstrap", "debootstrap"), ("mke2fs", "e2fsprogs")])?;
+    ensure!(machine::has("debootstrap"), "install debootstrap");
+    fetch("machine", MACHINE_PACKAGES, command(root().join("xtask/lab/make-machine"), ""))
+}
+
+/// The `bin` folder that has them.
+pub(crate) fn supply_checkers() -> anyhow::Result<PathBuf> {
+    Ok(from_conda_forge("supply-checkers", SUPPLY_CHECKERS)?.join("bin"))
 }
 
 pub(crate) fn node() -> anyhow::Result<()> {

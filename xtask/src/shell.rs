@@ -40,6 +40,15 @@ pub(crate) fn run(command: &mut Command) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// What it prints. Its complaints are shown as they come.
+pub(crate) fn output(command: &mut Command) -> anyhow::Result<String> {
+    let line = describe(command);
+    let ran =
+        command.stderr(Stdio::inherit()).output().with_context(|| format!("could not start `{line}`"))?;
+    ensure!(ran.status.success(), "`{line}` failed ({})", ran.status);
+    Ok(String::from_utf8(ran.stdout)?)
+}
+
 /// Runs `command` while `work` is done. Its output is shown afterwards, so that the two do not mix.
 pub(crate) fn run_beside(
     command: &mut Command,

@@ -10,6 +10,8 @@ use crate::{machine, postgres, programs};
 
 const SCRIPTS: &str = ".ci/run xtask/lab/enclose.sh xtask/lab/instrument xtask/lab/policy-bridge xtask/lab/with-docker \
                        xtask/lab/with-kubernetes xtask/lab/with-model xtask/lab/make-debian \
+                       xtask/lab/make-machine xtask/lab/in-machine xtask/lab/on-cgroup2 xtask/lab/try-binary \
+                       deploy/debian/postinst deploy/debian/postrm deploy/debian/prerm \
                        crates/orchestrator/src/native/sudo.sh";
 
 /// `--all-targets` gives this build the features of the tests', so that the two share their work.
@@ -41,6 +43,10 @@ pub(crate) fn everything() -> anyhow::Result<()> {
             .arg("shellcheck crates/control/src/rooms/scripts/*.sh crates/control/src/images/build/*.sh"))?;
     } else {
         skipped.add("the shell linter", "install shellcheck")?;
+    }
+    match programs::supply_checkers() {
+        Ok(_) => crate::supply::check()?,
+        Err(error) => skipped.add("the checks of licences and workflows", &format!("{error:#}"))?,
     }
     let python = machine::python();
     match &python {

@@ -53,6 +53,7 @@ mod openai_api;
 mod operations;
 mod orgs;
 mod overlays;
+mod packaging;
 mod previews;
 mod programs;
 mod proposals;
