@@ -128,16 +128,21 @@ pub(super) fn move_to_own_scope_if_needed() {
     if std::env::var_os(IN_SCOPE).is_some() || !Claim::take(&trial, Account::current()).wants_delegation() {
         return;
     }
-    let in_scope = || {
+    let in_scope = |flags: &[&str]| {
         let mut command = Command::new("systemd-run");
-        command.args((!Account::current().is_root()).then_some("--user"));
+        command.args((!Account::current().is_root()).then_some("--user")).args(flags);
         command.args(["--scope", "--quiet", "--collect", "--property=Delegate=yes", "--"]);
         command
     };
-    let works = in_scope().arg("true").stdin(Stdio::null()).stderr(Stdio::null()).status();
-    if let (Ok(true), Ok(program)) = (works.map(|status| status.success()), std::env::current_exe()) {
+    let works = |flags: &&[&str]| {
+        let trial = in_scope(flags).arg("true").stdin(Stdio::null()).stderr(Stdio::null()).status();
+        trial.is_ok_and(|status| status.success())
+    };
+    // A newer systemd would take a `$` in a setting for a variable, and one before 254 does not know the flag.
+    let flags = [&["--expand-environment=no"][..], &[]].into_iter().find(works);
+    if let (Some(flags), Ok(program)) = (flags, std::env::current_exe()) {
         // Should this fail after all, the limits are reported as not enforced.
-        _ = in_scope().arg(program).args(std::env::args_os().skip(1)).env(IN_SCOPE, "1").exec();
+        _ = in_scope(flags).arg(program).args(std::env::args_os().skip(1)).env(IN_SCOPE, "1").exec();
     }
 }
 
