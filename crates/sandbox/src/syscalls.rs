@@ -23,13 +23,31 @@ pub enum Forked {
 
 /// Forks, and refuses to in a process that has more than one thread.
 pub fn fork() -> Result<Forked> {
-    // SAFETY: asking to unshare the address space changes nothing. It fails exactly when another thread
-    // shares it.
-    unsafe { rustix::thread::unshare_unsafe(UnshareFlags::from_bits_retain(libc::CLONE_VM as u32)) }
-        .step("fork a process that has threads")?;
+    require_one_thread().step("fork a process that has threads")?;
     // SAFETY: this is the only thread, so the child inherits no lock that another one holds.
     let pid = check(unsafe { libc::fork() }).step("fork")?;
     Ok(if pid == 0 { Forked::Child } else { Forked::Parent })
+}
+
+/// As [`fork`], but the child is born in that cgroup of v2. It goes past the C library, which is left with the
+/// parent's thread id. So the child must start no thread, and [`fork`] again before it runs any code but ours.
+pub(crate) fn fork_into_cgroup(cgroup: impl AsFd) -> io::Result<Forked> {
+    const CLONE_INTO_CGROUP: u64 = 1 << 33;
+    require_one_thread()?;
+    // `struct clone_args`, of which we set `flags`, `exit_signal` and `cgroup`.
+    let mut arguments = [0_u64; 11];
+    (arguments[0], arguments[4]) = (CLONE_INTO_CGROUP, libc::SIGCHLD as u64);
+    arguments[10] = cgroup.as_fd().as_raw_fd() as u64;
+    // SAFETY: the kernel only reads the array, whose size it is told. The child shares no memory and has a copy of
+    // this stack, and as this is the only thread, it inherits no lock that another one holds.
+    let pid = check(unsafe { libc::syscall(libc::SYS_clone3, arguments.as_ptr(), size_of_val(&arguments)) })?;
+    Ok(if pid == 0 { Forked::Child } else { Forked::Parent })
+}
+
+fn require_one_thread() -> io::Result<()> {
+    // SAFETY: asking to unshare the address space changes nothing. It fails exactly when another thread
+    // shares it.
+    Ok(unsafe { rustix::thread::unshare_unsafe(UnshareFlags::from_bits_retain(libc::CLONE_VM as u32)) }?)
 }
 
 /// Ends a forked process without running what its parent registered to run at exit.

@@ -13,6 +13,7 @@ pub use claim::Claim;
 use serde::{Deserialize, Serialize};
 
 use crate::step::{Result, Step};
+use crate::syscalls::{self, Forked};
 
 /// The length of the period in which a CPU quota is counted.
 const CPU_PERIOD_MICROS: u64 = 100_000;
@@ -108,12 +109,20 @@ impl Group {
         self.branches.iter().try_for_each(remove).step("remove a cgroup")
     }
 
-    /// Moves this process, which must have one thread, into the cgroup.
+    /// Returns in the cgroup, under v2 as a new process: the caller exits, and what goes on must fork once more. It
+    /// must have one thread.
+    ///
+    /// Moving a whole process takes a machine-wide lock, and getting that takes longer than all the rest of a box's
+    /// start. v1 lets a thread move itself without it, and v2 lets a child be born in a cgroup.
     pub(crate) fn join(&self) -> Result<()> {
         let join = |branch: &Branch| match branch.version {
-            // Moving one's own thread skips a machine-wide lock that takes many milliseconds to get.
             Version::V1 => write(&branch.folder, "tasks", 0),
-            Version::V2 => write(&branch.folder, "cgroup.procs", 0),
+            Version::V2 => match fs::File::open(&branch.folder).and_then(syscalls::fork_into_cgroup) {
+                Ok(Forked::Parent) => syscalls::exit_forked(0),
+                Ok(Forked::Child) => Ok(()),
+                // A container's seccomp filter may deny that the call exists.
+                Err(_) => write(&branch.folder, "cgroup.procs", 0),
+            },
         };
         self.branches.iter().try_for_each(join).step("join a cgroup")
     }
