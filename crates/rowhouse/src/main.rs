@@ -73,7 +73,8 @@ enum Command {
 fn main() -> ExitCode {
     let result = server::Process::from_arguments().map_or_else(run_command, server::run_process);
     result.unwrap_or_else(|error| {
-        eprintln!("rowhouse: {error:#}");
+        // An error may quote a box, a model or a file.
+        eprintln!("rowhouse: {}", client::harmless(&format!("{error:#}")));
         ExitCode::FAILURE
     })
 }

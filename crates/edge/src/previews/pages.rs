@@ -44,3 +44,15 @@ pub(super) fn refusal(problem: Problem, wants_page: bool) -> Response {
 fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn what_a_box_said_is_text_on_the_page_of_a_refusal() {
+        let problem = Problem::new(StatusCode::BAD_GATEWAY, "failed", "</h1><script>", "&lt;<a href=x>");
+        let page = axum::body::to_bytes(refusal(problem, true).into_body(), usize::MAX).await.unwrap();
+        assert!(page.ends_with(b"<h1>&lt;/h1>&lt;script></h1><p>&amp;lt;&lt;a href=x></p></main></html>"));
+    }
+}

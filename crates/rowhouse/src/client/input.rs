@@ -40,7 +40,7 @@ impl Confirmation {
 }
 
 pub(super) fn line(prompt: &str) -> Result<String> {
-    output::write(io::stderr(), prompt.as_bytes())?;
+    output::write(io::stderr(), output::harmless(prompt).as_bytes())?;
     let mut line = String::new();
     io::stdin().read_line(&mut line).context("Cannot read the answer")?;
     Ok(line.trim().to_owned())

@@ -66,15 +66,15 @@ mod workflows;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use self::api::Api;
 pub(crate) use self::connection::is_loopback;
 pub(crate) use self::images::{Source as ImageSource, ensure_default as ensure_default_image};
 pub(crate) use self::input::secret as read_secret;
-pub(crate) use self::output::harmless;
 use self::output::{OutputClosed, Printer};
+pub(crate) use self::output::{harmless, revealed};
 
 /// What a shell reports for a program whose reader has gone.
 const BROKEN_PIPE: u8 = 141;
@@ -280,8 +280,7 @@ pub(crate) fn run(command: Command, options: Options, data: Option<PathBuf>) -> 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     match runtime.block_on(dispatch(command, &options, data.as_deref())) {
         Err(error) if error.is::<OutputClosed>() => Ok(BROKEN_PIPE.into()),
-        // An error may quote a box or a model.
-        result => result.map_err(|error| anyhow!(harmless(&format!("{error:#}")))),
+        result => result,
     }
 }
 

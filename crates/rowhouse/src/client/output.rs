@@ -99,7 +99,7 @@ pub(super) fn one_line(text: &str) -> String {
 
 /// For text that a person is to read before agreeing to it. A model also reads what a terminal does not draw,
 /// so that is spelled out. Line ends, tabs and accents stay.
-pub(super) fn revealed(text: &str) -> String {
+pub(crate) fn revealed(text: &str) -> String {
     let mut shown = String::new();
     for character in text.replace("\r\n", "\n").chars() {
         if is_undrawn(character) {

@@ -15,6 +15,8 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::client::revealed;
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Log {
     pub(super) level: LogLevel,
@@ -66,7 +68,10 @@ struct TracedFields;
 
 impl<'writer> FormatFields<'writer> for TracedFields {
     fn format_fields<R: RecordFields>(&self, mut writer: Writer<'writer>, fields: R) -> fmt::Result {
-        DefaultFields::new().format_fields(writer.by_ref(), fields)?;
+        let mut text = String::new();
+        DefaultFields::new().format_fields(Writer::new(&mut text), fields)?;
+        // A field may quote a box or a server, which must neither write a line of its own nor steer a terminal.
+        writer.write_str(&revealed(&text).replace('\n', "\\n"))?;
         trace::current().map_or(Ok(()), |id| write!(writer, " trace_id={id}"))
     }
 }
@@ -127,5 +132,34 @@ impl Visit for Line {
 
     fn record_u64(&mut self, field: &Field, value: u64) {
         self.put(field.name(), value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_field_starts_a_line_of_the_log_or_steers_a_terminal() {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let lines = || tracing_subscriber::fmt::layer().with_ansi(false).with_writer(log.reopen().unwrap());
+        let logged = |layer| {
+            tracing::subscriber::with_default(tracing_subscriber::registry().with(layer), || {
+                let said = "no\r\n ERROR forged\x1b[2J\u{202e}";
+                tracing::warn!(error = %said, "a box said {said}");
+            });
+            let text = std::fs::read_to_string(log.path()).unwrap();
+            log.as_file().set_len(0).unwrap();
+            text
+        };
+        let text = logged(lines().fmt_fields(TracedFields).boxed());
+        assert!(text.ends_with(" error=no\\n ERROR forged\\u{1b}[2J\\u{202e}\n"), "{text:?}");
+        let json = logged(lines().event_format(JsonLines { process: "edge" }).boxed());
+        for line in [text, json] {
+            assert!(
+                line.matches("forged").count() == 2 && !line.trim_end().contains(char::is_control),
+                "{line:?}"
+            );
+        }
     }
 }

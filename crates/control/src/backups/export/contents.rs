@@ -251,3 +251,11 @@ impl Export<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_is_one_step_of_a_path_in_the_zip() {
+        assert_eq!(["../a", "C:\\b\n", ". .", "é.txt"].map(super::step), [".._a", "C__b_", "_", "é.txt"]);
+    }
+}

@@ -12,6 +12,7 @@ mod managing;
 mod memory;
 mod models;
 pub(crate) mod screen;
+mod text;
 mod workflows;
 
 use std::process::{Command, Stdio};

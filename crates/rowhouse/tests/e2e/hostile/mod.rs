@@ -2,6 +2,7 @@
 //! and that its way of looking works, so that finding nothing means something.
 
 mod files;
+mod json;
 mod kernel;
 mod platform;
 mod root;
