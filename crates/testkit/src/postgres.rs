@@ -123,6 +123,24 @@ impl Postgres {
         output(program("psql").args(options).arg(dump).arg(self.socket_url()));
     }
 
+    /// Prepares a statement in that database, and returns the types of its columns or else the server's complaint.
+    pub fn column_types(&self, statement: &str) -> Result<Vec<String>, String> {
+        let script = self.folder.path().join("describe.sql");
+        fs::write(&script, format!("{statement} \\gdesc")).expect("the folder is ours");
+        let options = ["--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", "--file"];
+        let ran = program("psql").args(options).arg(script).arg(self.socket_url()).output().expect("it runs");
+        if !ran.status.success() {
+            return Err(String::from_utf8_lossy(&ran.stderr).into_owned());
+        }
+        let columns = String::from_utf8_lossy(&ran.stdout);
+        Ok(columns.lines().filter_map(|column| Some(column.rsplit_once('|')?.1.to_owned())).collect())
+    }
+
+    /// What it has logged since it last started.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.folder.path().join("log")).unwrap_or_default()).into_owned()
+    }
+
     pub fn as_superuser(&self, sql: &str) -> String {
         psql(&self.superuser_url(), sql)
     }
