@@ -37,6 +37,8 @@ if [[ -z ${LAB_DIR:-} ]]; then
       if [[ $cgroup == /sys/fs/cgroup/cpuset/* ]]; then
         for file in cpuset.cpus cpuset.mems; do cat "$cgroup/../$file" >"$cgroup/$file"; done
       fi
+      # The whole lab would otherwise weigh as much as one busy thread beside it.
+      [[ ! -f $cgroup/cpu.shares ]] || echo 3072 >"$cgroup/cpu.shares"
       echo $BASHPID >"$cgroup/cgroup.procs"
     done
     exec unshare --net --mount --cgroup --pid --uts --fork --mount-proc --kill-child "$0" "$@"

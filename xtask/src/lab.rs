@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::ensure;
 
-use crate::shell::{command, root};
+use crate::shell::{command, root, target};
 use crate::{machine, postgres, programs};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -36,11 +36,10 @@ impl Lab {
         }
     }
 
-    /// They must have been built, as a lab reaches no package registry.
-    pub(crate) fn tests(self) -> Command {
-        let script = root().join(format!("xtask/lab/with-{}", self.name()));
-        let mut tests = command(script, "cargo test --locked --offline --workspace --test e2e");
-        tests.arg(self.filter());
-        tests
+    /// It takes the command to run in the lab, from any folder.
+    pub(crate) fn command(self) -> Command {
+        let mut script = command(root().join(format!("xtask/lab/with-{}", self.name())), "");
+        script.env("CARGO_TARGET_DIR", target());
+        script
     }
 }

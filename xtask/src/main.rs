@@ -25,7 +25,10 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Fetch what is needed, and run every linter and test
-    Test,
+    Test {
+        /// Only these tests
+        suites: Vec<test::Suite>,
+    },
     /// Run only the tests that need an engine, a cluster or another machine (as root)
     Lab { lab: LabName },
     /// Run a real language model against real boxes (downloads about 1.5 GB, once)
@@ -65,7 +68,7 @@ enum LabName {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
-        Task::Test => test::everything(),
+        Task::Test { suites } => test::run_suites(&suites),
         Task::Lab { lab: LabName::Docker } => test::in_lab(lab::Lab::Docker),
         Task::Lab { lab: LabName::Kubernetes } => test::in_lab(lab::Lab::Kubernetes),
         Task::Lab { lab: LabName::Cgroup2 } => emulator::cgroup2(),

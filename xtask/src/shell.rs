@@ -1,8 +1,9 @@
 //! Running other programs.
 
+use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -32,9 +33,35 @@ pub(crate) fn command(program: impl AsRef<OsStr>, arguments: &str) -> Command {
     command
 }
 
+/// In the web app's folder.
+pub(crate) fn npm(arguments: &str) -> Command {
+    let mut npm = command("npm", arguments);
+    npm.current_dir(root().join("crates/web/app"));
+    npm
+}
+
+thread_local! {
+    /// Where the programs of this thread write, if not to the terminal.
+    static LOG: RefCell<Option<File>> = const { RefCell::new(None) };
+}
+
+/// The programs that `work` runs write to `log`, so that those of several threads do not mix.
+pub(crate) fn logged_to<T>(log: File, work: impl FnOnce() -> T) -> T {
+    LOG.set(Some(log));
+    let outcome = work();
+    LOG.set(None);
+    outcome
+}
+
 pub(crate) fn run(command: &mut Command) -> anyhow::Result<()> {
     let line = describe(command);
-    eprintln!("\n$ {line}");
+    match log_of(command)? {
+        Some(mut log) => {
+            writeln!(log, "\n$ {line}")?;
+            command.stdout(log);
+        }
+        None => eprintln!("\n$ {line}"),
+    }
     let status = command.status().with_context(|| format!("could not start `{line}`"))?;
     ensure!(status.success(), "`{line}` failed ({status})");
     Ok(())
@@ -43,31 +70,30 @@ pub(crate) fn run(command: &mut Command) -> anyhow::Result<()> {
 /// What it prints. Its complaints are shown as they come.
 pub(crate) fn output(command: &mut Command) -> anyhow::Result<String> {
     let line = describe(command);
-    let ran =
-        command.stderr(Stdio::inherit()).output().with_context(|| format!("could not start `{line}`"))?;
+    log_of(command.stderr(Stdio::inherit()))?;
+    let ran = command.output().with_context(|| format!("could not start `{line}`"))?;
     ensure!(ran.status.success(), "`{line}` failed ({})", ran.status);
     Ok(String::from_utf8(ran.stdout)?)
 }
 
-/// Runs `command` while `work` is done. Its output is shown afterwards, so that the two do not mix.
-pub(crate) fn run_beside(
-    command: &mut Command,
-    work: impl FnOnce() -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let (line, path) = (describe(command), target().join("beside.log"));
-    eprintln!("\n$ {line} > {} &", path.display());
-    let log = File::create(&path).with_context(|| format!("could not write {}", path.display()))?;
-    let started = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn();
-    let mut child = started.with_context(|| format!("could not start `{line}`"))?;
-    let worked = work();
-    let status = child.wait()?;
-    eprintln!("\n$ {line}");
-    io::copy(&mut File::open(&path)?, &mut io::stderr())?;
-    ensure!(status.success(), "`{line}` failed ({status})");
-    worked
+/// Goes on after a failure, and then names them all.
+pub(crate) fn all_of(outcomes: impl Iterator<Item = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let failures: Vec<String> = outcomes.filter_map(Result::err).map(|error| format!("{error:#}")).collect();
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
 }
 
+/// This thread's log, if it has one. The command's complaints then go there too.
+fn log_of(command: &mut Command) -> io::Result<Option<File>> {
+    LOG.with_borrow(|log| {
+        let Some(log) = log else { return Ok(None) };
+        command.stdin(Stdio::null()).stderr(log.try_clone()?);
+        log.try_clone().map(Some)
+    })
+}
+
+/// A long list of arguments is cut.
 fn describe(command: &Command) -> String {
     let words = [command.get_program()].into_iter().chain(command.get_args());
-    words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ")
+    format!("{:.400}", words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" "))
 }

@@ -31,7 +31,8 @@ pub(crate) fn check(
     while let Some(entry) = entries.next() {
         // This class has wrong syntax, names and types. Work in the background can fail so without failing its test.
         if entry.starts_with("42") && entry.contains(" ERROR: ") {
-            faults.push(format!("PostgreSQL refused a statement:\n{entry}\n{}", entries.peek().unwrap_or(&"")));
+            faults
+                .push(format!("PostgreSQL refused a statement:\n{entry}\n{}", entries.peek().unwrap_or(&"")));
         } else if let Some(logged) = entry.strip_prefix("00000 LOG:  ") {
             run.extend(logged.split_once(": ").map(|(_, sql)| sql));
         }
