@@ -14,6 +14,17 @@ fn failure(mut command: Command) -> String {
     String::from_utf8(stderr).unwrap()
 }
 
+/// `.cargo/config.toml` asks the linker for what rustc would ask by itself.
+#[test]
+fn the_binary_loads_anywhere_and_its_tables_of_addresses_are_read_only() {
+    let readelf =
+        Command::new("readelf").args(["--segments", "--dynamic"]).arg(rowhouse_testkit::binary()).output();
+    let shown = String::from_utf8(readelf.unwrap().stdout).unwrap();
+    for mark in ["PIE", "GNU_RELRO", "BIND_NOW"] {
+        assert!(shown.split_whitespace().any(|word| word == mark), "{mark} is not in: {shown}");
+    }
+}
+
 #[tokio::test]
 async fn the_main_job_works_for_root_and_for_an_ordinary_user_from_a_private_deep_folder() {
     let model = ScriptedModel::start().await;

@@ -26,7 +26,9 @@ interface Fixtures {
   botApi: BotApi;
   /** Opens a browser with no cookies. A script error or a CSP violation in it fails the test. */
   visitor: (options?: BrowserContextOptions) => Promise<Page>;
-  /** The operator, signed in and on the first page. There is no model yet. */
+  /** The operator, signed in and on no page yet. */
+  session: { page: Page; api: Api };
+  /** The same, on the first page. There is no model yet. */
   operator: { page: Page; api: Api };
   /** The same, with the scripted model connected. */
   chat: { page: Page; api: Api };
@@ -59,7 +61,7 @@ export const test = base.extend<Fixtures>({
     expect(faults).toEqual([]);
   },
 
-  operator: async ({ stack, visitor }, use) => {
+  session: async ({ stack, visitor }, use) => {
     const page = await visitor();
     const headers = { Origin: stack.url, "X-CSRF-Token": "" };
     const api: Api = async <T>(method: string, path: string, data?: object) => {
@@ -71,11 +73,15 @@ export const test = base.extend<Fixtures>({
     const token = new URL(stack.setupLink).hash.slice(1);
     const me = await api<{ csrf_token: string }>("POST", "/invites/accept", { token, ...OPERATOR });
     headers["X-CSRF-Token"] = me.csrf_token;
-    await page.goto("/");
     await use({ page, api });
   },
 
-  chat: async ({ stack: { model }, operator }, use) => {
+  operator: async ({ session }, use) => {
+    await session.page.goto("/");
+    await use(session);
+  },
+
+  chat: async ({ stack: { model }, session }, use) => {
     const provider = {
       name: "scripted",
       api: "openai",
@@ -83,9 +89,9 @@ export const test = base.extend<Fixtures>({
       key: model.key,
       models: [model.name],
     };
-    await operator.api("POST", "/providers", provider);
-    await operator.page.reload();
-    await use(operator);
+    await session.api("POST", "/providers", provider);
+    await session.page.goto("/");
+    await use(session);
   },
 });
 
