@@ -3,60 +3,49 @@
 use std::path::Path;
 use std::process::Command;
 
-/// Each crate, and all of ours that it may import.
-const LAYERS: [(&str, &[&str]); 19] = [
-    ("broker", &["contract", "llm"]),
-    ("chunks", &[]),
-    ("contract", &[]),
-    ("control", &["chunks", "contract", "library", "rfb", "store", "workshop"]),
-    ("edge", &["contract", "control", "web"]),
-    ("fuzz", &["broker", "chunks", "contract", "control", "guest", "library", "llm", "rfb", "workshop"]),
-    ("guest", &["contract", "harness", "library", "rfb"]),
-    ("harness", &["contract", "llm"]),
-    ("library", &["contract"]),
-    ("llm", &["contract"]),
-    ("orchestrator", &["contract", "library", "sandbox"]),
-    ("rfb", &[]),
-    (
-        "rowhouse",
-        &[
-            "broker",
-            "contract",
-            "control",
-            "edge",
-            "guest",
-            "library",
-            "orchestrator",
-            "sandbox",
-            "store",
-            "watcher",
-            "workshop",
-        ],
-    ),
-    ("sandbox", &[]),
-    ("store", &["contract"]),
-    ("testkit", &[]),
-    ("watcher", &["contract"]),
-    ("web", &[]),
-    ("workshop", &["contract"]),
-];
+/// The crates that each are one process.
+const PROCESSES: [&str; 5] = ["edge", "orchestrator", "broker", "watcher", "guest"];
+
+/// Those that are no part of the product, and so are not in the table.
+const FOR_TESTS: [&str; 2] = ["fuzz", "testkit"];
 
 #[test]
-fn no_crate_imports_one_that_it_should_not_know() {
-    for folder in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap().flatten() {
-        let (name, allowed) =
-            LAYERS.iter().find(|(name, _)| folder.file_name() == *name).expect("every crate is listed");
+fn each_crate_imports_what_the_architecture_says_and_only_from_below() {
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let (_, table) = include_str!("../../../../docs/architecture.md").split_once("## Crates").unwrap();
+    let rows = table.lines().filter(|line| line.starts_with("| `")).map(|line| line.split('|').collect());
+    let rows: Vec<(&str, &str)> =
+        rows.map(|cells: Vec<_>| (cells[1].trim_matches([' ', '`']), cells[3].trim())).collect();
+    assert_eq!(
+        rows.len() + FOR_TESTS.len(),
+        std::fs::read_dir(&crates).unwrap().count(),
+        "a crate has no row"
+    );
+
+    for (place, &(name, listed)) in rows.iter().enumerate() {
         let manifest: toml::Table =
-            std::fs::read_to_string(folder.path().join("Cargo.toml")).unwrap().parse().unwrap();
-        let imports = manifest
-            .get("dependencies")
-            .and_then(toml::Value::as_table)
-            .into_iter()
-            .flat_map(toml::Table::keys);
-        for ours in imports.filter_map(|import| import.strip_prefix("rowhouse-")) {
-            assert!(allowed.contains(&ours), "{name} imports {ours}");
+            std::fs::read_to_string(crates.join(name).join("Cargo.toml")).unwrap().parse().unwrap();
+        let imports = manifest.get("dependencies").and_then(toml::Value::as_table).into_iter().flatten();
+        let imports: Vec<_> = imports.filter_map(|(import, _)| import.strip_prefix("rowhouse-")).collect();
+        assert_eq!(imports.join(", "), listed, "{name}");
+        for import in imports {
+            assert!(rows[place + 1..].iter().any(|row| row.0 == import), "{import} is not below {name}");
+            assert!(
+                name == "rowhouse" || !PROCESSES.contains(&import),
+                "{name} imports the process {import}"
+            );
         }
     }
+}
+
+#[test]
+fn the_readme_lists_every_page() {
+    let (_, list) = include_str!("../../../../README.md").split_once("## Docs").unwrap();
+    let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs")).unwrap();
+    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let pages: Vec<_> = names.filter(|name| name.ends_with(".md")).collect();
+    let missing: Vec<_> = pages.iter().filter(|page| !list.contains(&format!("(docs/{page})"))).collect();
+    assert!(!pages.is_empty() && missing.is_empty(), "{missing:?}");
 }
 
 #[test]
