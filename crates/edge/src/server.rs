@@ -142,6 +142,7 @@ impl Server {
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_WAIT)
             .max_buf_size(BUFFER_BYTES)
+            .max_header_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(stream), service)
             .with_upgrades();
         connection.await.inspect_err(|error| tracing::debug!(%error, "a connection broke")).ok()

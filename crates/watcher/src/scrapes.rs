@@ -79,7 +79,7 @@ where
                 let connection = http1::Builder::new()
                     .timer(TokioTimer::new())
                     .header_read_timeout(HEADER_WAIT)
-                    .max_buf_size(HEADER_BYTES)
+                    .max_buf_size(HEADER_BYTES).max_header_size(HEADER_BYTES)
                     .keep_alive(false)
                     .serve_connection(TokioIo::new(client), service_fn(move |it| desk.clone().answer(it)));
                 connections.spawn(timeout(CONNECTION_TIME, connection));

@@ -215,8 +215,11 @@ impl Session {
             let secured = self.proxy.dialer.secure(stream, &origin.target.host).await;
             stream = secured.map_err(|error| Refusal::of_dialer(&origin.target, &error))?;
         }
-        let handshake =
-            http1::Builder::new().max_buf_size(BUFFER_BYTES).handshake(TokioIo::new(stream)).await;
+        let handshake = http1::Builder::new()
+            .max_buf_size(BUFFER_BYTES)
+            .max_header_size(BUFFER_BYTES)
+            .handshake(TokioIo::new(stream))
+            .await;
         let (sender, connection) = handshake.map_err(|_| Refusal::bad_reply(&origin.target, "hung up"))?;
         let driver = AbortOnDropHandle::new(tokio::spawn(connection.with_upgrades()));
         Ok(Server { origin: origin.clone(), openings, sender, _driver: driver })

@@ -124,6 +124,7 @@ impl Session {
             .timer(TokioTimer::new())
             .header_read_timeout(header_time)
             .max_buf_size(BUFFER_BYTES)
+            .max_header_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(stream), service);
         let parts = connection.without_shutdown().await.ok()?;
         let mut stream = parts.io.into_inner();

@@ -86,7 +86,10 @@ impl Upstream {
 impl Link {
     async fn open(control: &Arc<Control>, preview: &OpenPreview, arrival: Arrival) -> Result<Self> {
         let (tunnel, port) = control.connect_to_preview(preview, arrival).await?;
-        let handshake = http1::Builder::new().max_buf_size(BUFFER_BYTES).handshake(TokioIo::new(tunnel));
+        let handshake = http1::Builder::new()
+            .max_buf_size(BUFFER_BYTES)
+            .max_header_size(BUFFER_BYTES)
+            .handshake(TokioIo::new(tunnel));
         let (sender, connection) = handshake.await.map_err(|_| no_answer())?;
         tokio::spawn(connection.with_upgrades());
         Ok(Self { key: preview.connection_key(), port, sender })
