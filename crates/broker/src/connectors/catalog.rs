@@ -49,6 +49,8 @@ pub(super) struct Catalog {
     bytes: usize,
     notices: Vec<String>,
     left_out: usize,
+    /// The server's list goes on beyond what was read.
+    pub(super) has_further_pages: bool,
 }
 
 impl Catalog {
@@ -79,7 +81,12 @@ impl Catalog {
         let more = self.left_out - self.notices.len();
         let rest =
             (more > 0).then(|| format!("{more} more tools of the connector `{connector}` are left out."));
-        self.notices.iter().cloned().chain(rest)
+        let unread = self.has_further_pages.then(|| {
+            format!(
+                "The connector `{connector}` lists its tools on too many pages, so the last are left out."
+            )
+        });
+        self.notices.iter().cloned().chain(rest).chain(unread)
     }
 
     fn admit(&self, connector: &str, entry: &Value) -> Result<Tool, &'static str> {

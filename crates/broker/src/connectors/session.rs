@@ -225,6 +225,7 @@ impl Session {
                 break;
             }
         }
+        catalog.has_further_pages = cursor.is_some();
         Ok(catalog)
     }
 
