@@ -80,7 +80,8 @@ pub(in crate::client) async fn token_from_browser(api: &Api, request: Value) -> 
             Ok(outcome) if outcome["token"].is_null() => lapses = 0,
             Ok(mut outcome) => return Ok(outcome["token"].take()),
             Err(error)
-                if lapses >= LAPSES || error.downcast_ref::<Problem>().is_some_and(|it| it.status < 500) =>
+                if lapses + 1 >= LAPSES
+                    || error.downcast_ref::<Problem>().is_some_and(|it| it.status < 500) =>
             {
                 return Err(error);
             }
