@@ -9,6 +9,7 @@ mod fuzz;
 mod fuzz_api;
 mod install;
 mod lab;
+mod limits;
 mod machine;
 mod package;
 mod postgres;
@@ -41,6 +42,8 @@ enum Task {
     Chaos(chaos::Chaos),
     /// Keep members at work for a long time, and check that no process grows (as root)
     Soak(chaos::Soak),
+    /// Try the stated limits just past their bounds, and sit out the waits among them (as root, 25 minutes)
+    Limits,
     /// Measure a release build beside its peers (as root)
     Bench {
         /// Only these
@@ -77,6 +80,7 @@ fn main() -> ExitCode {
         Task::FuzzApi(fuzz) => fuzz.run(),
         Task::Chaos(chaos) => chaos.run(),
         Task::Soak(soak) => soak.run(),
+        Task::Limits => limits::run(),
         Task::Bench { benchmarks } => bench::run(&benchmarks),
         Task::Dist(options) => dist::make(options).map(drop),
         Task::Package => package::make().map(drop),

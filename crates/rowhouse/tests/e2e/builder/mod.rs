@@ -66,12 +66,12 @@ impl Commission {
     }
 
     /// Gives what the Builder says.
-    async fn tell(&self, message: &str) -> String {
+    pub(crate) async fn tell(&self, message: &str) -> String {
         let conversation = self.settled().await["commission"]["conversation"].take();
         self.member.chat_in(conversation.as_str().unwrap(), message).await.answer().to_owned()
     }
 
-    async fn hand_in(&self, kind: &str, text: &str) -> String {
+    pub(crate) async fn hand_in(&self, kind: &str, text: &str) -> String {
         self.tell(&format!("call: hand_in {}", json!({ "kind": kind, "text": text, "summary": "It works." })))
             .await
     }

@@ -11,7 +11,7 @@ use rcgen::{CertifiedKey, generate_simple_self_signed};
 use rowhouse_testkit::{PATIENCE, Stack};
 
 /// Writes `chain.pem` and `key.pem` for two loopback addresses, and gives the certificate.
-fn issue_certificate(folder: &Path) -> Vec<u8> {
+pub(crate) fn issue_certificate(folder: &Path) -> Vec<u8> {
     let CertifiedKey { cert, signing_key } =
         generate_simple_self_signed(["127.0.0.1", "127.0.0.44"].map(String::from)).unwrap();
     std::fs::write(folder.join("key.pem"), signing_key.serialize_pem()).unwrap();

@@ -30,7 +30,7 @@ impl Layer {
     }
 
     /// Enough for a box: a shell, which has the other programs built in. `/origin` says which image it is.
-    fn base(origin: &str) -> Self {
+    pub(crate) fn base(origin: &str) -> Self {
         let layer =
             Self::new().entry(EntryType::Regular, "bin/busybox", 0o755, "", &fs::read(BUSYBOX).unwrap());
         layer.link(EntryType::Symlink, "bin/sh", "busybox").file("origin", origin)
@@ -40,7 +40,7 @@ impl Layer {
         self.entry(EntryType::Regular, name, 0o644, "", content.as_bytes())
     }
 
-    fn link(self, kind: EntryType, name: &str, target: &str) -> Self {
+    pub(crate) fn link(self, kind: EntryType, name: &str, target: &str) -> Self {
         self.entry(kind, name, 0o777, target, b"")
     }
 
@@ -86,7 +86,7 @@ fn assert_fails(operation: &Value, words: &str) {
 }
 
 /// What a script prints in the operator's box, once that has started on the image.
-async fn on_image(stack: &Stack, image: &str, script: &str) -> String {
+pub(crate) async fn on_image(stack: &Stack, image: &str, script: &str) -> String {
     stack.set_agent(json!({ "image": image })).await;
     stack.operator().stop_box().await;
     stack.operator().sh(script).await

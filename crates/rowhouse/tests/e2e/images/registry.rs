@@ -23,7 +23,7 @@ pub(crate) struct Registry(Arc<Mutex<Shelf>>);
 #[derive(Default)]
 pub(crate) struct Shelf {
     /// By tag or digest.
-    pub(super) stock: HashMap<String, Vec<u8>>,
+    pub(crate) stock: HashMap<String, Vec<u8>>,
     /// The address of its token service. Without one it asks for nothing.
     pub(super) realm: Option<String>,
     /// The origin to which it sends those who ask for a blob.
@@ -77,7 +77,7 @@ impl Registry {
 }
 
 impl Shelf {
-    fn keep(&mut self, bytes: Vec<u8>) -> Value {
+    pub(crate) fn keep(&mut self, bytes: Vec<u8>) -> Value {
         let (digest, size) = (Digester::of(&bytes), bytes.len());
         self.stock.insert(digest.clone(), bytes);
         json!({ "digest": digest, "size": size })

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 
 /// The stack's database, as anyone who can get at it has it. References are not checked.
-async fn database(stack: &Stack) -> AnyConnection {
+pub(crate) async fn database(stack: &Stack) -> AnyConnection {
     sqlx::any::install_default_drivers();
     let (url, setup) = match stack.postgres() {
         Some(url) => (url.to_owned(), "SET session_replication_role = replica".to_owned()),

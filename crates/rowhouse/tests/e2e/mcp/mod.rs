@@ -21,11 +21,11 @@ fn post_to(client: &Client, path: &str, method: &str, params: Value) -> RequestB
     request.header("mcp-protocol-version", "2025-11-25").json(&message)
 }
 
-fn post(client: &Client, method: &str, params: Value) -> RequestBuilder {
+pub(crate) fn post(client: &Client, method: &str, params: Value) -> RequestBuilder {
     post_to(client, ADDRESS, method, params)
 }
 
-fn call(client: &Client, tool: &str, arguments: Value) -> RequestBuilder {
+pub(crate) fn call(client: &Client, tool: &str, arguments: Value) -> RequestBuilder {
     post(client, "tools/call", json!({ "name": tool, "arguments": arguments }))
 }
 
@@ -39,7 +39,7 @@ async fn reply(request: RequestBuilder) -> Value {
 }
 
 /// A tool's text. `Err` is one that is marked as an error.
-async fn text(request: RequestBuilder) -> Result<String, String> {
+pub(crate) async fn text(request: RequestBuilder) -> Result<String, String> {
     let reply = reply(request).await;
     let text = reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}"));
     if reply["result"]["isError"] == true { Err(text.to_owned()) } else { Ok(text.trim_end().to_owned()) }
@@ -50,7 +50,7 @@ async fn sh(client: &Client, command: &str) -> String {
 }
 
 /// Of a request for the list of tools.
-async fn status(client: &Client) -> u16 {
+pub(crate) async fn status(client: &Client) -> u16 {
     Answer::to(post(client, "tools/list", json!({}))).await.status
 }
 

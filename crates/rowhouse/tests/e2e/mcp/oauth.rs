@@ -52,7 +52,7 @@ impl App {
         }
     }
 
-    fn query(&self, changes: Changes) -> String {
+    pub(crate) fn query(&self, changes: Changes) -> String {
         let usual = [
             ("response_type", "code"),
             ("client_id", &self.id),
@@ -77,7 +77,7 @@ impl App {
     }
 
     /// The form that exchanges a new code.
-    async fn agreed(&self) -> impl Fn(Changes) -> String {
+    pub(crate) async fn agreed(&self) -> impl Fn(Changes) -> String {
         let (code, id) = (self.answer(true, "code").await, &self.id);
         move |changes| {
             let usual = [
@@ -95,7 +95,7 @@ impl App {
         Answer::to(request.header("content-type", "application/x-www-form-urlencoded").body(form)).await
     }
 
-    async fn exchange(&self, form: String) -> Result<Value, Value> {
+    pub(crate) async fn exchange(&self, form: String) -> Result<Value, Value> {
         let answer = self.send("/oauth/token", form).await;
         if answer.status == 400 { Err(answer.body["error"].clone()) } else { Ok(answer.ok()) }
     }
@@ -104,7 +104,7 @@ impl App {
         self.exchange(self.agreed().await(&[])).await.unwrap()
     }
 
-    async fn refresh(&self, tokens: &Value, changes: Changes<'_>) -> Result<Value, Value> {
+    pub(crate) async fn refresh(&self, tokens: &Value, changes: Changes<'_>) -> Result<Value, Value> {
         let token = tokens["refresh_token"].as_str().unwrap();
         let usual = [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", &self.id)];
         self.exchange(form(&usual, changes)).await

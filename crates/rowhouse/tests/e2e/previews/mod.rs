@@ -14,7 +14,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 const PREVIEWS: &str = "/api/v1/previews";
 
 /// Each start of the server takes a port of its own choice.
-fn server() -> String {
+pub(crate) fn server() -> String {
     format!("python3 -c '{}'", include_str!("server.py"))
 }
 
@@ -35,14 +35,14 @@ async fn add_room(member: &Client, room: Value) {
 
 /// Someone at one address of a preview. Every name leads to the loopback, as wildcard DNS would have it.
 #[derive(Clone)]
-struct Visitor {
+pub(crate) struct Visitor {
     url: Url,
     http: reqwest::Client,
     credential: Option<(&'static str, String)>,
 }
 
 impl Visitor {
-    fn stranger(url: &Value) -> Self {
+    pub(crate) fn stranger(url: &Value) -> Self {
         let url: Url = url.as_str().unwrap().parse().unwrap();
         let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
         // An idle connection would keep the box awake.
@@ -52,7 +52,7 @@ impl Visitor {
         Self { url, http: http.build().unwrap(), credential: None }
     }
 
-    fn with_token(member: &Client, url: &Value) -> Self {
+    pub(crate) fn with_token(member: &Client, url: &Value) -> Self {
         Self {
             credential: Some(("authorization", format!("Bearer {}", member.token()))),
             ..Self::stranger(url)
@@ -76,7 +76,7 @@ impl Visitor {
             .fold(request, |request, (name, value)| request.header(name, value))
     }
 
-    async fn get(&self, path: &str) -> Answer {
+    pub(crate) async fn get(&self, path: &str) -> Answer {
         self.get_with(path, &[]).await
     }
 
@@ -89,11 +89,11 @@ impl Visitor {
         self.get_with(path, &[("accept", "text/html")]).await
     }
 
-    fn origin(&self) -> String {
+    pub(crate) fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }
 
-    fn upgrade(&self, origin: &str) -> RequestBuilder {
+    pub(crate) fn upgrade(&self, origin: &str) -> RequestBuilder {
         self.request(
             Method::GET,
             "/",

@@ -18,9 +18,9 @@ class Handler(BaseHTTPRequestHandler):
         about = {"path": self.path, "headers": seen, "pid": os.getpid(), "folder": os.getcwd()}
         body = sent or json.dumps(about).encode()
         self.send_response(200)
-        # The query names the headers of the answer.
+        # The query names the headers of the answer, and gives `x-filler` by its length.
         for name, value in parse_qsl(urlsplit(self.path).query):
-            self.send_header(name, value)
+            self.send_header(name, "a" * int(value) if name == "x-filler" else value)
         self.send_header("content-length", len(body))
         self.end_headers()
         self.wfile.write(body)

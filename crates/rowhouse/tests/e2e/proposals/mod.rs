@@ -34,7 +34,7 @@ fn sorted<'a>(all: &'a [Value], field: &str) -> Vec<&'a str> {
 }
 
 /// Gives the open proposals after it.
-async fn review(member: &Client) -> Vec<Value> {
+pub(crate) async fn review(member: &Client) -> Vec<Value> {
     let mut ended = member.post("/api/v1/optimizer/reviews", json!({})).await.ok();
     // Each trial starts many boxes, so each gets a wait of its own.
     while ended["state"] == "running" {

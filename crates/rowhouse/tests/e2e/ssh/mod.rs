@@ -88,7 +88,7 @@ impl Laptop {
     }
 
     /// Runs one that must fail, and gives its stderr.
-    async fn refusal(&self, script: &str) -> String {
+    pub(crate) async fn refusal(&self, script: &str) -> String {
         let Output { status, stderr, .. } = self.attempt(script).await;
         assert!(!status.success(), "{script}");
         String::from_utf8_lossy(&stderr).into_owned()

@@ -37,7 +37,7 @@ pub(crate) async fn expect(socket: &mut Socket, line: &str, stream: u8, wanted: 
     }
 }
 
-async fn ending(mut socket: Socket) -> Value {
+pub(crate) async fn ending(mut socket: Socket) -> Value {
     loop {
         if let Message::Text(text) = timeout(PATIENCE, socket.next()).await.unwrap().unwrap().unwrap() {
             return serde_json::from_str(&text).unwrap();
