@@ -201,6 +201,20 @@ mod tests {
     }
 
     #[test]
+    fn the_tools_that_were_used_longest_ago_make_way() {
+        let specs = ["crm__a", "crm__b", "crm__c"].map(|name| spec(name, &"word ".repeat(1000)));
+        let events = specs.each_ref().map(|spec| {
+            let tool_calls = vec![ToolCall { name: spec.name.clone(), ..ToolCall::default() }];
+            let reply = rowhouse_contract::proto::AssistantMessage { tool_calls, ..Default::default() };
+            HistoryEvent { seq: 1, kind: Some(Kind::Assistant(reply)) }
+        });
+        let all: usize = specs.iter().map(tokens::of_tool).sum();
+        for (room, first) in [(all, "crm__a"), (all - 1, "crm__b")] {
+            assert_eq!(loaded(&specs.each_ref(), &events, room)[0].name, first);
+        }
+    }
+
+    #[test]
     fn the_index_is_bounded_however_the_tools_are_spread() {
         for connectors in [1, 5, 200] {
             let name = |at: usize| format!("connector{}__tool_{at}", at * connectors / 200);

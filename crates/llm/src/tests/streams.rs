@@ -162,6 +162,18 @@ fn a_reply_is_bounded_in_size_and_in_calls() {
     assert_eq!(read(Wire::OpenAi, [calls.as_bytes()]), Err(ReplyError::TooManyCalls));
 }
 
+#[test]
+fn a_reply_of_anthropic_has_at_most_1024_blocks() {
+    let block = |index: usize| {
+        let start = json!({"type": "content_block_start", "index": index, "content_block": {"type": "text"}});
+        format!("data: {start}\n\n")
+    };
+    for (blocks, is_refused) in [(1024, false), (1025, true)] {
+        let stream: String = (0..blocks).map(block).collect();
+        assert_eq!(read(Wire::Anthropic, [stream.as_bytes()]) == Err(ReplyError::TooLarge), is_refused);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

@@ -62,6 +62,24 @@ async fn text_is_found_as_people_type_it_and_a_query_is_never_syntax() {
 }
 
 #[tokio::test]
+async fn only_the_newest_matches_are_ranked() {
+    on_both(async |store| {
+        let texts: Vec<_> = (0..=CANDIDATES).map(|number| format!("tea n{number}")).collect();
+        put(&store, "ada", &["milk"]).await;
+        put(&store, "ada", &texts.iter().map(String::as_str).collect::<Vec<_>>()).await;
+        for (query, needs, ranked) in
+            [("tea", Needs::AllWords, CANDIDATES), ("tea milk", Needs::AnyWord, CANDIDATES_OF_A_TERM + 1)]
+        {
+            let search = Search { owners: &["ada"], kinds: &["note"], query, needs, limit: 1000 };
+            let hits = store.read().search(search).await.unwrap();
+            assert!(hits.len() == ranked && hits.iter().all(|hit| hit.id != "ada:tea n0"), "{query}");
+        }
+        assert_eq!(found(&store, &["ada"], "tea n0", Needs::AllWords).await, ["tea n0"]);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn rank_depends_on_the_searched_owners_entries_alone() {
     on_both(async |store| {
         put(&store, "ada", &["the otter", "the fox fox", "the fox", "the fox and the long tale", "the end"])

@@ -174,6 +174,14 @@ mod tests {
     }
 
     #[test]
+    fn a_long_call_ends_a_run() {
+        for (bytes, calls) in [(ARGUMENT_BYTES, 5), (ARGUMENT_BYTES + 1, 3)] {
+            let commands = format!("a b c {} e", "d".repeat(bytes - r#"{"command":""}"#.len()));
+            assert_eq!(found([1, 2, 3].map(|at| (at, commands.as_str())))[0].split(' ').count(), calls);
+        }
+    }
+
+    #[test]
     fn neither_a_title_nor_a_command_leaves_its_place_in_the_skill() {
         let mut calls = turn(1, "a ```").calls;
         calls.push(Call { tool: "read".into(), arguments: json!({ "path": "out" }) });

@@ -78,6 +78,14 @@ fn a_person_is_shown_the_text_that_a_body_starts_with() {
     assert_eq!(shown("取".repeat(SHOWN_BYTES).as_bytes()), ("取".repeat(SHOWN_BYTES / 3), false));
 }
 
+#[tokio::test]
+async fn a_body_of_no_stated_length_that_stalls_is_judged_by_what_has_come() {
+    let frames = stream::iter([Ok::<_, BrokeOff>(Frame::data(Bytes::from("so far")))]);
+    let stalling = futures::StreamExt::chain(frames, stream::pending());
+    let (start, _) = peek(StreamBody::new(stalling).boxed_unsync()).await;
+    assert!(start.bytes == "so far" && !start.is_whole);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
 

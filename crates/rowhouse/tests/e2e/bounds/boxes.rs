@@ -19,7 +19,7 @@ async fn boxes_keep_to_their_bounds() {
 
 #[tokio::test]
 async fn previews_keep_to_their_bounds() {
-    in_turn!(Scene::set().await; fields_of_previews, visits_to_previews, views_of_a_screen);
+    in_turn!(Scene::set().await; fields_of_previews, visits_to_previews, servers_of_a_box, views_of_a_screen);
 }
 
 async fn what_the_kernel_allows(scene: &Scene) {
@@ -239,6 +239,22 @@ async fn visits_to_previews(scene: &Scene) {
         sockets.extend(upgraded.upgrade().await.ok());
     }
     refused(visitor.get("/").await, 429, "256 connections to previews");
+}
+
+async fn servers_of_a_box(scene: &Scene) {
+    let ada = scene.member().await;
+    let start = async |room: &str, number: usize| {
+        let server = json!({ "room": room, "name": format!("s{number}"), "command": format!("exec busybox httpd -f -p 127.0.0.1:{}", 5000 + number) });
+        ask(&ada, "POST previews", server).await
+    };
+    // The servers of all rooms run in one workbench.
+    for (room, numbers) in [("first", 0..16), ("second", 16..32), ("third", 0..0)] {
+        ask(&ada, "POST rooms", json!({ "slug": room })).await.ok();
+        for number in numbers {
+            start(room, number).await.ok();
+        }
+    }
+    refused(start("third", 32).await, 409, "32 previews are running");
 }
 
 async fn views_of_a_screen(scene: &Scene) {

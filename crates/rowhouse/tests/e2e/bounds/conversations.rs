@@ -14,6 +14,11 @@ async fn turns_keep_to_their_bounds() {
 }
 
 #[tokio::test]
+async fn titles_keep_to_their_bounds() {
+    in_turn!(Scene::on(rowhouse_testkit::Stack::plan().env("ROWHOUSE_MODEL_TITLES", "true")).await; titles);
+}
+
+#[tokio::test]
 async fn attachments_and_shares_keep_to_their_bounds() {
     in_turn!(Scene::set().await; attachments_of_a_message, attachments_of_a_member, shared_files,
  downloads_from_a_share, shares);
@@ -135,6 +140,24 @@ async fn searching_conversations(scene: &Scene) {
     }
     let found = tool(&ada, "history", json!({ "query": "oolong" })).await.unwrap();
     assert_eq!(found.matches("conv_").count(), 10, "{found}");
+}
+
+async fn titles(scene: &Scene) {
+    // The model is asked for a title with the first answer, and so holds that reply.
+    let answered = async |member: &Client| {
+        scene.model.push(rowhouse_testkit::Reply::text(HOLD));
+        member.chat("Hi.").await.answer();
+    };
+    let (ada, bob) = (scene.member().await, scene.member().await);
+    for asked in 1..=16 {
+        answered(&ada).await;
+        scene.until_held(asked).await;
+    }
+    assert_eq!(scene.model.last_request().body["max_tokens"], 1024, "{}", scene.model.last_request().body);
+    answered(&ada).await;
+    answered(&bob).await;
+    scene.until_held(17).await;
+    assert_eq!(scene.model.requests().len(), 18 + 17);
 }
 
 async fn attachments_of_a_message(scene: &Scene) {

@@ -5,7 +5,7 @@ use crate::attachments::upload;
 
 #[tokio::test]
 async fn records_keep_to_their_bounds() {
-    in_turn!(Scene::set().await; proposals_of_one_kind, gaps_and_history, long_records);
+    in_turn!(Scene::set().await; proposals_of_one_kind, what_a_review_reads, gaps_and_history, long_records);
 }
 
 async fn proposals_of_one_kind(scene: &Scene) {
@@ -29,6 +29,38 @@ async fn proposals_of_one_kind(scene: &Scene) {
         )
         .await;
     assert_eq!((crate::proposals::review(&ada).await.len(), decided.count().await), (10, 1000));
+}
+
+async fn what_a_review_reads(scene: &Scene) {
+    let ada = scene.member().await;
+    let routine = ["pwd", "ls", "id"].map(|command| json!({ "command": command }));
+    for _ in 0..3 {
+        let calls = routine
+            .iter()
+            .fold(rowhouse_testkit::Reply::text(""), |reply, call| reply.and_tool("shell", call.clone()));
+        scene.model.push(calls);
+        ada.chat("Do the usual.").await.answer();
+    }
+    let twin = numbered("word#x", 10).join(" ");
+    for title in ["One twin", "The other twin"] {
+        ask(&ada, "POST memories", json!({ "title": title, "text": twin })).await.ok();
+    }
+    let proposed = async || crate::proposals::review(&ada).await.len();
+    let [conversations, notes] = ["conversations", "memories"].map(|table| scene.rows_of(table, &ada));
+
+    // Newer ones, with nothing to find in them, push those out of sight.
+    let (newer, other) = ("updated_at = updated_at + 1000000", ["name_key = 'copy' || n", "body = 'Tea.'"]);
+    conversations.grow_to(100, &[NEW_ID, newer]).await;
+    notes.grow_to(1000, &[NEW_ID, newer, other[0], other[1]]).await;
+    assert_eq!(proposed().await, 2);
+    ask(&ada, "POST memories", json!({ "title": "One more", "text": "Tea." })).await.ok();
+    assert_eq!(proposed().await, 1);
+    conversations.age("updated_at", std::time::Duration::from_hours(30 * 24)).await;
+    assert_eq!(proposed().await, 0);
+    conversations.set(&format!("updated_at = updated_at + {}", 24 * 3_600_000)).await;
+    assert_eq!(proposed().await, 1);
+    ada.chat("Hi.").await;
+    assert_eq!(proposed().await, 0);
 }
 
 async fn gaps_and_history(scene: &Scene) {

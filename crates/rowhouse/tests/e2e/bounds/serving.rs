@@ -12,7 +12,7 @@ use crate::cli::run_with_input;
 #[tokio::test]
 async fn the_server_keeps_to_its_bounds() {
     in_turn!(Scene::on(Stack::plan().args(["--metrics-listen", "127.0.0.1:0"])).await;
-        heads, connections_to_the_watcher, bodies, messages_on_a_socket, pages, mcp_requests, oauth, input_of_the_command_line,
+        heads, connections_to_the_watcher, bodies, messages_on_a_socket, pages, mcp_requests, oauth, input_of_the_command_line, files_of_a_certificate,
     );
 }
 
@@ -159,4 +159,19 @@ async fn input_of_the_command_line(scene: &Scene) {
     };
     download(128).await.ok();
     download(129).await.fails_with("`tar`");
+}
+
+async fn files_of_a_certificate(scene: &Scene) {
+    let folder = scene.stack.scratch();
+    crate::exposure::issue_certificate(folder);
+    let chain = std::fs::read_to_string(folder.join("chain.pem")).unwrap();
+    // What comes before a certificate is passed over.
+    std::fs::write(folder.join("chain.pem"), "\n".repeat(MIB) + &chain).unwrap();
+    let plan = Stack::plan().args(["--public-url", "https://agents.test"]);
+    let plan = plan
+        .env("ROWHOUSE_TLS_CERTIFICATE", folder.join("chain.pem"))
+        .env("ROWHOUSE_TLS_KEY", folder.join("key.pem"));
+    crate::cli::run(plan.up_command(), "--ssh-listen off").await.fails_with("chain.pem");
+    std::fs::write(folder.join("chain.pem"), "\n".repeat(MIB - chain.len()) + &chain).unwrap();
+    plan.start().await;
 }

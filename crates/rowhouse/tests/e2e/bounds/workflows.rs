@@ -12,7 +12,7 @@ const STEP: &str = "[[step]]\nname = 'work'\nscript = 'true'\n";
 async fn workflows_keep_to_their_bounds() {
     in_turn!(Scene::on(rowhouse_testkit::Stack::plan().movable_clock()).await;
         definitions, grants_of_a_workflow, values_of_a_run, open_runs, runs_at_work, skipped_runs, versions, starts_by_agents, commissions,
-        what_the_builder_is_told, drafts_of_the_builder,
+        what_the_builder_is_told, a_builder_that_goes_on, drafts_of_the_builder,
     );
 }
 
@@ -220,6 +220,22 @@ async fn what_the_builder_is_told(scene: &Scene) {
     let long = padded("say: ", 2 * KIB, 'z');
     let told = told_after(&format!("{long}!"), 20).await;
     assert_eq!((told.matches(&long).count(), told.contains("z!")), (7, false));
+}
+
+async fn a_builder_that_goes_on(scene: &Scene) {
+    let ada = scene.member().await;
+    let commission = Commission::begin(&ada, "Which?").await;
+    commission.hand_in("cases", "[[case]]\nname = 'a'\ncontains = ['hello']").await;
+    let draft = format!("name = 'made'\ndescription = 'Made.'\n{}", STEP.replace("true", "echo hello"));
+    let call = json!({ "kind": "workflow", "text": draft, "summary": "It works." });
+    let (endless, _gate) = rowhouse_testkit::Reply::text("And another thing").pause_after(1);
+    scene.model.push(rowhouse_testkit::Reply::tool("hand_in", call));
+    scene.model.push(endless);
+    let path = format!("commissions/{}", commission.id);
+    ada.send(text(&get(&ada, &path).await["commission"]["conversation"]), "Go on.").await;
+    until(&ada, &path, |it| it["commission"]["state"] == "testing").await;
+    scene.stack.clock().advance(std::time::Duration::from_secs(61));
+    until(&ada, &path, |it| it["proposal"].is_object()).await;
 }
 
 async fn drafts_of_the_builder(scene: &Scene) {

@@ -133,6 +133,21 @@ pub(super) async fn silent_connectors(scene: &Scene) {
     );
 }
 
+pub(super) async fn many_local_connectors(scene: &Scene) {
+    ask(&scene.me, "POST agents", json!({ "name": "crowded" })).await.ok();
+    let (ada, names) = (scene.member().await, numbered("crowd#", 33));
+    for (number, name) in names.iter().enumerate() {
+        // A scope has room for no more than run at once.
+        let (maker, scope) = if number == 0 { (&scene.me, "team") } else { (&*ada, "member") };
+        let connector =
+            json!({ "name": name, "scope": scope, "command": ["sleep", "999"], "agents": ["crowded"] });
+        ask(maker, "POST connectors", connector).await.ok();
+    }
+    let list = |name| patiently(request(&ada, &format!("GET connectors/{name}/tools?agent=crowded")));
+    let all = futures::future::join_all(names.iter().map(list)).await.concat();
+    assert_eq!(all.matches("32 running local connectors").count(), 1, "{all}");
+}
+
 pub(super) async fn an_endless_call(scene: &Scene) {
     let server = crate::bounds::connectors::connect(&scene.me, "crm", Vec::new()).await;
     says_after(10 * 60, "10 minutes", tool_patiently(&scene.me, "crm__echo", json!({ "hang": true }))).await;

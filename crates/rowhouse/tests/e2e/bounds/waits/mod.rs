@@ -48,7 +48,7 @@ async fn long_waits_end_at_their_bounds() {
     let Some(scene) = Scene::in_a_world().await else { return };
     together!(scene;
         edge::dribbled_uploads, edge::a_server_that_never_answers, broker::a_provider_that_falls_silent,
-        broker::an_endless_call, broker::a_page_that_never_comes, work::endless_commands, work::an_endless_case,
+        broker::an_endless_call, broker::many_local_connectors, broker::a_page_that_never_comes, work::endless_commands, work::an_endless_case,
         work::clones_that_never_end, work::a_place_that_never_comes,
     );
 }

@@ -123,6 +123,7 @@ pub(super) async fn pages_that_never_settle(scene: &Scene) {
     says_after(30, "not appeared", browser(json!({ "action": "wait", "text": "Absent" }))).await;
     says_after(10, "file", browser(json!({ "action": "upload", "ref": "Nothing", "path": "/etc/passwd" })))
         .await;
+    says_after(60, "isError\\\":true", browser(json!({ "action": "click", "ref": "Spin" }))).await;
 }
 
 pub(super) async fn a_stalled_call_on_trial(scene: &Scene) {
