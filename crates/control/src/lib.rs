@@ -6,6 +6,8 @@
 //! A method that changes something must be polled to its end: what follows a commit, such as starting
 //! a turn or ending streams, is part of the same future.
 #![forbid(unsafe_code)]
+// An optimised build works out the layout of futures that nest deeper than the default allows.
+#![recursion_limit = "256"]
 
 pub mod access;
 pub mod accounts;
@@ -244,34 +246,40 @@ impl Control {
         control.join_edges().await?;
         control.end_abandoned_turns().await?;
         control.end_abandoned_operations().await?;
-        // The last run may have ended between a change and telling the broker of it.
-        let told = control.clone();
-        control.spawn_until_shutdown(async move { told.grants_changed().await });
-        control.spawn_until_shutdown(control.clone().watch_for_abandoned_turns());
-        control.spawn_until_shutdown(control.clone().tend_boxes());
-        control.spawn_until_shutdown(control.clone().tend_scratches());
-        control.spawn_until_shutdown(control.clone().tend_images());
-        control.spawn_until_shutdown(control.clone().tend_schedules());
-        control.spawn_until_shutdown(control.clone().tend_runs());
-        control.spawn_until_shutdown(control.clone().tend_workflows());
-        control.spawn_until_shutdown(control.clone().tend_chats());
-        control.spawn_until_shutdown(control.clone().tend_commissions());
-        control.spawn_until_shutdown(control.clone().tend_operations());
-        control.spawn_until_shutdown(control.clone().tend_rooms());
-        control.spawn_until_shutdown(control.clone().guard_disk());
-        control.spawn_until_shutdown(control.clone().gather_reported_sizes());
-        control.spawn_until_shutdown(control.clone().keep_to_retention());
-        control.spawn_until_shutdown(control.clone().tend_inboxes());
-        control.spawn_until_shutdown(control.clone().tend_reviews());
-        control.spawn_until_shutdown(control.clone().tend_objects());
-        control.spawn_until_shutdown(control.clone().tend_backups());
-        control.spawn_until_shutdown(control.clone().tend_checkpoints());
-        control.spawn_until_shutdown(control.clone().tend_search_index());
-        control.spawn_until_shutdown(control.clone().tend_outbox());
-        control.spawn_until_shutdown(control.clone().tend_telegram());
-        control.spawn_until_shutdown(control.clone().tend_identities());
-        control.spawn_until_shutdown(control.clone().keep_up());
+        control.begin_background_work();
         Ok(control)
+    }
+
+    /// It is not async, so that all this is compiled here and not again in each crate that awaits [`Self::open`].
+    #[inline(never)]
+    fn begin_background_work(self: &Arc<Self>) {
+        // The last run may have ended between a change and telling the broker of it.
+        let told = self.clone();
+        self.spawn_until_shutdown(async move { told.grants_changed().await });
+        self.spawn_until_shutdown(self.clone().watch_for_abandoned_turns());
+        self.spawn_until_shutdown(self.clone().tend_boxes());
+        self.spawn_until_shutdown(self.clone().tend_scratches());
+        self.spawn_until_shutdown(self.clone().tend_images());
+        self.spawn_until_shutdown(self.clone().tend_schedules());
+        self.spawn_until_shutdown(self.clone().tend_runs());
+        self.spawn_until_shutdown(self.clone().tend_workflows());
+        self.spawn_until_shutdown(self.clone().tend_chats());
+        self.spawn_until_shutdown(self.clone().tend_commissions());
+        self.spawn_until_shutdown(self.clone().tend_operations());
+        self.spawn_until_shutdown(self.clone().tend_rooms());
+        self.spawn_until_shutdown(self.clone().guard_disk());
+        self.spawn_until_shutdown(self.clone().gather_reported_sizes());
+        self.spawn_until_shutdown(self.clone().keep_to_retention());
+        self.spawn_until_shutdown(self.clone().tend_inboxes());
+        self.spawn_until_shutdown(self.clone().tend_reviews());
+        self.spawn_until_shutdown(self.clone().tend_objects());
+        self.spawn_until_shutdown(self.clone().tend_backups());
+        self.spawn_until_shutdown(self.clone().tend_checkpoints());
+        self.spawn_until_shutdown(self.clone().tend_search_index());
+        self.spawn_until_shutdown(self.clone().tend_outbox());
+        self.spawn_until_shutdown(self.clone().tend_telegram());
+        self.spawn_until_shutdown(self.clone().tend_identities());
+        self.spawn_until_shutdown(self.clone().keep_up());
     }
 
     /// Interrupts running turns, ends open streams and closes the database.

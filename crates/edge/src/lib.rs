@@ -3,6 +3,8 @@
 //! This crate knows HTTP and SSH, and no rules. A handler asks `rowhouse-control` for a proof of access, makes one
 //! call with it, and renders the result.
 #![forbid(unsafe_code)]
+// An optimised build works out the layout of futures that nest deeper than the default allows.
+#![recursion_limit = "256"]
 
 mod app;
 mod cookie;

@@ -1,5 +1,7 @@
 //! The `rowhouse` binary: the server, each of its processes, and the command-line client.
 #![forbid(unsafe_code)]
+// An optimised build works out the layout of futures that nest deeper than the default allows.
+#![recursion_limit = "256"]
 
 mod backup_secrets;
 mod client;
