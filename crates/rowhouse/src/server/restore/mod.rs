@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 
 use self::additions::Additions;
 use self::archive::Archive;
@@ -37,7 +37,7 @@ pub(crate) struct Restore {
 
 pub(crate) fn restore(arguments: Restore, data: Option<PathBuf>, json: bool) -> Result<ExitCode> {
     // Errors and names come from the file.
-    let report = run(arguments, data).map_err(|error| anyhow!(harmless(&format!("{error:#}"))))?;
+    let report = run(arguments, data)?;
     let text = if json { format!("{:#}", report.json()) } else { report.text() };
     // It is done, whether or not anyone reads of it.
     _ = writeln!(io::stdout(), "{}", harmless(&text));
