@@ -206,7 +206,8 @@ impl Session {
     async fn fetch_catalog(&self) -> Result<Catalog, Failure> {
         let (mut catalog, mut cursor) = (Catalog::default(), None);
         for _ in 0..LIST_PAGES {
-            let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+            let request =
+                ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor.take()));
             // Read as plain JSON, so that one malformed tool does not cost the rest.
             let page = match self.peer.send_request(ClientRequest::ListToolsRequest(request)).await {
                 Ok(page) => json!(page),
