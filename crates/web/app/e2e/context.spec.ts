@@ -4,6 +4,7 @@ import { test } from "./support/fixtures";
 import {
   answers,
   button,
+  chooseFromMenu,
   confirm,
   expectFailure,
   field,
@@ -16,7 +17,7 @@ import {
 test("a to-do list, a sub-agent and a compaction each have their card", async ({ chat: { page } }) => {
   const call = (tool: string, given: object) => send(page, `call: ${tool} ${JSON.stringify(given)}`);
   await call("todo", { list: "[x] Read the logs\n- [>] Find the <b>cause</b>\n[ ] Write it up" });
-  await expect(page.getByRole("region", { name: "To-do list" }).getByRole("listitem")).toHaveText([
+  await expect(page.getByRole("group", { name: "To-do list" }).getByRole("listitem")).toHaveText([
     "Done: Read the logs",
     "In progress: Find the <b>cause</b>",
     "To do: Write it up",
@@ -24,7 +25,7 @@ test("a to-do list, a sub-agent and a compaction each have their card", async ({
   await turnEnded(page);
 
   await call("subagent", { task: "run: sleep 600" });
-  const subagent = page.getByRole("region", { name: "Sub-agent" }).last();
+  const subagent = page.getByRole("group", { name: "Sub-agent" }).last();
   await expect(toolCards(page)).toHaveAttribute("aria-busy", "true");
   await button(page, "Stop").click();
   await expect(subagent).toContainText("Failed");
@@ -34,10 +35,10 @@ test("a to-do list, a sub-agent and a compaction each have their card", async ({
   await expect(answers(page).last()).toContainText("42");
   await turnEnded(page);
 
-  await button(page, "Compact").click();
+  await chooseFromMenu(page, "this conversation", "Compact");
   await field(page, "What should the summary dwell on?").fill("the cause");
   await confirm(page, "Compact");
-  const compaction = page.getByRole("region", { name: "Compaction" });
+  const compaction = page.getByRole("group", { name: "Compaction" });
   await expect(compaction).toBeVisible();
   await turnEnded(page);
 
@@ -49,7 +50,7 @@ test("a to-do list, a sub-agent and a compaction each have their card", async ({
   await expect(compaction).toContainText("dwell on this: the cause");
   await expect(transcript(page).getByRole("article", { name: "You" })).toHaveCount(3);
 
-  await button(page, "Compact").click();
+  await chooseFromMenu(page, "this conversation", "Compact");
   await page.getByRole("dialog").getByRole("button", { name: "Compact" }).click();
   await expectFailure(page, /compacted already/);
 });

@@ -18,7 +18,7 @@ test("a turn is kept as a case, and its suite is edited, run and read", async ({
   );
   await field(page, "Cases").fill(`${right}contain = 1`);
   await button(page, "Save").click();
-  await expect(page.getByRole("dialog")).toContainText("at line 5: unknown field `contain`");
+  await expect(page.getByRole("dialog")).toContainText("at line 5: unknown field contain");
   await field(page, "Cases").fill(`${right}${wrong}`);
   await button(page, "Save").click();
   await expect(row(page, "sums")).toContainText("2 cases");

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 
-import { expect } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 
 import { joinAs, test } from "./support/fixtures";
 import { button, chooseFromMenu, composer, confirm, expectFailure, field, row } from "./support/steps";
@@ -8,6 +8,8 @@ import { button, chooseFromMenu, composer, confirm, expectFailure, field, row } 
 const PIXEL = Buffer.from("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7", "base64");
 
 const csv = (text: string) => ({ name: "people.csv", mimeType: "text/csv", buffer: Buffer.from(text) });
+
+const teamButton = (page: Page, team: string) => page.getByRole("button", { name: `Team: ${team}` });
 
 test("an owner fills a team from a file, and suspends and removes in bulk", async ({
   chat: { page },
@@ -18,7 +20,7 @@ test("an owner fills a team from a file, and suspends and removes in bulk", asyn
   await field(page, "Name").fill("lab");
   await confirm(page, "Add team");
   await chooseFromMenu(page, "lab", "Members");
-  await expect(button(page, "Team: lab")).toBeVisible();
+  await expect(teamButton(page, "lab")).toBeVisible();
 
   await button(page, "Import").click();
   await field(page, "File").setInputFiles(csv("Staff\n\nName;Role\nsam;boss\n"));
@@ -99,11 +101,11 @@ test("a member switches teams, sees the org's name and logo, and loses a reserve
   await sam.reload();
   await expect(row(sam, "assistant")).toBeVisible();
   await expect(row(sam, "payroll")).toBeHidden();
-  await expect(button(sam, "Team: default")).toContainText("Harbour School");
-  await expect(button(sam, "Team: default").locator("img")).toHaveJSProperty("naturalWidth", 1);
-  await button(sam, "Team: default").click();
+  await expect(teamButton(sam, "default")).toContainText("Harbour School");
+  await expect(teamButton(sam, "default").locator("img")).toHaveJSProperty("naturalWidth", 1);
+  await teamButton(sam, "default").click();
   await sam.getByRole("menuitemradio", { name: "lab" }).click();
-  await expect(button(sam, "Team: lab")).toBeVisible();
+  await expect(teamButton(sam, "lab")).toBeVisible();
   await expect(composer(sam)).toBeVisible();
 });
 

@@ -12,7 +12,7 @@ const FORM = `<meta charset=utf-8><title>Form</title>
     oninput="style.background = value.endsWith('ü') ? 'red' : ''"
     onkeydown="if (event.key == 'Insert' && value.endsWith('ü')) { style.background = 'blue'; return false }">`;
 
-const canvas = (page: Page) => page.getByRole("application", { name: "The box's screen" }).locator("canvas");
+const canvas = (page: Page) => page.getByRole("application", { name: "The box’s screen" }).locator("canvas");
 const status = (page: Page) => page.getByRole("complementary").locator("p[role=status]");
 const act = (page: Page, given: object) => send(page, `call: screen ${JSON.stringify(given)}`);
 

@@ -55,7 +55,7 @@ test("skills, shared files and instructions go from the settings to the box", as
       file("good.md", skillFile("notes", "Notes.")),
     ]);
     await button(page, "Add").click();
-    await expectFailure(page, /^bad.md: `SKILL.md` does not start with/);
+    await expectFailure(page, /^bad.md: SKILL.md does not start with/);
     await button(page, "Cancel").click();
     await chooseFromMenu(page, "notes", "Remove");
     await confirm(page, "Remove");

@@ -8,7 +8,7 @@ import { createRoot } from "react-dom/client";
 import { cache } from "./api/cache";
 import { signStyleElements } from "./browser/csp";
 import { applyTheme, savedTheme } from "./browser/theme";
-import { router } from "./router";
+import { router } from "./routes/router";
 
 signStyleElements();
 applyTheme(savedTheme());

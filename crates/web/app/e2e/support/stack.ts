@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-export interface Model {
+interface Model {
   openai_url: string;
   anthropic_url: string;
   key: string;

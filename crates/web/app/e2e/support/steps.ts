@@ -6,7 +6,7 @@ export const field = (page: Page, name: string) => page.getByLabel(name, { exact
 export const composer = (page: Page) => page.getByRole("textbox", { name: "Message" });
 export const transcript = (page: Page) => page.getByRole("log", { name: "Conversation" });
 export const answers = (page: Page) => page.getByRole("article", { name: "Agent" });
-export const toolCards = (page: Page) => page.getByRole("region", { name: /^Tool call/ });
+export const toolCards = (page: Page) => page.getByRole("group", { name: /^Tool call/ });
 export const row = (page: Page, name: string) => page.getByRole("listitem", { name, exact: true });
 export const approvalCards = (within: Page | Locator) => within.getByRole("region", { name: / wants to / });
 

@@ -1,7 +1,9 @@
+import { Link } from "@tanstack/react-router";
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
 
 import { useTitle } from "../browser/title";
+import { buttonStyle } from "../ui/Button";
 import { Logo } from "../ui/Logo";
 import { PlainHttpNote } from "../ui/PlainHttpNote";
 
@@ -34,5 +36,14 @@ export function Doorway({ title, lead, step, wide, children }: DoorwayProps) {
         <div className="mt-7">{children}</div>
       </div>
     </main>
+  );
+}
+
+/** The way on from a doorway that leads nowhere else. */
+export function HomeLink({ children = "Go to Rowhouse" }: { children?: string }) {
+  return (
+    <Link to="/" className={`${buttonStyle("plain")} w-full not-first:mt-5`}>
+      {children}
+    </Link>
   );
 }

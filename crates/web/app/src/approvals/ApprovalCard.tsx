@@ -43,19 +43,19 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   return (
     <section
       aria-labelledby={title}
-      className="flex animate-appear flex-col gap-3 rounded-xl border border-accent/50 bg-raised p-3.5 text-sm shadow-soft"
+      className="@container flex animate-appear flex-col gap-3 rounded-xl border border-accent/50 bg-raised p-3.5 text-sm shadow-soft"
     >
       <header className="flex gap-3">
         <span className="grid size-9 shrink-0 place-items-center rounded-lg bg-accent-wash text-accent">
           <Icon />
         </span>
         <div className="min-w-0">
-          <h3 id={title} className="wrap-anywhere">
+          <h2 id={title} className="wrap-anywhere">
             {asker(approval)} wants to {wish}{" "}
             <strong className="font-semibold">
               <Foreign text={subject} />
             </strong>
-          </h3>
+          </h2>
           <p className="mt-0.5 text-xs text-muted">
             {facts(
               approval.shared ? `In ${holderName(member)}` : !mine && `For ${member}`,
@@ -113,7 +113,7 @@ function Answers({ approval }: { approval: Approval }) {
     <Button
       key={decision}
       tone={decision === "once" ? "primary" : "plain"}
-      className={decision === "deny" ? "sm:ml-auto" : undefined}
+      className={decision === "deny" ? "@md:ml-auto" : undefined}
       busy={deciding.isPending && deciding.variables === decision}
       disabled={anyHost && decision === "once"}
       aria-disabled={!still}
@@ -125,7 +125,7 @@ function Answers({ approval }: { approval: Approval }) {
   return (
     <>
       <div ref={watched} className="flex flex-col gap-2">
-        <div className="grid grid-cols-2 gap-2 sm:flex sm:flex-wrap">
+        <div className="grid grid-cols-2 gap-2 @md:flex">
           {choices.map(answer)}
           {answer("deny")}
         </div>

@@ -3,10 +3,10 @@ import { ShieldCheck } from "lucide-react";
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
 import type { Approval } from "../api/types";
-import { Section } from "../settings/layout";
 import { MissingPage } from "../shell/DeadEnds";
-import { TopBar } from "../shell/TopBar";
+import { Sheet } from "../shell/Sheet";
 import { Empty } from "../ui/Empty";
+import { Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { ApprovalCard } from "./ApprovalCard";
 import { usePendingApprovals } from "./pending";
@@ -16,18 +16,13 @@ export function ApprovalsPage() {
   const me = useMe();
   const approvals = usePendingApprovals();
   return (
-    <div className="flex min-w-0 grow flex-col">
-      <TopBar title="Approvals" />
-      <div className="relative min-h-0 grow overflow-y-auto px-4 [scrollbar-gutter:stable] sm:px-6">
-        <div className="mx-auto flex max-w-2xl flex-col gap-10 pb-16 lg:pt-6">
-          {atLeast(me, "member") ? (
-            <Loaded query={approvals}>{(all) => <Groups all={oldestFirst(all)} member={me.name} />}</Loaded>
-          ) : (
-            <MissingPage />
-          )}
-        </div>
-      </div>
-    </div>
+    <Sheet title="Approvals">
+      {atLeast(me, "member") ? (
+        <Loaded query={approvals}>{(all) => <Groups all={oldestFirst(all)} member={me.name} />}</Loaded>
+      ) : (
+        <MissingPage />
+      )}
+    </Sheet>
   );
 }
 
@@ -40,7 +35,7 @@ function Groups({ all, member }: { all: Approval[]; member: string }) {
     );
   }
   return (
-    <>
+    <div className="flex flex-col gap-10">
       <Group
         title="From your agents"
         lead="A request that was refused is not sent again by itself. Allow it, then ask the agent to try again."
@@ -51,7 +46,7 @@ function Groups({ all, member }: { all: Approval[]; member: string }) {
         lead="These need an admin. What you allow holds for that member only."
         approvals={all.filter((approval) => approval.member !== member)}
       />
-    </>
+    </div>
   );
 }
 

@@ -4,9 +4,9 @@ import { useState } from "react";
 
 import { api, bodyOf } from "../api/client";
 import { inTeam } from "../api/team";
-import { Row } from "../settings/layout";
 import { buttonStyle } from "../ui/Button";
 import { formatMoment, plural } from "../ui/format";
+import { Row } from "../ui/layout";
 
 const POLL_MS = 2_000;
 

@@ -6,11 +6,11 @@ import { cache, refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import type { Backup } from "../api/types";
 import { byCursor, PagedRows } from "../records/PagedRows";
-import { type Badge, Row, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { FailureNote } from "../ui/FailureNote";
 import { facts, formatBytes, formatMoment, plural } from "../ui/format";
+import { type Badge, Row, Section } from "../ui/layout";
 import { statusQuery } from "./queries";
 
 const RUNNING_MS = 1_000;

@@ -1,19 +1,18 @@
 import { clsx } from "clsx";
 import { FolderOpen, History, Monitor, MonitorPlay, SquareTerminal, X } from "lucide-react";
-import { lazy, Suspense, useEffect, useRef, useState } from "react";
+import { Suspense, useEffect, useRef, useState } from "react";
 
 import { CurrentApprovals } from "../approvals/CurrentApprovals";
 import { Button, IconButton } from "../ui/Button";
 import { Loading } from "../ui/Loaded";
+import { onUse } from "../ui/onUse";
 import { Segments } from "../ui/Segments";
 
-const Files = lazy(async () => ({ default: (await import("./Files")).OwnFiles }));
-const Terminal = lazy(async () => ({ default: (await import("./Terminal")).Terminal }));
-const Screen = lazy(async () => ({ default: (await import("../screen/Screen")).Screen }));
-const Previews = lazy(async () => ({ default: (await import("../previews/Previews")).BoxPreviews }));
-const Checkpoints = lazy(async () => ({
-  default: (await import("../checkpoints/Checkpoints")).BoxCheckpoints,
-}));
+const Files = onUse(() => import("./Files"), "OwnFiles");
+const Terminal = onUse(() => import("./Terminal"), "Terminal");
+const Screen = onUse(() => import("../screen/Screen"), "Screen");
+const Previews = onUse(() => import("../previews/Previews"), "BoxPreviews");
+const Checkpoints = onUse(() => import("../checkpoints/Checkpoints"), "BoxCheckpoints");
 
 const views = [
   { value: "files", label: "Files", icon: FolderOpen, Content: Files },
@@ -44,7 +43,7 @@ export function BoxViewButtons({ view, onChange }: ViewChoice) {
         className={clsx(value === "previews" && "max-sm:hidden")}
         onClick={() => onChange(value)}
       >
-        <span className="max-sm:sr-only">{label}</span>
+        <span className="@max-2xl/bar:sr-only">{label}</span>
       </Button>
     ));
 }
@@ -64,16 +63,20 @@ export function BoxPanel({ agent, view, onChange }: ViewChoice & { agent: string
     <aside
       ref={panel}
       tabIndex={-1}
-      aria-label="Your box"
+      aria-label={`Your box with ${agent}`}
       hidden={!view}
       className={clsx(
-        "flex min-w-0 animate-from-right flex-col outline-none max-lg:grow lg:border-l",
+        "relative flex min-w-0 animate-from-right flex-col outline-none max-lg:grow lg:border-l",
         view === "screen" ? "lg:w-[58%] lg:max-w-[82rem]" : "lg:w-[44%] lg:max-w-2xl",
       )}
     >
       <header className="@container/segments flex h-14 shrink-0 items-center gap-3 px-3">
         <Segments label="View" options={views} value={view} onChange={onChange} />
-        <p className="grow basis-0 truncate text-right text-xs text-muted">Your box with {agent}</p>
+        {/* On a narrow screen the panel is the page. */}
+        <h1 className="sr-only lg:hidden">Your box with {agent}</h1>
+        <p aria-hidden className="grow basis-0 truncate text-right text-xs text-muted @max-[25rem]:invisible">
+          With {agent}
+        </p>
         <IconButton icon={X} label="Close panel" onClick={() => onChange(undefined)} />
       </header>
       {/* On a narrow screen the panel hides the conversation, and its cards with it. */}

@@ -39,13 +39,13 @@ export function FileRow({ shelf, folder, entry: { name, kind, size, modified_at 
       >
         <Icon className={kind === "folder" ? "text-accent" : "text-muted"} />
         <span className="grow truncate">{name}</span>
-        <span className="shrink-0 text-xs text-muted tabular-nums">
-          {kind === "file" && formatBytes(size)}
-        </span>
-        <span className="w-24 shrink-0 text-right text-xs text-muted max-sm:hidden">
-          {formatAgo(modified_at)}
-        </span>
       </button>
+      <span className="shrink-0 pr-2.5 text-xs text-muted tabular-nums">
+        {kind === "file" && formatBytes(size)}
+      </span>
+      <span className="w-24 shrink-0 pr-2.5 text-right text-xs whitespace-nowrap text-muted max-sm:hidden">
+        {formatAgo(modified_at)}
+      </span>
       <Menu
         label={`Actions for ${name}`}
         className={revealedByRow}

@@ -8,6 +8,7 @@ import { Button, IconButton } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { FailureNote } from "../ui/FailureNote";
+import { FilePicker } from "../ui/FilePicker";
 import { Loaded } from "../ui/Loaded";
 import { DropZone } from "./DropZone";
 import { FilePreview } from "./FilePreview";
@@ -70,16 +71,7 @@ export function Files({ shelf, visible }: { shelf: Shelf; visible: boolean }) {
         <Button icon={Upload} onClick={() => picker.current?.click()}>
           Upload
         </Button>
-        <input
-          ref={picker}
-          type="file"
-          multiple
-          hidden
-          onChange={({ target }) => {
-            offer([...(target.files ?? [])]);
-            target.value = "";
-          }}
-        />
+        <FilePicker ref={picker} multiple onFiles={offer} />
       </div>
       <div className="flex min-h-0 grow flex-col overflow-y-auto p-2">
         {listing.isRefetchError && <FailureNote error={listing.error} />}

@@ -3,8 +3,8 @@ import type { ReactNode } from "react";
 
 import { useMe } from "../account/session";
 import type { Budget } from "../api/types";
-import { Row } from "../settings/layout";
 import { facts, formatUntil } from "../ui/format";
+import { Row } from "../ui/layout";
 import { amountUsed, capName, percentUsed } from "./caps";
 
 /** A cap, and how much of it is used. */

@@ -7,12 +7,12 @@ import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import { modelsQuery } from "../api/queries";
 import type { Model } from "../api/types";
-import { Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { facts } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 
 /** Prices such as $0.075 are common, and are shown as they were entered. */
 const price = new Intl.NumberFormat("en", { style: "currency", currency: "USD", maximumFractionDigits: 6 });

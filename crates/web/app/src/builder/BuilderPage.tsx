@@ -8,11 +8,11 @@ import { useMe } from "../account/session";
 import { api, bodyOf } from "../api/client";
 import { agentsQuery } from "../api/queries";
 import type { Typed } from "../secrets/Hold";
-import { Row, Rows, Section } from "../settings/layout";
 import { buttonStyle } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { SelectField } from "../ui/Field";
 import { facts, formatAgo } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { badgeOf } from "./Progress";
 import { commissionsQuery } from "./queries";
@@ -46,7 +46,7 @@ export function BuilderPage() {
                   badges={[badgeOf(commission)]}
                   detail={facts(agent, formatAgo(changed_at))}
                 >
-                  <Link to="/workshop/builder/$id" params={{ id }} className={buttonStyle("quiet")}>
+                  <Link to="/workshop/builder/$id" params={{ id }} className={buttonStyle("plain")}>
                     Open
                   </Link>
                 </Row>

@@ -17,7 +17,7 @@ export function HandoverCard({ commission, seenFrom }: { commission: Commission;
           <Hammer />
         </span>
         <div className="min-w-0 grow">
-          <h3 className="font-medium">Builder</h3>
+          <h2 className="font-medium">Builder</h2>
           <p className="text-xs text-muted">{badgeOf(commission).text}</p>
         </div>
         <Link

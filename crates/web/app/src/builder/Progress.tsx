@@ -2,7 +2,7 @@ import { LoaderCircle } from "lucide-react";
 
 import { Markdown } from "../conversation/Markdown";
 import { sendMessage } from "../conversation/queries";
-import type { Badge } from "../settings/layout";
+import type { Badge } from "../ui/layout";
 import { Note } from "../ui/Note";
 import { type Commission, isBusy } from "./queries";
 import { WordsForm } from "./WordsForm";
@@ -10,7 +10,7 @@ import { WordsForm } from "./WordsForm";
 const badges: Record<Commission["state"], Exclude<Badge, string>> = {
   working: { text: "At work", tone: "plain" },
   testing: { text: "Testing a draft", tone: "plain" },
-  proposed: { text: "Passed every case, and waits for your approval", tone: "accent" },
+  proposed: { text: "Waits for your approval", tone: "accent" },
   stuck: { text: "Stuck", tone: "warning" },
   approved: { text: "Approved", tone: "plain" },
   cancelled: { text: "Cancelled", tone: "plain" },

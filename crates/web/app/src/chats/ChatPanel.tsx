@@ -7,10 +7,11 @@ import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
 import { api } from "../api/client";
 import { LogFooter } from "../conversation/LogFooter";
+import { LogScroller } from "../conversation/LogScroller";
 import { MoreEvents } from "../conversation/MoreEvents";
 import { useFollowScroll } from "../conversation/useFollowScroll";
-import { Empty } from "../ui/Empty";
 import type { Typed } from "../secrets/Hold";
+import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 import { ChatComposer } from "./ChatComposer";
@@ -52,10 +53,7 @@ function Opened({ room, thread, archived, opening, children }: ChatPanelProps & 
 
   return (
     <>
-      <div
-        ref={scroller}
-        className="relative min-h-0 grow overflow-y-auto mask-y-from-[calc(100%-0.75rem)] px-4 [overflow-anchor:none] sm:px-6"
-      >
+      <LogScroller ref={scroller}>
         <div
           role="log"
           aria-label="Chat"
@@ -84,7 +82,7 @@ function Opened({ room, thread, archived, opening, children }: ChatPanelProps & 
           ))}
           {children}
         </div>
-      </div>
+      </LogScroller>
       <LogFooter lost={lost} away={away} onToEnd={toEnd}>
         <div className="mx-auto flex max-w-196 flex-col gap-2">
           {state?.halt && <HaltNote halt={state.halt} />}

@@ -7,13 +7,13 @@ import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import type { components } from "../api/schema";
-import { Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { FailureNote } from "../ui/FailureNote";
 import { Options, Select, TextField } from "../ui/Field";
 import { compact, plural } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { HaltButton } from "./Halting";
 import { type Answers, rulesQuery } from "./queries";
@@ -44,7 +44,7 @@ export function RoomAgents({ room }: { room: string }) {
               }
             >
               {agents.map(({ name, description, answers }) => (
-                <Row key={name} title={name} detail={description}>
+                <Row key={name} title={name} detail={<p className="line-clamp-2">{description}</p>}>
                   <Select
                     aria-label={`When ${name} answers`}
                     className="w-40 shrink-0"

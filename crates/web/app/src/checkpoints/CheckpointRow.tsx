@@ -3,11 +3,11 @@ import { useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
-import { Row } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { Confirm, FormDialog } from "../ui/Dialog";
 import { Checkbox } from "../ui/Field";
 import { facts, formatBytes, formatMoment, plural } from "../ui/format";
+import { Row } from "../ui/layout";
 import { Menu } from "../ui/Menu";
 import { about, type Checkpoint } from "./queries";
 

@@ -4,11 +4,11 @@ import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import type { ConnectorImport } from "../api/types";
 import { PlaceField, YOURS } from "../scopes/fields";
-import { Row, Rows } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { TextAreaField, TextField, verbatim } from "../ui/Field";
 import { type Entries, Form } from "../ui/Form";
+import { Row, Rows } from "../ui/layout";
 
 type Outcome = ConnectorImport["items"][number];
 

@@ -8,12 +8,12 @@ import type { Connector, ConnectorTool, PolicyEffect } from "../api/types";
 import { effects } from "../policies/subjects";
 import { PlaceField, YOURS } from "../scopes/fields";
 import type { Place } from "../scopes/scopes";
-import { Row, Rows } from "../settings/layout";
 import { Dialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { FailureNote } from "../ui/FailureNote";
 import { Select } from "../ui/Field";
 import { Foreign } from "../ui/Foreign";
+import { Row, Rows } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 

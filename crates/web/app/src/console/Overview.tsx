@@ -4,8 +4,8 @@ import { Link } from "@tanstack/react-router";
 import { useMe } from "../account/session";
 import { api, bodyOf } from "../api/client";
 import type { TeamOverview } from "../api/types";
-import { Section } from "../settings/layout";
 import { compact, facts, formatBytes, formatDollars, plural } from "../ui/format";
+import { Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 

@@ -8,13 +8,13 @@ import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import type { Quota, Scope } from "../api/types";
 import { byCursor, PagedRows } from "../records/PagedRows";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { Options, SelectField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { formatBytes, plural } from "../ui/format";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 

@@ -1,7 +1,7 @@
 // What a box uses, in words.
 import type { BoxInfo } from "../api/types";
-import type { Badge } from "../settings/layout";
 import { facts, formatAgo, formatBytes } from "../ui/format";
+import type { Badge } from "../ui/layout";
 
 const NEARLY_FULL = 0.9;
 

@@ -24,7 +24,10 @@ export function CodeBlock({ code, language }: CodeProps) {
         <span className="truncate">{language ?? "text"}</span>
         <CopyButton text={code} label="Copy code" />
       </div>
-      <pre className="overflow-x-auto px-4 pb-3.5 text-[0.8125rem]/relaxed">
+      <pre
+        tabIndex={0}
+        className="overflow-x-auto rounded-b-xl -outline-offset-2 px-4 pb-3.5 text-[0.8125rem]/relaxed"
+      >
         <code>
           <Suspense fallback={code}>
             {language ? <Highlighted code={code} language={language} /> : code}

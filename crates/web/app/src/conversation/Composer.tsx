@@ -9,6 +9,7 @@ import { useMentions } from "../attachments/useMentions";
 import { usePageDrop } from "../attachments/usePageDrop";
 import { Hold, type Typed } from "../secrets/Hold";
 import { FailureNote } from "../ui/FailureNote";
+import { FilePicker } from "../ui/FilePicker";
 import { MessageField, roundStyle, SendButton, StopButton } from "./ComposerParts";
 import { useUnsent } from "./useUnsent";
 
@@ -84,17 +85,7 @@ export function Composer({ place, agent, directory, placeholder, onSend, onStop 
         >
           <Paperclip className="size-4.5" />
         </button>
-        <input
-          ref={picker}
-          type="file"
-          multiple
-          hidden
-          onChange={({ target }) => {
-            files.add([...(target.files ?? [])]);
-            // Otherwise the same file could not be chosen again.
-            target.value = "";
-          }}
-        />
+        <FilePicker ref={picker} multiple onFiles={files.add} />
         <MessageField
           field={field}
           text={text}

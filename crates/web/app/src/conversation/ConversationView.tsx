@@ -13,6 +13,7 @@ import { Loaded } from "../ui/Loaded";
 import { Composer } from "./Composer";
 import { Entries } from "./Entries";
 import { LogFooter } from "./LogFooter";
+import { LogScroller } from "./LogScroller";
 import { MoreEvents } from "./MoreEvents";
 import { NoModelNote } from "./NoModelNote";
 import { eventsAfter, eventsBefore, type Opening, openingQuery } from "./pages";
@@ -58,10 +59,7 @@ function Opened({
 
   return (
     <>
-      <div
-        ref={scroller}
-        className="relative min-h-0 grow overflow-y-auto mask-y-from-[calc(100%-0.75rem)] px-4 [overflow-anchor:none] sm:px-6"
-      >
+      <LogScroller ref={scroller}>
         <div
           role="log"
           aria-label="Conversation"
@@ -97,7 +95,7 @@ function Opened({
           {live && <Handovers conversation={id} />}
           {approvals}
         </div>
-      </div>
+      </LogScroller>
       <LogFooter lost={lost} away={away} onToEnd={toEnd}>
         {conversation.scratch && (
           <p className="py-3 text-center text-sm text-muted">

@@ -4,6 +4,7 @@ import { Fragment, memo, type ReactNode } from "react";
 import { Failure } from "../api/failure";
 import { FileCards } from "../attachments/FileCard";
 import { FailureNote } from "../ui/FailureNote";
+import { Sentence } from "../ui/Sentence";
 import { CallCard } from "./CallCard";
 import { CompactionMark } from "./Compaction";
 import { Reply } from "./Reply";
@@ -88,7 +89,9 @@ function Remark({ icon: Icon, text }: { icon: LucideIcon; text: string }) {
   return (
     <p className="flex gap-2 py-1 text-sm wrap-anywhere text-muted">
       <Icon className="mt-0.5" />
-      {text}
+      <span className="min-w-0">
+        <Sentence text={text} />
+      </span>
     </p>
   );
 }

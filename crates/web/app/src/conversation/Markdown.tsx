@@ -33,8 +33,10 @@ export const components: Components = {
       {alt || "Image"}
     </Outbound>
   ),
+  // Only a list of tasks has any.
+  input: ({ checked }) => <input type="checkbox" disabled checked={checked} aria-label="Done" />,
   table: ({ children }) => (
-    <div className="overflow-x-auto">
+    <div tabIndex={0} className="overflow-x-auto">
       <table>{children}</table>
     </div>
   ),

@@ -15,7 +15,7 @@ export function TodoCard({ list }: { list: string }) {
   }));
   const done = items.filter(({ label }) => label === marks.done.label).length;
   return (
-    <section aria-label="To-do list" className="rounded-xl border px-3 text-[0.8125rem]">
+    <div role="group" aria-label="To-do list" className="rounded-xl border px-3 text-[0.8125rem]">
       <p className="flex h-10 items-center gap-2.5">
         <ListChecks className="text-muted" />
         <span className="font-medium">To do</span>
@@ -32,6 +32,6 @@ export function TodoCard({ list }: { list: string }) {
           </li>
         ))}
       </ul>
-    </section>
+    </div>
   );
 }

@@ -11,14 +11,13 @@ import { CurrentApprovals } from "../approvals/CurrentApprovals";
 import { useAttend } from "../approvals/pending";
 import { BoxPanel, type BoxView, BoxViewButtons } from "../box/BoxPanel";
 import { load, save } from "../browser/storage";
-import { HandoverButton } from "../builder/Handovers";
 import { ProjectLink } from "../projects/ProjectLink";
 import { projectsQuery } from "../projects/queries";
 import { ShareButton } from "../shares/ShareButton";
 import { MissingPage } from "../shell/DeadEnds";
 import { TopBar } from "../shell/TopBar";
 import { Loaded } from "../ui/Loaded";
-import { CompactButton } from "./Compaction";
+import { ConversationMenu } from "./ConversationMenu";
 import { ConversationView } from "./ConversationView";
 import { NewConversation } from "./NewConversation";
 import { conversationQuery, titleOf } from "./queries";
@@ -89,9 +88,8 @@ export function Workspace() {
         <TopBar title={title} detail={conversation.data?.agent}>
           {project && <ProjectLink project={project} />}
           {hasBox && id && !missing && <ShareButton subject={{ conversation: id }} />}
-          {hasBox && id && !missing && <CompactButton conversation={id} />}
-          {hasBox && id && conversation.data?.scratch === false && <HandoverButton conversation={id} />}
           {hasBox && <BoxViewButtons view={view} onChange={setView} />}
+          {hasBox && conversation.data && <ConversationMenu conversation={conversation.data.id} />}
         </TopBar>
         {content()}
       </div>

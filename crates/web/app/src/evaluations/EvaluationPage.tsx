@@ -4,9 +4,9 @@ import { Download } from "lucide-react";
 
 import { inTeam } from "../api/team";
 import { OperationProgress } from "../operations/OperationProgress";
-import { Section } from "../settings/layout";
 import { buttonStyle } from "../ui/Button";
 import { facts, formatMoment } from "../ui/format";
+import { Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 import { evaluationQuery, subjectOf } from "./queries";

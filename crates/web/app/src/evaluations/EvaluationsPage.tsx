@@ -5,11 +5,11 @@ import { useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button, buttonStyle } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { facts, formatAgo, plural } from "../ui/format";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import {

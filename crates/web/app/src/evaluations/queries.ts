@@ -2,7 +2,7 @@ import { queryOptions } from "@tanstack/react-query";
 
 import { allOf, api, bodyOf } from "../api/client";
 import type { components } from "../api/schema";
-import type { Badge } from "../settings/layout";
+import type { Badge } from "../ui/layout";
 
 type Schemas = components["schemas"];
 export type SuiteSummary = Schemas["SuiteSummary"];

@@ -8,13 +8,13 @@ import { connectorsQuery, secretsQuery } from "../api/queries";
 import type { Exemption } from "../api/types";
 import { LifetimeFields, lifetimeOf } from "../scopes/fields";
 import { lifeLeft } from "../scopes/scopes";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { SelectField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { facts } from "../ui/format";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 
 type Kind = Exemption["kind"];

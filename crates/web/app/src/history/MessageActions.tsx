@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { FlaskConical, Pencil, RotateCw } from "lucide-react";
-import { lazy, memo, Suspense, useState } from "react";
+import { memo, Suspense, useState } from "react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
@@ -14,9 +14,11 @@ import { Dialog } from "../ui/Dialog";
 import { FailureNote } from "../ui/FailureNote";
 import { TextAreaField } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { LoadingUnseen } from "../ui/Loaded";
 import { revealedByRow } from "../ui/Menu";
+import { onUse } from "../ui/onUse";
 
-const CaseDialog = lazy(() => import("../evaluations/CaseDialog").then((it) => ({ default: it.CaseDialog })));
+const CaseDialog = onUse(() => import("../evaluations/CaseDialog"), "CaseDialog");
 
 interface MessageActionsProps {
   conversation: string;
@@ -68,7 +70,7 @@ export const MessageActions = memo(function MessageActions({ conversation, seq, 
       </div>
       <FailureNote error={retry.error} />
       {keeping && (
-        <Suspense>
+        <Suspense fallback={<LoadingUnseen />}>
           <CaseDialog conversation={conversation} seq={seq} onClose={() => setKeeping(false)} />
         </Suspense>
       )}

@@ -1,5 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
-import { Link } from "@tanstack/react-router";
 import { clsx } from "clsx";
 import {
   AlarmClock,
@@ -13,20 +11,14 @@ import {
   Sunrise,
   TriangleAlert,
 } from "lucide-react";
-import { type ReactNode, useState } from "react";
 
 import { useMe } from "../account/session";
-import { switchTeam } from "../api/team";
-import { useStill } from "../approvals/useStill";
 import { pageOf } from "../chats/queries";
 import { Markdown } from "../conversation/Markdown";
-import { Button, buttonStyle } from "../ui/Button";
-import { FormDialog } from "../ui/Dialog";
-import { FailureNote } from "../ui/FailureNote";
 import { Foreign } from "../ui/Foreign";
 import { capitalise, facts, formatAgo } from "../ui/format";
-import { actOn, type Item, type ItemAction } from "./queries";
-import { chosenTime, TimeField } from "./TimeField";
+import { Answers, Handling, runPage, TeamLink } from "./ItemActions";
+import type { Item } from "./queries";
 
 const accent = "bg-accent-wash text-accent";
 const kinds: Record<Item["kind"], { icon: LucideIcon; tone: string }> = {
@@ -50,10 +42,6 @@ function when({ state, due_at, changed_at }: Item): string {
   return state === "open" ? formatAgo(changed_at) : `${state} ${formatAgo(changed_at)}`;
 }
 
-function runPage({ workflow_run }: Item) {
-  return workflow_run && `/workshop/runs/${workflow_run}`;
-}
-
 export function ItemCard({ item, isNew }: { item: Item; isNew: boolean }) {
   const { kind, state, title, agent, team, conversation, place } = item;
   const { icon: Icon, tone } = kinds[kind];
@@ -73,9 +61,9 @@ export function ItemCard({ item, isNew }: { item: Item; isNew: boolean }) {
       <div className="flex min-w-0 grow flex-col gap-3">
         <header className="flex items-start gap-3">
           <div className="min-w-0 grow">
-            <h3 className="font-medium wrap-anywhere">
+            <h2 className="font-medium wrap-anywhere">
               <bdi>{title}</bdi>
-            </h3>
+            </h2>
             <p className="mt-0.5 text-xs text-muted">
               {facts(capitalise(kind), agent && `from ${agent}`, isElsewhere && `in ${team}`, when(item))}
             </p>
@@ -100,83 +88,5 @@ function Body({ item: { kind, body } }: { item: Item }) {
     <p className="overflow-hidden rounded-lg bg-sunken px-3 py-2.5 font-mono text-xs/relaxed whitespace-break-spaces wrap-anywhere">
       <Foreign text={body} />
     </p>
-  );
-}
-
-function useAction(item: Item) {
-  const acting = useMutation({ mutationFn: (action: ItemAction) => actOn(item, action) });
-  return {
-    error: acting.error,
-    isBusy: (action: string) => acting.isPending && acting.variables.action === action,
-    act: (action: "done" | "approve" | "refuse") => acting.isPending || acting.mutate({ action }),
-  };
-}
-
-function Answers({ item }: { item: Item }) {
-  const { watched, still, isStill } = useStill();
-  const { error, isBusy, act } = useAction(item);
-  const answer = (action: "approve" | "refuse") => ({
-    busy: isBusy(action),
-    "aria-disabled": !still,
-    onClick: () => isStill() && act(action),
-  });
-  return (
-    <>
-      <div ref={watched} className="flex flex-wrap gap-2">
-        {!item.is_cut && (
-          <Button tone="primary" {...answer("approve")}>
-            {item.workflow_run ? "Approve" : "Allow once"}
-          </Button>
-        )}
-        <Button {...answer("refuse")}>{item.workflow_run ? "Refuse" : "Deny"}</Button>
-        <TeamLink team={item.team} to={runPage(item) ?? "/approvals"}>
-          {item.is_cut ? "Read it whole" : item.workflow_run ? "Open the run" : "More choices"}
-        </TeamLink>
-      </div>
-      <FailureNote error={error} />
-    </>
-  );
-}
-
-function Handling({ item, children }: { item: Item; children: ReactNode }) {
-  const { error, isBusy, act } = useAction(item);
-  const [snoozing, setSnoozing] = useState(false);
-  const snooze = item.state === "waiting" ? "Change time" : "Snooze";
-  return (
-    <>
-      <div className="flex flex-wrap gap-2">
-        <Button busy={isBusy("done")} onClick={() => act("done")}>
-          Done
-        </Button>
-        <Button tone="quiet" onClick={() => setSnoozing(true)}>
-          {snooze}
-        </Button>
-        {children}
-      </div>
-      <FailureNote error={error} />
-      {snoozing && (
-        <FormDialog
-          title={snooze}
-          submit={snooze}
-          onSubmit={(entries) => actOn(item, { action: "snooze", until: chosenTime(entries) })}
-          onClose={() => setSnoozing(false)}
-        >
-          <TimeField label="Bring it back" />
-        </FormDialog>
-      )}
-    </>
-  );
-}
-
-/** To a page of the item's team, which need not be this tab's. */
-function TeamLink({ team, to, children }: { team: string; to: string; children: ReactNode }) {
-  return useMe().team === team ? (
-    <Link to={to} className={buttonStyle("quiet")}>
-      {children}
-    </Link>
-  ) : (
-    <Button tone="quiet" onClick={() => switchTeam(team, to)}>
-      {children}
-    </Button>
   );
 }

@@ -7,13 +7,13 @@ import { refresh } from "../api/cache";
 import { allOf, api } from "../api/client";
 import { agentsQuery } from "../api/queries";
 import type { Opening } from "../api/types";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { SelectField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { capitalise, formatDate } from "../ui/format";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 
 interface Audience {

@@ -7,10 +7,10 @@ import { api } from "../api/client";
 import { rulesQuery } from "../api/queries";
 import type { EgressRule } from "../api/types";
 import { lifeLeft, placeName } from "../scopes/scopes";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { facts } from "../ui/format";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { RuleDialog } from "./RuleDialog";
 

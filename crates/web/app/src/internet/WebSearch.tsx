@@ -6,11 +6,11 @@ import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
 import type { SearchService } from "../api/types";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { SecretField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Segments } from "../ui/Segments";
 

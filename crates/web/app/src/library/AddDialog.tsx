@@ -1,11 +1,12 @@
 import { FileArchive, FolderOpen } from "lucide-react";
-import { type ChangeEvent, useRef, useState } from "react";
+import { useRef, useState } from "react";
 
 import { refresh } from "../api/cache";
 import { Failure } from "../api/failure";
 import { PlaceField, YOURS } from "../scopes/fields";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
+import { FilePicker } from "../ui/FilePicker";
 import { add, type Kind, type Source, sourcesOf } from "./bundles";
 
 const words = {
@@ -27,11 +28,7 @@ export function AddDialog({ kind, onClose }: { kind: Kind; onClose: () => void }
   const folderInput = useRef<HTMLInputElement>(null);
   const filesInput = useRef<HTMLInputElement>(null);
 
-  function choose({ target }: ChangeEvent<HTMLInputElement>) {
-    setSources(sourcesOf([...(target.files ?? [])]));
-    // Or a file that was mended could not be chosen again.
-    target.value = "";
-  }
+  const choose = (files: File[]) => setSources(sourcesOf(files));
 
   /** What loads is added, and what does not stays chosen, each with its reason. */
   async function addAll() {
@@ -62,8 +59,8 @@ export function AddDialog({ kind, onClose }: { kind: Kind; onClose: () => void }
           Choose files
         </Button>
       </div>
-      <input ref={folderInput} type="file" hidden onChange={choose} {...{ webkitdirectory: "" }} />
-      <input ref={filesInput} type="file" hidden multiple onChange={choose} />
+      <FilePicker ref={folderInput} onFiles={choose} {...{ webkitdirectory: "" }} />
+      <FilePicker ref={filesInput} multiple onFiles={choose} />
       <p role="status" className="text-sm wrap-anywhere text-muted">
         {sources.length > 0
           ? `Chosen: ${sources.map(({ name }) => name).join(", ")}`

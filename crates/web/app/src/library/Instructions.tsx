@@ -5,12 +5,12 @@ import { refresh } from "../api/cache";
 import { allOf, api } from "../api/client";
 import type { Instructions as Scoped } from "../api/types";
 import { placeName } from "../scopes/scopes";
-import { Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { Dialog, FormDialog } from "../ui/Dialog";
 import { TextAreaField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { capitalise } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 
 const hints = {

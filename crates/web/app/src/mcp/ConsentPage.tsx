@@ -3,6 +3,7 @@ import { useState } from "react";
 
 import { AllowOrDeny } from "../account/AllowOrDeny";
 import { Doorway } from "../account/Doorway";
+import { Particulars } from "../account/Particulars";
 import { useMe } from "../account/session";
 import { api, bodyOf } from "../api/client";
 import type { Consent } from "../api/types";
@@ -54,14 +55,7 @@ function Question({ consent, query }: { consent: Consent; query: string }) {
       lead={`It can do all that this agent can do for you: run commands, read and change your files, and use its memory, connectors and secrets. You can revoke it in Settings, under MCP.`}
     >
       <div className="flex flex-col gap-5">
-        <dl className="divide-y rounded-xl border text-sm">
-          {Object.entries(facts).map(([term, value]) => (
-            <div key={term} className="flex gap-4 px-4 py-2.5">
-              <dt className="w-28 shrink-0 text-muted">{term}</dt>
-              <dd className="min-w-0 font-medium wrap-anywhere">{value}</dd>
-            </div>
-          ))}
-        </dl>
+        <Particulars of={facts} />
         <TeamField />
         <Note tone="warning">
           Allow it only if you have just begun this in your own client

@@ -84,7 +84,7 @@ function Picture({ graph: { nodes, edges, truncated }, about }: { graph: MemoryG
             );
           })}
           {nodes.map(({ name, note }, index) => (
-            <Link key={name} to="/memory" search={{ about: name }} aria-label={name} className="group">
+            <Link key={name} to="/memory" search={{ about: name }} className="group">
               <title>{name}</title>
               <g transform={`translate(${at(index).x} ${at(index).y})`}>
                 <rect x="-22" y="-16" width="44" height="44" fillOpacity="0" />

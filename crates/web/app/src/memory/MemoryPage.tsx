@@ -3,10 +3,10 @@ import { Link, useNavigate, useSearch } from "@tanstack/react-router";
 import { ArrowLeft, StickyNote } from "lucide-react";
 import { useState } from "react";
 
-import { Rows, Section } from "../settings/layout";
 import { Sheet } from "../shell/Sheet";
 import { Empty } from "../ui/Empty";
 import { Select } from "../ui/Field";
+import { Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { SearchField } from "../ui/SearchField";
 import { Segments } from "../ui/Segments";

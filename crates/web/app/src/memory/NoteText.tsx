@@ -9,7 +9,11 @@ import { linkedName, remarkNames } from "./links";
 /** To all that is known about a name. */
 export function NameLink({ name, children = name }: { name: string; children?: ReactNode }) {
   return (
-    <Link to="/memory" search={{ about: name }} className="text-accent hover:underline">
+    <Link
+      to="/memory"
+      search={{ about: name }}
+      className="text-accent underline decoration-accent/40 underline-offset-2 hover:decoration-accent"
+    >
       {children}
     </Link>
   );

@@ -5,9 +5,9 @@ import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import type { Model, ModelRules, Scope } from "../api/types";
-import { Section } from "../settings/layout";
 import { FailureNote } from "../ui/FailureNote";
 import { Checkbox, SelectField } from "../ui/Field";
+import { Section } from "../ui/layout";
 import { ModelOptions } from "./ModelOptions";
 import { choosable } from "./scopes";
 

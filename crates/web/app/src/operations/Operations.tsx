@@ -5,12 +5,12 @@ import { useState } from "react";
 import { api, bodyOf } from "../api/client";
 import type { Operation } from "../api/types";
 import { byCursor, PagedRows } from "../records/PagedRows";
-import { Row, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { Foreign } from "../ui/Foreign";
 import { facts, formatAgo, formatMoment } from "../ui/format";
+import { Row, Section } from "../ui/layout";
 import { OperationProgress } from "./OperationProgress";
 import { amountOf, stateBadges, titleOf } from "./words";
 
@@ -63,7 +63,7 @@ function OperationRow({ operation }: { operation: Operation }) {
   );
   return (
     <Row title={title} badges={[stateBadges[state]]} detail={detail}>
-      <Button tone="quiet" aria-label={`Open ${title}`} onClick={() => setOpen(true)}>
+      <Button aria-label={`Open ${title}`} onClick={() => setOpen(true)}>
         Open
       </Button>
       {open && (

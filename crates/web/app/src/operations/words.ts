@@ -1,6 +1,6 @@
 import type { Operation } from "../api/types";
-import type { Badge } from "../settings/layout";
 import { formatBytes } from "../ui/format";
+import type { Badge } from "../ui/layout";
 
 const kinds: Record<Operation["kind"], string> = {
   image_add: "Add the image",

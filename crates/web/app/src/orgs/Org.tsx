@@ -5,11 +5,12 @@ import { useRef, useState } from "react";
 import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
-import { Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { TextField } from "../ui/Field";
+import { FilePicker } from "../ui/FilePicker";
 import { type Entries, Form } from "../ui/Form";
+import { Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { AllOrgs } from "./AllOrgs";
 import { OrgLogo } from "./OrgLogo";
@@ -86,15 +87,10 @@ function LogoField({ hasLogo }: { hasLogo: boolean }) {
           </div>
           <p className="text-xs text-muted">PNG, JPEG, GIF or WebP, up to 256 KiB. A square looks best.</p>
         </div>
-        <input
+        <FilePicker
           ref={picker}
-          hidden
-          type="file"
           accept="image/png,image/jpeg,image/gif,image/webp"
-          onChange={({ target }) => {
-            if (target.files?.[0]) changing.mutate(target.files[0]);
-            target.value = "";
-          }}
+          onFiles={([file]) => file && changing.mutate(file)}
         />
       </div>
       <FailureNote error={changing.error} />

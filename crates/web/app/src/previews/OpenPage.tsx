@@ -1,10 +1,8 @@
 // The pages that lead from the app's origin to a preview's, with a ticket.
 import { useQuery } from "@tanstack/react-query";
-import { Link } from "@tanstack/react-router";
 
-import { Doorway } from "../account/Doorway";
+import { Doorway, HomeLink } from "../account/Doorway";
 import { api, bodyOf } from "../api/client";
-import { buttonStyle } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { Loading } from "../ui/Loaded";
 
@@ -43,9 +41,7 @@ function Passage({ subject, go }: { subject: string; go: () => Promise<string> }
   return (
     <Doorway title={`The ${subject} did not open`}>
       <FailureNote error={error} onRetry={refetch} />
-      <Link to="/" className={`${buttonStyle("plain")} mt-5 w-full`}>
-        Go to Rowhouse
-      </Link>
+      <HomeLink />
     </Doorway>
   );
 }

@@ -2,9 +2,9 @@ import { useQuery } from "@tanstack/react-query";
 import { MonitorPlay, Plus } from "lucide-react";
 import { useState } from "react";
 
-import { Rows } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
+import { Rows } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { EditorLink } from "./EditorLink";
 import { PreviewDialog } from "./PreviewDialog";

@@ -5,11 +5,11 @@ import { useState } from "react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
-import { Rows, Section } from "../settings/layout";
 import { Sheet } from "../shell/Sheet";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { facts, plural } from "../ui/format";
+import { Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { ProjectDialog } from "./ProjectDialogs";
 import { projectsQuery } from "./queries";

@@ -1,16 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
-import { clsx } from "clsx";
 
 import { cache } from "../api/cache";
 import { api } from "../api/client";
 import type { components } from "../api/schema";
 import { diffLines } from "../conversation/diff";
-import { type Badge, Row } from "../settings/layout";
 import { Button } from "../ui/Button";
+import { DiffRow } from "../ui/DiffRow";
 import { Disclosure } from "../ui/Disclosure";
 import { FailureNote } from "../ui/FailureNote";
 import { Foreign } from "../ui/Foreign";
+import { type Badge, Row } from "../ui/layout";
 import type { Proposal } from "./queries";
 
 const kinds: Record<Proposal["kind"], string> = {
@@ -103,8 +103,6 @@ function Grounds({ proposal: { evidence, links, change, texts } }: { proposal: P
   );
 }
 
-const washes = { "+": "bg-accent-wash text-ink", "-": "bg-danger-wash text-ink", " ": "" };
-
 /** Whole and unscrolled, so that nobody reaches the buttons without passing all that they would accept. */
 function Text({ label, before, after }: Proposal["texts"][number]) {
   return (
@@ -113,13 +111,9 @@ function Text({ label, before, after }: Proposal["texts"][number]) {
         <Foreign text={label} />
       </figcaption>
       {diffLines(before, after).map(({ sign, text }, index) => (
-        <p
-          key={index}
-          className={clsx("grid grid-cols-[1rem_1fr] px-3 font-mono whitespace-pre-wrap", washes[sign])}
-        >
-          <span className="select-none">{sign}</span>
+        <DiffRow key={index} sign={sign}>
           <Foreign text={text} />
-        </p>
+        </DiffRow>
       ))}
     </figure>
   );

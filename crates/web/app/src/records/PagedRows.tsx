@@ -1,7 +1,7 @@
 import type { InfiniteData, UseInfiniteQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 
-import { Rows } from "../settings/layout";
+import { Rows } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { MoreRows } from "../ui/MoreRows";
 

@@ -5,6 +5,7 @@ import { useMemo, useState } from "react";
 
 import { api, bodyOf } from "../api/client";
 import { IconButton } from "../ui/Button";
+import { DiffRow } from "../ui/DiffRow";
 import { Empty } from "../ui/Empty";
 import { FailureNote } from "../ui/FailureNote";
 import { Foreign } from "../ui/Foreign";
@@ -20,8 +21,6 @@ const OPEN_FILES = 20;
 const OPEN_CHARACTERS = 20_000;
 
 const MOST_LINES = 5_000;
-
-const lineStyles = { "+": "bg-accent-wash", "-": "bg-danger-wash", " ": "", note: "bg-wash text-muted" };
 
 export function Changes({ room, thread, visible }: TabProps) {
   const name = thread?.name ?? "";
@@ -109,13 +108,15 @@ function Patch({ patch }: { patch: string }) {
   return (
     <div className="border-t font-mono text-xs/relaxed">
       {lines.slice(0, MOST_LINES).map(({ sign, number, text }, index) => (
-        <div key={index} className={clsx("flex gap-2 pr-3 whitespace-pre-wrap", lineStyles[sign ?? "note"])}>
-          <span className="w-10 shrink-0 text-right text-muted select-none">{number}</span>
-          <span className="w-2 shrink-0 text-muted select-none">{sign}</span>
-          <span className="min-w-0 wrap-anywhere">
-            <Foreign text={text} />
-          </span>
-        </div>
+        <DiffRow
+          key={index}
+          sign={sign}
+          before={
+            <span className="w-7 shrink-0 text-right whitespace-nowrap text-muted select-none">{number}</span>
+          }
+        >
+          <Foreign text={text} />
+        </DiffRow>
       ))}
       {lines.length > MOST_LINES && (
         <p className="px-3 py-2 font-sans text-muted">

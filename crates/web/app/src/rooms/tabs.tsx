@@ -10,6 +10,7 @@ import {
 } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 
+import { onUse } from "../ui/onUse";
 import type { Room, Thread } from "./queries";
 
 export interface TabProps {
@@ -38,7 +39,7 @@ const tabs: Tab[] = [
     label: "Threads",
     icon: GitBranch,
     only: "room",
-    Content: lazy(async () => ({ default: (await import("./Threads")).Threads })),
+    Content: onUse(() => import("./Threads"), "Threads"),
   },
   {
     name: "changes",
@@ -46,21 +47,21 @@ const tabs: Tab[] = [
     icon: FileDiff,
     only: "thread",
     needsWork: true,
-    Content: lazy(async () => ({ default: (await import("./Changes")).Changes })),
+    Content: onUse(() => import("./Changes"), "Changes"),
   },
   {
     name: "files",
     label: "Files",
     icon: FolderOpen,
     needsWork: true,
-    Content: lazy(async () => ({ default: (await import("./RoomFiles")).RoomFiles })),
+    Content: onUse(() => import("./RoomFiles"), "RoomFiles"),
   },
   {
     name: "terminal",
     label: "Terminal",
     icon: SquareTerminal,
     needsWork: true,
-    Content: lazy(async () => ({ default: (await import("../workbench/Terminals")).RoomTerminals })),
+    Content: onUse(() => import("../workbench/Terminals"), "RoomTerminals"),
   },
   {
     name: "previews",
@@ -80,23 +81,21 @@ const tabs: Tab[] = [
     name: "memory",
     label: "Memory",
     icon: Brain,
-    Content: lazy<ComponentType<TabProps>>(async () => ({
-      default: (await import("../memory/RoomMemory")).RoomMemory,
-    })),
+    Content: onUse(() => import("../memory/RoomMemory"), "RoomMemory"),
   },
   {
     name: "settings",
     label: "Settings",
     icon: Settings,
     only: "room",
-    Content: lazy(async () => ({ default: (await import("./RoomSettings")).RoomSettings })),
+    Content: onUse(() => import("./RoomSettings"), "RoomSettings"),
   },
   {
     name: "settings",
     label: "Settings",
     icon: Settings,
     only: "thread",
-    Content: lazy(async () => ({ default: (await import("./ThreadSettings")).ThreadSettings })),
+    Content: onUse(() => import("./ThreadSettings"), "ThreadSettings"),
   },
 ];
 

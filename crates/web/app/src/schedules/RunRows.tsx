@@ -1,9 +1,9 @@
 import { Link } from "@tanstack/react-router";
 import { History } from "lucide-react";
 
-import { Row, Rows } from "../settings/layout";
 import { buttonStyle } from "../ui/Button";
 import { Empty } from "../ui/Empty";
+import { Row, Rows } from "../ui/layout";
 import type { Run } from "./queries";
 import { formatInZone, runBadges } from "./words";
 
@@ -23,12 +23,12 @@ export function RunRows({ runs, zone }: { runs: Run[]; zone: string }) {
           detail={[cause, remedy].join(" ")}
         >
           {workflow && (
-            <Link to="/workshop/runs/$run" params={{ run: id }} className={buttonStyle("quiet")}>
+            <Link to="/workshop/runs/$run" params={{ run: id }} className={buttonStyle("plain")}>
               Open
             </Link>
           )}
           {conversation && (
-            <Link to="/c/$conversation" params={{ conversation }} className={buttonStyle("quiet")}>
+            <Link to="/c/$conversation" params={{ conversation }} className={buttonStyle("plain")}>
               Open
             </Link>
           )}

@@ -4,11 +4,11 @@ import { useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
-import { Row } from "../settings/layout";
 import { Confirm, Dialog } from "../ui/Dialog";
 import { FailureNote } from "../ui/FailureNote";
 import { Foreign } from "../ui/Foreign";
 import { facts, formatAgo, formatUntil } from "../ui/format";
+import { Row } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import { about, isOpen, runsQuery, type Schedule } from "./queries";
@@ -42,6 +42,7 @@ export function ScheduleRow({ schedule }: { schedule: Schedule }) {
     <>
       {/* Whole if an agent wrote it, as it will be carried out with nobody watching. */}
       <p
+        tabIndex={by_agent ? 0 : undefined}
         className={
           by_agent ? "max-h-40 overflow-y-auto whitespace-pre-line text-ink" : "line-clamp-2 text-ink"
         }

@@ -4,10 +4,10 @@ import { useState } from "react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
-import { Rows, Section } from "../settings/layout";
 import { Sheet } from "../shell/Sheet";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
+import { Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { schedulesQuery } from "./queries";
 import { ScheduleDialog } from "./ScheduleDialog";

@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 
-import { Row } from "../settings/layout";
 import { FailureNote } from "../ui/FailureNote";
 import { Select } from "../ui/Field";
+import { Row } from "../ui/layout";
 import { setTimeZone, useTimeZone } from "./timeZone";
 
 /** A browser lists only one name of each zone, so `chosen` may be another. */

@@ -1,7 +1,7 @@
 // A schedule's timing as the form holds it. Most people never see a cron expression.
 import type { Timing } from "./queries";
 
-export const UNIT_MINUTES = { days: 1440, hours: 60, minutes: 1 };
+const UNIT_MINUTES = { days: 1440, hours: 60, minutes: 1 };
 
 export interface Draft {
   repeat: "daily" | "weekdays" | "weekly" | "monthly" | "interval" | "once" | "cron";

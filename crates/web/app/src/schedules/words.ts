@@ -1,4 +1,4 @@
-import type { Badge } from "../settings/layout";
+import type { Badge } from "../ui/layout";
 import type { Run, Schedule } from "./queries";
 
 export const runBadges = {

@@ -2,9 +2,9 @@ import { useQuery } from "@tanstack/react-query";
 
 import { allOf, api } from "../api/client";
 import type { SettingInForce } from "../api/types";
-import { Section } from "../settings/layout";
 import { Foreign } from "../ui/Foreign";
 import { capitalise, facts } from "../ui/format";
+import { Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { AgentFilter, useChosenAgent } from "./fields";
 import { placeName } from "./scopes";
@@ -45,8 +45,8 @@ export function InForce({ kind }: { kind: keyof typeof subjects }) {
                   <th scope="row" className="py-2 pr-3 font-medium">
                     <Foreign text={capitalise(setting.name)} />
                   </th>
-                  <td className="min-w-14 py-2 pr-3">{setting.value}</td>
-                  <td className="py-2 text-muted">{source(setting)}</td>
+                  <td className="min-w-16 py-2 pr-3">{setting.value}</td>
+                  <td className="min-w-24 py-2 text-muted">{source(setting)}</td>
                 </tr>
               ))}
             </tbody>

@@ -99,7 +99,7 @@ export function Screen({ agent, visible }: { agent: string; visible: boolean }) 
       {isStopping && (
         <Confirm
           title="Stop the desktop?"
-          description="Its windows close, the browser's too, and what is unsaved in them is lost."
+          description="Its windows close, the browser’s too, and what is unsaved in them is lost."
           action="Stop"
           onConfirm={() => api.DELETE(ROUTE, about)}
           onClose={() => setStopping(false)}

@@ -28,7 +28,7 @@ export function ScreenView({ path, protocols, className, ...listener }: ScreenVi
 
   return (
     <div className={clsx("relative min-h-0 grow overflow-hidden rounded-xl border bg-terminal", className)}>
-      <div ref={parent} role="application" aria-label="The box's screen" className="absolute inset-0" />
+      <div ref={parent} role="application" aria-label="The box’s screen" className="absolute inset-0" />
     </div>
   );
 }

@@ -3,11 +3,11 @@ import { useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
-import { Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 
 async function save(entries: Entries) {

@@ -73,7 +73,7 @@ export function HeldDialog({ text, held, onSend, onClose }: HeldDialogProps) {
             defaultValue={secret.name}
             hint={
               secret.scope === "team"
-                ? "A room has only the team's secrets, so all of the team's boxes get this variable."
+                ? "A room has only the team’s secrets, so all of the team’s boxes get this variable."
                 : "The message will name this variable, which holds a placeholder in your box."
             }
             autoComplete="off"

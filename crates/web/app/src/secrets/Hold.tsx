@@ -1,9 +1,11 @@
-import { lazy, Suspense } from "react";
+import { Suspense } from "react";
 
 import { Failure } from "../api/failure";
 import { FailureNote } from "../ui/FailureNote";
+import { LoadingUnseen } from "../ui/Loaded";
+import { onUse } from "../ui/onUse";
 
-const HeldDialog = lazy(async () => ({ default: (await import("./HeldDialog")).HeldDialog }));
+const HeldDialog = onUse(() => import("./HeldDialog"), "HeldDialog");
 
 /** A message as a person sends it. */
 export interface Typed {
@@ -23,7 +25,7 @@ export function Hold({ sending: { error, variables, reset }, onSend }: HoldProps
   const held = error instanceof Failure ? error.credentials : [];
   if (held.length === 0 || !variables) return <FailureNote error={error} />;
   return (
-    <Suspense>
+    <Suspense fallback={<LoadingUnseen />}>
       <HeldDialog text={variables.text} held={held} onSend={onSend} onClose={reset} />
     </Suspense>
   );

@@ -3,10 +3,10 @@ import { useState } from "react";
 
 import { api, bodyOf } from "../api/client";
 import type { KeyRotation } from "../api/types";
-import { Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { plural } from "../ui/format";
+import { Section } from "../ui/layout";
 import { Note } from "../ui/Note";
 
 export function MasterKey() {

@@ -17,8 +17,8 @@ import { FailureNote } from "../ui/FailureNote";
 import { TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { capitalise } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 import { Segments } from "../ui/Segments";
-import { Row, Rows, Section } from "./layout";
 
 export function Account() {
   const me = useMe();

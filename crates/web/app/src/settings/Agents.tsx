@@ -14,10 +14,14 @@ import { accessBadge, AgentAccessDialog, agentAccessQuery } from "../orgs/agentA
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
+import { facts, plural } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import { AgentDialog } from "./AgentDialog";
-import { Row, Rows, Section } from "./layout";
+
+/** More are only counted. */
+const LISTED_TOOLS = 6;
 
 export function Agents() {
   const admin = atLeast(useMe(), "admin");
@@ -79,11 +83,12 @@ function AgentRow({ agent, editable }: { agent: Agent; editable: boolean }) {
     await refresh("agents", "conversations", "boxes");
   }
 
-  const facts = [modelOf(agent, models), agent.tools.join(", ") || "no tools"];
+  const { tools } = agent;
+  const listed = tools.length > LISTED_TOOLS ? plural(tools.length, "tool") : tools.join(", ");
   const detail = (
     <>
       <p>{agent.description}</p>
-      <p>{facts.join(" · ")}</p>
+      <p>{facts(modelOf(agent, models), listed || "no tools")}</p>
       <HarnessLine agent={agent} />
       <ImageLine agent={agent} />
     </>

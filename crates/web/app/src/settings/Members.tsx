@@ -10,16 +10,16 @@ import type { Invitation, Role } from "../api/types";
 import { ImportDialog } from "../orgs/ImportDialog";
 import { InviteDialog, InviteLink } from "../orgs/invitations";
 import { MemberList } from "../orgs/MemberList";
-import { MoreRows } from "../ui/MoreRows";
 import { type MemberStatus, teamsQuery } from "../orgs/queries";
 import { byCursor } from "../records/PagedRows";
 import { Button, buttonStyle } from "../ui/Button";
 import { Select } from "../ui/Field";
 import { capitalise } from "../ui/format";
+import { Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
+import { MoreRows } from "../ui/MoreRows";
 import { SearchField } from "../ui/SearchField";
 import { Segments } from "../ui/Segments";
-import { Section } from "./layout";
 
 const roles: Role[] = ["owner", "admin", "member", "viewer"];
 const statuses: MemberStatus[] = ["active", "invited", "suspended", "left", "signed_out"];
@@ -56,7 +56,7 @@ export function Members() {
       action={
         atLeast(me, "admin") && (
           <div className="flex gap-2">
-            <a download href={exportUrl} className={buttonStyle("quiet")}>
+            <a download href={exportUrl} className={buttonStyle("plain")}>
               <Download />
               Export
             </a>

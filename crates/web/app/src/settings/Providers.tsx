@@ -14,9 +14,9 @@ import { Confirm, Dialog, FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
-import { Row, Rows, Section } from "./layout";
 
 export function Providers() {
   const mayAdd = useProviderScopes().length > 0;

@@ -6,6 +6,7 @@ import { useMe } from "../account/session";
 import { MissingPage } from "../shell/DeadEnds";
 import { TopBar } from "../shell/TopBar";
 import { Select } from "../ui/Field";
+import { facts } from "../ui/format";
 import { Loading } from "../ui/Loaded";
 import { groups } from "./sections";
 
@@ -29,16 +30,16 @@ export function SettingsPage() {
 
   return (
     <div className="flex min-w-0 grow flex-col">
-      <TopBar title="Settings">
+      <TopBar title="Settings" tabTitle={facts(current?.label, "Settings")}>
         <SectionPicker groups={allowed} current={current?.name} />
       </TopBar>
       <div
         ref={scroller}
         className="relative min-h-0 grow overflow-y-auto px-4 [scrollbar-gutter:stable] sm:px-6"
       >
-        <div className="mx-auto flex max-w-4xl gap-10 pt-3 pb-16 lg:pt-6">
+        <div className="mx-auto flex max-w-4xl gap-8">
           <SectionLinks groups={allowed} />
-          <div className="flex min-w-0 grow flex-col gap-10">
+          <div className="flex min-w-0 grow flex-col gap-10 pt-3 pb-16 lg:pt-6">
             <Suspense fallback={<Loading />}>{current ? <current.Page /> : <MissingPage />}</Suspense>
           </div>
         </div>
@@ -49,7 +50,12 @@ export function SettingsPage() {
 
 function SectionLinks({ groups }: { groups: Groups }) {
   return (
-    <nav aria-label="Settings" className="flex w-44 shrink-0 flex-col gap-4 max-lg:hidden">
+    // It is taller than most windows. It scrolls by itself, so that it stays put when the page beside it changes.
+    <nav
+      ref={showCurrent}
+      aria-label="Settings"
+      className="sticky top-0 flex h-[calc(100dvh-3.5rem)] w-48 shrink-0 flex-col gap-4 overflow-y-auto py-6 pr-2 max-lg:hidden"
+    >
       {groups.map(({ label, sections }) => (
         <div key={label} role="group" aria-label={label}>
           <p className="px-3 pb-1 text-xs text-muted">{label}</p>
@@ -58,7 +64,7 @@ function SectionLinks({ groups }: { groups: Groups }) {
               key={name}
               to="/settings/$section"
               params={{ section: name }}
-              className="flex h-8 items-center gap-2.5 rounded-lg px-3 text-sm hover:bg-wash aria-[current=page]:bg-wash aria-[current=page]:font-medium pointer-coarse:h-10"
+              className="flex h-8 items-center gap-2.5 rounded-lg px-3 text-sm -outline-offset-2 hover:bg-wash aria-[current=page]:bg-wash aria-[current=page]:font-medium pointer-coarse:h-10"
             >
               <Icon className="text-muted" />
               {label}
@@ -68,6 +74,11 @@ function SectionLinks({ groups }: { groups: Groups }) {
       ))}
     </nav>
   );
+}
+
+function showCurrent(nav: HTMLElement | null) {
+  const current = nav?.querySelector<HTMLElement>("[aria-current=page]");
+  if (nav && current) nav.scrollTop = current.offsetTop - nav.clientHeight / 2;
 }
 
 /** On a narrow screen the links would fill the page. */

@@ -12,8 +12,8 @@ import { Confirm, FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
-import { Row, Rows, Section } from "./layout";
 import { ShownOnce } from "./ShownOnce";
 
 export function Tokens() {

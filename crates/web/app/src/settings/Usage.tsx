@@ -10,9 +10,9 @@ import type { UsageDay } from "../api/types";
 import { CapRow } from "../budgets/CapRow";
 import { Empty } from "../ui/Empty";
 import { compact, formatDollars } from "../ui/format";
+import { Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Segments } from "../ui/Segments";
-import { Rows, Section } from "./layout";
 import { UsageChart } from "./UsageChart";
 import { byDay, type Total, totalOf, totalsBy } from "./usageTotals";
 

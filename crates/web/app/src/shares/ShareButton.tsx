@@ -1,11 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { Share2 } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
+import { Suspense, useState } from "react";
 
 import { Button } from "../ui/Button";
+import { LoadingUnseen } from "../ui/Loaded";
+import { onUse } from "../ui/onUse";
 import { sharesQuery } from "./queries";
 
-const ShareDialog = lazy(async () => ({ default: (await import("./ShareDialog")).ShareDialog }));
+const ShareDialog = onUse(() => import("./ShareDialog"), "ShareDialog");
 
 /** A conversation by its id, or the screen by its agent's name. */
 export type Subject = { conversation: string } | { screen: string };
@@ -32,9 +34,9 @@ export function ShareButton({ subject }: { subject: Subject }) {
           void refetch();
         }}
       >
-        <span className={isScreen ? "max-sm:sr-only" : "max-xl:sr-only"}>{word}</span>
+        <span className={isScreen ? "max-sm:sr-only" : "@max-2xl/bar:sr-only"}>{word}</span>
       </Button>
-      <Suspense>
+      <Suspense fallback={<LoadingUnseen />}>
         {open && <ShareDialog subject={subject} shares={shares} onClose={() => setOpen(false)} />}
       </Suspense>
     </>

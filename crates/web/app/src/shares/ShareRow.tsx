@@ -3,10 +3,10 @@ import { useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
-import { Row } from "../settings/layout";
 import { IconButton } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { facts, formatAgo, formatUntil } from "../ui/format";
+import { Row } from "../ui/layout";
 import type { Share } from "./queries";
 
 const audienceOf = ({ anyone, people }: Share) =>

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { useLocation } from "@tanstack/react-router";
-import { lazy, Suspense } from "react";
+import { Suspense } from "react";
 
 import { Doorway } from "../account/Doorway";
 import { meQuery } from "../account/session";
@@ -13,10 +13,11 @@ import { Foreign } from "../ui/Foreign";
 import { facts, formatDate, formatUntil } from "../ui/format";
 import { Loading } from "../ui/Loaded";
 import { Logo } from "../ui/Logo";
+import { onUse } from "../ui/onUse";
 import type { SharedView } from "./queries";
 import { SharedConversation } from "./SharedConversation";
 
-const SharedScreen = lazy(async () => ({ default: (await import("./SharedScreen")).SharedScreen }));
+const SharedScreen = onUse(() => import("./SharedScreen"), "SharedScreen");
 
 /** A page with no stream to be cut learns in this time that its share has ended. */
 const RECHECK_MS = 60_000;

@@ -6,13 +6,13 @@ import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
-import { Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { Checkbox, Options, SelectField, TextField } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { plural } from "../ui/format";
+import { Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { type ShareReach, type ShareRules, shareRulesQuery, sharesQuery } from "./queries";
 import { ShareRow } from "./ShareRow";
@@ -41,7 +41,7 @@ export function Shares() {
         action={
           atLeast(me, "admin") && (
             <Checkbox
-              label="The whole team's"
+              label="The whole team’s"
               checked={all}
               onChange={({ target }) => setAll(target.checked)}
             />

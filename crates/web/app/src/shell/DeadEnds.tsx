@@ -1,6 +1,7 @@
 import { type ErrorComponentProps, Link } from "@tanstack/react-router";
 import { Compass } from "lucide-react";
 
+import { Doorway, HomeLink } from "../account/Doorway";
 import { buttonStyle } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { FailureNote } from "../ui/FailureNote";
@@ -15,6 +16,15 @@ export function MissingPage() {
     <Empty icon={Compass} title="There is nothing here" action={home}>
       It may have been deleted, or it may not be yours to see.
     </Empty>
+  );
+}
+
+/** For an address that no route has, which is shown without the sidebar. */
+export function UnknownAddress() {
+  return (
+    <Doorway title="There is nothing here" lead="The address may be mistyped, or cut short.">
+      <HomeLink />
+    </Doorway>
   );
 }
 

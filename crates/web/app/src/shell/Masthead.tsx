@@ -29,14 +29,14 @@ export function Masthead() {
   }
   return (
     <Radix.Root modal={false}>
-      <Radix.Trigger
-        aria-label={`Team: ${me.team}`}
-        className="mx-2 my-1 flex h-12 shrink-0 items-center gap-2.5 rounded-lg px-2 text-left hover:bg-wash"
-      >
+      <Radix.Trigger className="mx-2 my-1 flex h-12 shrink-0 items-center gap-2.5 rounded-lg px-2 text-left hover:bg-wash">
         <OrgLogo size={24} />
         <span className="min-w-0 grow text-sm/tight">
           {name}
-          <span className="block truncate text-xs text-muted">{me.team}</span>
+          <span className="block truncate text-xs text-muted">
+            <span className="sr-only">Team: </span>
+            {me.team}
+          </span>
         </span>
         <ChevronsUpDown className="text-muted" />
       </Radix.Trigger>

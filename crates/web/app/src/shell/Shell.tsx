@@ -1,5 +1,5 @@
 import { Outlet } from "@tanstack/react-router";
-import { useEffect } from "react";
+import { useEffect, useRef } from "react";
 
 import { useMe } from "../account/session";
 import { rememberTeam } from "../api/team";
@@ -7,6 +7,7 @@ import { ApprovalsFeed } from "../approvals/pending";
 import { useInboxFeed } from "../inbox/queries";
 import { usePush } from "../notifications/usePush";
 import { useFirstTimeZone } from "../schedules/timeZone";
+import { buttonStyle } from "../ui/Button";
 import { Sidebar } from "./Sidebar";
 
 export function Shell() {
@@ -15,13 +16,25 @@ export function Shell() {
   useFirstTimeZone();
   usePush();
   useInboxFeed();
+  const main = useRef<HTMLElement>(null);
   return (
     <ApprovalsFeed>
       <div className="flex h-dvh overflow-hidden">
         <div className="w-66 shrink-0 border-r max-md:hidden">
+          <a
+            href="#page"
+            className={`${buttonStyle("primary")} fixed top-2.5 left-2 z-10 not-focus:-translate-y-16`}
+            onClick={(event) => {
+              // The fragment would stay in the address, and be passed on with it.
+              event.preventDefault();
+              main.current?.focus();
+            }}
+          >
+            Skip to the page
+          </a>
           <Sidebar />
         </div>
-        <main className="flex min-w-0 grow">
+        <main ref={main} id="page" tabIndex={-1} className="flex min-w-0 grow outline-none">
           <Outlet />
         </main>
       </div>

@@ -1,4 +1,4 @@
-import { Link } from "@tanstack/react-router";
+import { Link, type LinkProps } from "@tanstack/react-router";
 import {
   Brain,
   CalendarClock,
@@ -13,6 +13,7 @@ import {
   SquarePen,
   SquareTerminal,
 } from "lucide-react";
+import type { ReactNode } from "react";
 
 import { atLeast } from "../account/roles";
 import { useMe } from "../account/session";
@@ -21,19 +22,10 @@ import { BackupReminder } from "../backups/BackupReminder";
 import { Unread } from "../chats/Unread";
 import { ConversationList } from "../conversation/ConversationList";
 import { useUnreadCount } from "../inbox/queries";
+import { Count } from "../ui/Count";
 import { Masthead } from "./Masthead";
 
 const linkStyle = "flex shrink-0 items-center gap-2.5 rounded-lg px-2.5 text-sm hover:bg-wash";
-
-const pages = [
-  { to: "/search", label: "Search", icon: Search },
-  { to: "/rooms", label: "Rooms", icon: Hash },
-  { to: "/workbench", label: "Workbench", icon: SquareTerminal },
-  { to: "/projects", label: "Projects", icon: FolderKanban },
-  { to: "/schedules", label: "Schedules", icon: CalendarClock },
-  { to: "/workshop", label: "Workshop", icon: Hammer },
-  { to: "/memory", label: "Memory", icon: Brain },
-] as const;
 
 export function Sidebar() {
   const me = useMe();
@@ -41,7 +33,7 @@ export function Sidebar() {
   const approvals = useApprovalCount();
   const unread = useUnreadCount();
   return (
-    <nav aria-label="Main" className="flex h-full flex-col bg-sunken">
+    <nav aria-label="Main" className="relative flex h-full flex-col bg-sunken">
       <Masthead />
       {works && (
         <Link to="/" className={`${linkStyle} mx-2 h-9 font-medium pointer-coarse:h-11`}>
@@ -49,34 +41,36 @@ export function Sidebar() {
           New conversation
         </Link>
       )}
-      <CountedLink to="/inbox" label="Inbox" icon={Inbox} count={unread} />
-      {works && <CountedLink to="/approvals" label="Approvals" icon={ShieldCheck} count={approvals} />}
-      {pages
-        .filter(({ to }) => works || to !== "/workbench")
-        .map(({ to, label, icon: Icon }) => (
-          <Link
-            key={to}
-            to={to}
-            className={`${linkStyle} mx-2 h-9 aria-[current=page]:bg-wash pointer-coarse:h-11`}
-          >
-            <Icon className="text-muted" />
-            {label}
-            {to === "/rooms" && <Unread />}
-          </Link>
-        ))}
-      <div className="min-h-0 grow overflow-y-auto px-2 pb-2">
+      {/* The pages scroll away with the conversations, which a low screen would otherwise have no room for. */}
+      <div className="relative min-h-0 grow overflow-y-auto px-2 pb-2">
+        <PageLink to="/inbox" label="Inbox" icon={Inbox}>
+          <Count of={unread} />
+        </PageLink>
+        {works && (
+          <PageLink to="/approvals" label="Approvals" icon={ShieldCheck}>
+            <Count of={approvals} />
+          </PageLink>
+        )}
+        <PageLink to="/search" label="Search" icon={Search} />
+        <PageLink to="/rooms" label="Rooms" icon={Hash}>
+          <Unread />
+        </PageLink>
+        {works && <PageLink to="/workbench" label="Workbench" icon={SquareTerminal} />}
+        <PageLink to="/projects" label="Projects" icon={FolderKanban} />
+        <PageLink to="/schedules" label="Schedules" icon={CalendarClock} />
+        <PageLink to="/workshop" label="Workshop" icon={Hammer} />
+        <PageLink to="/memory" label="Memory" icon={Brain} />
         <ConversationList />
       </div>
       <BackupReminder />
-      <Link
-        to="/settings/$section"
-        params={{ section: "account" }}
-        aria-label={`Settings for ${me.name}`}
-        className={`${linkStyle} m-2 h-11`}
-      >
-        <span className="grid size-7 shrink-0 place-items-center rounded-full bg-accent-wash text-xs font-semibold text-accent uppercase">
+      <Link to="/settings/$section" params={{ section: "account" }} className={`${linkStyle} m-2 h-11`}>
+        <span
+          aria-hidden
+          className="grid size-7 shrink-0 place-items-center rounded-full bg-accent-wash text-xs font-semibold text-accent uppercase"
+        >
           {me.name.charAt(0)}
         </span>
+        <span className="sr-only">Settings for </span>
         <span className="grow truncate font-medium">{me.name}</span>
         <Settings className="text-muted" />
       </Link>
@@ -84,23 +78,22 @@ export function Sidebar() {
   );
 }
 
-interface CountedLinkProps {
-  to: "/inbox" | "/approvals";
+interface PageLinkProps {
+  to: LinkProps["to"];
   label: string;
   icon: LucideIcon;
-  count: number;
+  children?: ReactNode;
 }
 
-function CountedLink({ to, label, icon: Icon, count }: CountedLinkProps) {
+function PageLink({ to, label, icon: Icon, children }: PageLinkProps) {
   return (
-    <Link to={to} className={`${linkStyle} mx-2 h-9 aria-[current=page]:bg-wash pointer-coarse:h-11`}>
+    <Link
+      to={to}
+      className={`${linkStyle} h-8 -outline-offset-2 aria-[current=page]:bg-wash pointer-coarse:h-11`}
+    >
       <Icon className="text-muted" />
       <span className="grow">{label}</span>
-      {count > 0 && (
-        <span className="min-w-5 rounded-full bg-accent px-1.5 text-center text-xs/5 font-semibold text-on-accent">
-          {count}
-        </span>
-      )}
+      {children}
     </Link>
   );
 }

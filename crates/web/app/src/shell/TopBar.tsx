@@ -9,24 +9,26 @@ import { useUnreadCount } from "../inbox/queries";
 import { IconButton } from "../ui/Button";
 import { Sidebar } from "./Sidebar";
 
-export function TopBar({
-  title,
-  detail,
-  children,
-}: {
+interface TopBarProps {
   title: string;
+  /** The browser tab's, where several pages share `title`. */
+  tabTitle?: string;
   detail?: string;
   children?: ReactNode;
-}) {
+}
+
+export function TopBar({ title, tabTitle = title, detail, children }: TopBarProps) {
   // A new approval is in both counts.
   const waiting = Math.max(useApprovalCount(), useUnreadCount());
-  useTitle(waiting > 0 ? `(${waiting}) ${title}` : title);
+  useTitle(waiting > 0 ? `(${waiting}) ${tabTitle}` : tabTitle);
   return (
-    <header className="flex h-14 shrink-0 items-center gap-1 px-2 max-sm:gap-0 max-sm:[&>button]:px-2 md:pr-3 md:pl-5">
+    <header className="@container/bar relative flex h-14 shrink-0 items-center gap-1 px-2 max-sm:gap-0 max-sm:[&>button]:px-2 md:pr-3 md:pl-5">
       <Drawer marked={waiting > 0} />
       <div className="flex min-w-0 grow items-baseline gap-2.5 text-sm">
         <h1 className="truncate font-medium">{title}</h1>
-        {detail && <span className="shrink-0 pr-2 text-muted max-sm:hidden">{detail}</span>}
+        {detail && (
+          <span className="max-w-1/3 shrink-0 truncate pr-2 text-muted @max-md/bar:hidden">{detail}</span>
+        )}
       </div>
       {children}
     </header>

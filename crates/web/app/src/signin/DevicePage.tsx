@@ -1,12 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
-import { Link } from "@tanstack/react-router";
 import { useState } from "react";
 
 import { AllowOrDeny } from "../account/AllowOrDeny";
-import { Doorway } from "../account/Doorway";
+import { Doorway, HomeLink } from "../account/Doorway";
+import { Particulars } from "../account/Particulars";
 import { useMe } from "../account/session";
 import { api, bodyOf } from "../api/client";
-import { buttonStyle } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { TextField, verbatim } from "../ui/Field";
 import { Foreign } from "../ui/Foreign";
@@ -69,14 +68,7 @@ function Question({ code, device: { label, address, is_nearby, scopes, expires_i
   return (
     <Doorway title="Let this device act as you?" lead="You can sign it out in Settings, under Devices.">
       <div className="flex flex-col gap-5">
-        <dl className="divide-y rounded-xl border text-sm">
-          {Object.entries(facts).map(([term, value]) => (
-            <div key={term} className="flex gap-4 px-4 py-2.5">
-              <dt className="w-28 shrink-0 text-muted">{term}</dt>
-              <dd className="min-w-0 font-medium wrap-anywhere">{value}</dd>
-            </div>
-          ))}
-        </dl>
+        <Particulars of={facts} />
         <Note tone="warning">
           {!is_nearby && "It is at another address than this browser. "}
           Allow it only if you have just run “rowhouse login” yourself. If someone sent you the code, deny it.
@@ -94,9 +86,7 @@ function Outcome({ isAllowed }: { isAllowed: boolean }) {
       title={isAllowed ? "The device is let in" : "The device is turned away"}
       lead={isAllowed ? "Go back to its terminal." : "Its code no longer works."}
     >
-      <Link to="/" className={`${buttonStyle("plain")} w-full`}>
-        Go to Rowhouse
-      </Link>
+      <HomeLink />
     </Doorway>
   );
 }

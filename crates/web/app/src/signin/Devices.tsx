@@ -5,10 +5,10 @@ import { useState } from "react";
 import { refresh } from "../api/cache";
 import { allOf, api } from "../api/client";
 import type { Token } from "../api/types";
-import { Row, Rows, Section } from "../settings/layout";
 import { Button, buttonStyle } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { facts } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { lifeOf, scopeBadges } from "./terms";
 

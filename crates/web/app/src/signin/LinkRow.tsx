@@ -1,10 +1,10 @@
 import { useState } from "react";
 
 import { api, bodyOf } from "../api/client";
-import { Row } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import type { Entries } from "../ui/Form";
+import { Row } from "../ui/layout";
 import { Note } from "../ui/Note";
 import { ProofFields, proofOf } from "./fields";
 import type { SsoOffer } from "./queries";

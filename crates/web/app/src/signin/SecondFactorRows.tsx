@@ -2,12 +2,12 @@ import { useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
-import { Row } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { CopyButton, CopyField } from "../ui/CopyButton";
 import { Dialog, FormDialog } from "../ui/Dialog";
 import { TextField } from "../ui/Field";
 import { type Entries, Form } from "../ui/Form";
+import { Row } from "../ui/layout";
 import { QrCode } from "../ui/QrCode";
 import { ProofFields, proofOf } from "./fields";
 import type { SecondFactorSeed, SignInMethods } from "./queries";

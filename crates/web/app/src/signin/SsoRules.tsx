@@ -8,13 +8,13 @@ import { refresh } from "../api/cache";
 import { api } from "../api/client";
 import type { Role } from "../api/types";
 import { teamsQuery } from "../orgs/queries";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { SelectField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { capitalise } from "../ui/format";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Segments } from "../ui/Segments";
 import type { SsoRule } from "./queries";
 

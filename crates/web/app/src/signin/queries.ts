@@ -7,7 +7,6 @@ type Schemas = components["schemas"];
 
 export type DevicePreview = Schemas["DevicePreview"];
 export type IdentityProvider = Schemas["IdentityProvider"];
-export type ResetPreview = Schemas["ResetPreview"];
 export type SecondFactorSeed = Schemas["SecondFactorSeed"];
 export type SignInMethods = Schemas["SignInMethods"];
 export type SsoOffer = Schemas["SsoOffer"];

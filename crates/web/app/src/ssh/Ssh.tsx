@@ -6,7 +6,6 @@ import { refresh } from "../api/cache";
 import { allOf, api, bodyOf } from "../api/client";
 import { Failure } from "../api/failure";
 import type { components } from "../api/schema";
-import { RemoveButton, Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { CopyField } from "../ui/CopyButton";
 import { FormDialog } from "../ui/Dialog";
@@ -14,6 +13,7 @@ import { Empty } from "../ui/Empty";
 import { FieldGroup, TextAreaField, TextField, verbatim } from "../ui/Field";
 import type { Entries } from "../ui/Form";
 import { facts, formatAgo, formatDate } from "../ui/format";
+import { RemoveButton, Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 

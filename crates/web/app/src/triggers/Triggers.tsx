@@ -2,10 +2,10 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus, Webhook } from "lucide-react";
 import { useState } from "react";
 
-import { Rows, Section } from "../settings/layout";
 import { ShownOnce } from "../settings/ShownOnce";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
+import { Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { triggersQuery } from "./queries";
 import { TriggerDialog } from "./TriggerDialog";

@@ -8,11 +8,21 @@ export function Loading({ label = "Loading…" }: { label?: string }) {
   return (
     <p
       role="status"
+      data-loading
       className="flex items-center justify-center gap-2 p-8 text-sm text-muted transition-opacity delay-200 starting:opacity-0"
     >
       <LoaderCircle className="animate-spin" />
       {label}
     </p>
+  );
+}
+
+/** For the moment in which a dialog or a card is fetched, where a spinner would push the page about. */
+export function LoadingUnseen() {
+  return (
+    <span role="status" data-loading className="sr-only">
+      Loading…
+    </span>
   );
 }
 

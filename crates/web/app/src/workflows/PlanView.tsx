@@ -1,6 +1,6 @@
-import { Row, Rows } from "../settings/layout";
 import { Disclosure } from "../ui/Disclosure";
 import { Foreign } from "../ui/Foreign";
+import { Row, Rows } from "../ui/layout";
 import { Note } from "../ui/Note";
 import { type Rights, RightsList } from "../workshop/RightsList";
 import type { Plan, StepRun } from "./queries";

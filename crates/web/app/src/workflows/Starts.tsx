@@ -5,13 +5,13 @@ import { useState } from "react";
 import { schedulesQuery } from "../schedules/queries";
 import { ScheduleDialog } from "../schedules/ScheduleDialog";
 import { ScheduleRow } from "../schedules/ScheduleRow";
-import { Rows, Section } from "../settings/layout";
 import { triggersQuery } from "../triggers/queries";
 import { TriggerDialog } from "../triggers/TriggerDialog";
 import { TriggerRow } from "../triggers/TriggerRow";
 import { TriggerUrl } from "../triggers/Triggers";
 import { Button } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
+import { Rows, Section } from "../ui/layout";
 import type { Workflow } from "./queries";
 
 /** The schedules and triggers that start a workflow. */

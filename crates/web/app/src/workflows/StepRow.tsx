@@ -5,11 +5,11 @@ import { useState } from "react";
 
 import { api, bodyOf } from "../api/client";
 import { withoutEscapes } from "../conversation/toolSummary";
-import { Row } from "../settings/layout";
 import { Button, buttonStyle, IconButton } from "../ui/Button";
 import { FailureNote } from "../ui/FailureNote";
 import { Foreign } from "../ui/Foreign";
 import { facts, plural } from "../ui/format";
+import { Row } from "../ui/layout";
 import { StepIcon } from "./PlanView";
 import type { StepRun } from "./queries";
 import { Verbatim } from "./Verbatim";

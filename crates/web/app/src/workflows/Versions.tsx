@@ -3,10 +3,10 @@ import { useState } from "react";
 
 import { refresh } from "../api/cache";
 import { api } from "../api/client";
-import { Row, Rows, Section } from "../settings/layout";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { facts, formatMoment } from "../ui/format";
+import { Row, Rows, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { PlanView } from "./PlanView";
 import { type Version, versionsQuery, type Workflow } from "./queries";

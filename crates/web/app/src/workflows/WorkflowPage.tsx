@@ -8,12 +8,12 @@ import { useMe } from "../account/session";
 import { cache, refresh } from "../api/cache";
 import { api } from "../api/client";
 import { PagedRows } from "../records/PagedRows";
-import { Row, Section } from "../settings/layout";
 import { buttonStyle } from "../ui/Button";
 import { Confirm } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { Foreign } from "../ui/Foreign";
 import { facts, formatMoment } from "../ui/format";
+import { Row, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Menu } from "../ui/Menu";
 import { RightsList } from "../workshop/RightsList";
@@ -113,7 +113,7 @@ function Runs({ name }: { name: string }) {
             </span>
           }
         >
-          <Link to="/workshop/runs/$run" params={{ run: run.id }} className={buttonStyle("quiet")}>
+          <Link to="/workshop/runs/$run" params={{ run: run.id }} className={buttonStyle("plain")}>
             Open
           </Link>
         </Row>

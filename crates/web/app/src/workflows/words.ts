@@ -1,7 +1,7 @@
 import { Bot, type LucideIcon, Plug, ShieldCheck, SquareTerminal } from "lucide-react";
 
-import type { Badge } from "../settings/layout";
 import { formatDollars, plural } from "../ui/format";
+import type { Badge } from "../ui/layout";
 import type { Run, StepRun, Version } from "./queries";
 
 export const runBadges = {

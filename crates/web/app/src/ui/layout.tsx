@@ -1,10 +1,10 @@
-// The pieces that every settings page is laid out with.
+// The pieces that most pages are laid out with: sections, and lists of rows.
 import { Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 
-import { IconButton } from "../ui/Button";
-import { Confirm } from "../ui/Dialog";
-import { Foreign } from "../ui/Foreign";
+import { IconButton } from "./Button";
+import { Confirm } from "./Dialog";
+import { Foreign } from "./Foreign";
 
 interface SectionProps {
   title: string;
@@ -17,7 +17,7 @@ export function Section({ title, lead, action, children }: SectionProps) {
   return (
     <section className="flex flex-col gap-5">
       <header className="flex flex-wrap items-start justify-between gap-x-6 gap-y-3">
-        <div className="min-w-0 grow basis-64">
+        <div className="min-w-0 grow basis-64 wrap-anywhere">
           <h2 className="text-lg font-semibold tracking-tight">{title}</h2>
           {lead && <p className="mt-1 text-sm/relaxed text-pretty text-muted">{lead}</p>}
         </div>
