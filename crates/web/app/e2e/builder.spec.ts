@@ -5,7 +5,8 @@ import { expect } from "@playwright/test";
 
 import { test } from "./support/fixtures";
 import { withTracker } from "./support/servers";
-import { button, decide, field, row, send } from "./support/steps";
+import { button, chooseFromMenu, confirm, decide, field, row, send, turnEnded } from "./support/steps";
+import { buildsGreeter } from "./tour/workshop";
 
 test.use({ upArgs: ["--dangerously-movable-clock", "true"] });
 
@@ -104,3 +105,34 @@ test("a sentence becomes a tested workflow, which delivers on Monday", ({ chat: 
     await expect(row(page, "weekly-issues")).toContainText("The printer is on fire", { timeout: 30_000 });
     expect(calls()).toHaveLength(1);
   }));
+
+test("a conversation is handed over, and its proposal is sent back and then declined", async ({
+  chat: { page, api },
+  stack,
+}) => {
+  await send(page, "say: Hello");
+  await turnEnded(page);
+  await stack.script(buildsGreeter("Do this each morning", "It says hello."));
+  await chooseFromMenu(page, "this conversation", "Automate");
+  await field(page, "What should it build?").fill("Do this each morning");
+  await confirm(page, "Start");
+  await page.getByRole("region", { name: "Builder" }).getByRole("link", { name: "Review" }).click();
+  const proposal = page.getByRole("region", { name: "Proposal" });
+  await expect(proposal).toContainText("It says hello.");
+
+  await stack.script(buildsGreeter("Say what it is for", "It greets you each morning."));
+  await button(page, "Ask for changes").click();
+  await field(page, "What should be different?").fill("Say what it is for");
+  await confirm(page, "Send");
+  await expect(proposal).toContainText("It greets you each morning.");
+
+  await button(page, "Decline").click();
+  await confirm(page, "Decline");
+  await expect(page.getByText("Cancelled. Nothing of it runs.")).toBeVisible();
+  await expect(button(page, "Approve")).toBeHidden();
+  expect(await api("GET", "/workflows")).toMatchObject({ items: [] });
+
+  await button(page, "Remove this commission").click();
+  await confirm(page, "Remove");
+  await expect(page.getByText("Nothing built yet")).toBeVisible();
+});

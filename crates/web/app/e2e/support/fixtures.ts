@@ -13,7 +13,7 @@ import { button, composer, field } from "./steps";
 export const OPERATOR = { name: "ada", password: "correct horse battery" };
 
 /** Calls the REST API as the operator, to set a scene or to check one. */
-type Api = <T>(method: string, path: string, data?: object) => Promise<T>;
+export type Api = <T>(method: string, path: string, data?: object) => Promise<T>;
 
 interface Fixtures {
   /** Further arguments of `rowhouse up`, which a file sets with `test.use`. */
