@@ -54,6 +54,12 @@ test("every page passes axe and fits its width, on a phone and a desk, light and
     expect(await routesBesides(page, ["/"])).toContain("/join");
   });
 
+  await test.step("the keyboard gets past the sidebar", async () => {
+    await go(page, "/approvals");
+    await page.getByRole("link", { name: "Skip to the page" }).press("Enter");
+    await expect(page.getByRole("main")).toBeFocused();
+  });
+
   await tour.walk(["/", ...addresses, ...UNLINKED]);
   await tour.openBox();
   await tour.openDrawer();
@@ -83,6 +89,8 @@ if (ALBUM) {
   test("the README's picture is taken", async ({ chat: { page, api }, stack }) => {
     for (const title of ["Compare electricity tariffs", "Sort the holiday photos", "Plan the Lisbon trip"])
       await converse(api, title, title);
+    const { key } = await api<{ key: string }>("POST", "/recovery-key/handover");
+    await api("POST", "/recovery-key/confirmation", { ending: key.slice(-8) });
     const conversation = await repairReport(api, stack);
     await show(page, { width: "desk", theme: "light" });
     await enter(page);

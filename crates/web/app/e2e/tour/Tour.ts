@@ -64,10 +64,7 @@ export class Tour {
         .replace(/#.*|\?response_type.*/, "")
         .replace(/[\w-]{24,}/g, (id) => this.numberOf(id));
       await this.look(name);
-      if (plan.dialogs)
-        await eachDialog(page, address, this.dialogs, (title) =>
-          this.look(`dialog ${name} ${title.slice(0, 40)}`, "[role=dialog]"),
-        );
+      await this.openDialogs(address, name);
     }
   }
 
@@ -82,6 +79,7 @@ export class Tour {
       await view.check();
       await settled(page);
       await this.look(`box ${index + 1}`);
+      await this.openDialogs("/", "box");
     }
     await page.getByRole("button", { name: "Close panel" }).click();
   }
@@ -112,6 +110,13 @@ export class Tour {
         if (!this.found.has(fault)) this.found.set(fault, `${name} (${variant.width}, ${variant.theme})`);
       if (plan.album) await photograph(page, plan.album, name, variant);
     }
+  }
+
+  private async openDialogs(address: string, name: string) {
+    if (!this.plan.dialogs) return;
+    await eachDialog(this.page, address, this.dialogs, (title) =>
+      this.look(`dialog ${name} ${title.slice(0, 40)}`, "[role=dialog]"),
+    );
   }
 
   private numberOf(id: string) {

@@ -16,11 +16,13 @@ export async function converse(api: Api, title: string, ...texts: string[]) {
   return id;
 }
 
+const filter = (separator: string) => `grep -E '^[0-9]{4}${separator}' sales.csv |`;
+
 const FILES = String.raw`
 mkdir invoices
 echo 'Send the report on the first of each month.' > notes.md
 printf '%s\n' 2026-01-31,15900 2026-02-28,18400 2026/03/31,23150 > sales.csv
-printf '%s\n' '#!/bin/sh' "grep -E '^[0-9]{4}-' sales.csv |" '  cut -c6-7,11-' > report.sh
+printf '%s\n' '#!/bin/sh' "${filter("-")}" '  cut -c6-7,11-' > report.sh
 `;
 
 const ANSWER = `The March rows write their dates with slashes, and the filter skipped them. \`report.sh\` now reads both forms, and **March is your best month**:
@@ -37,7 +39,11 @@ export async function repairReport(api: Api, stack: Stack) {
   await api("POST", "/agents/assistant/exec", { command: ["sh", "-ec", FILES] });
   await stack.script([
     { after: question, tool: "shell", arguments: { command: "cat report.sh sales.csv" } },
-    { after: "2026/03/31", tool: "edit", arguments: { path: "report.sh", old: "{4}-", new: "{4}[-/]" } },
+    {
+      after: "2026/03/31",
+      tool: "edit",
+      arguments: { path: "report.sh", old: filter("-"), new: filter("[-/]") },
+    },
     { after: "03,23150", text: ANSWER },
     { after: "report.sh", tool: "shell", arguments: { command: "sh report.sh" } },
   ]);

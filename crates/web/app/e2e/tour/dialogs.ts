@@ -8,7 +8,7 @@ const BUTTONS = "main button:visible:enabled:not([type=submit], [aria-expanded]:
 
 /** These open the system's own dialogs, use the clipboard, or leave the page. */
 const LEFT_ALONE =
-  /^(Sign out|Copy|Attach|Upload|Choose|Download|Export|Turn on notifications|Close|Files$|Terminal$|Screen$|Previews$)/;
+  /^(Sign out|Copy|Attach|Upload|Choose|Download|Export|Turn on notifications|Close|Full screen|Open menu|Files$|Terminal$|Screen$|Previews$)/;
 
 /** A phone hides some buttons. */
 const DESK: Variant = { width: "desk", theme: "light" };

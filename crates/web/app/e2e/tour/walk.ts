@@ -1,9 +1,16 @@
 // Goes from page to page as the app's own links do, and knows when a page has all that it asked for.
 import type { Page } from "@playwright/test";
-import type { AnyRouter } from "@tanstack/react-router";
 
-/** The router publishes itself for its developer tools. `unanswered` is ours. */
-type App = Window & { __TSR_ROUTER__: AnyRouter; unanswered: number };
+interface App {
+  /** The router publishes itself for its developer tools. */
+  __TSR_ROUTER__: {
+    state: { status: string };
+    history: { push: (address: string) => void };
+    routesById: object;
+    matchRoutes: (path: string, search: object) => { routeId: string }[];
+  };
+  unanswered: number;
+}
 
 /** Call it once for a page, before the others. */
 export async function enter(page: Page) {
@@ -48,8 +55,8 @@ export function routesBesides(page: Page, addresses: string[]) {
   const paths = addresses.map((address) => address.replace(/[?#].*/, ""));
   return page.evaluate((paths) => {
     const router = (window as unknown as App).__TSR_ROUTER__;
-    const met = paths.flatMap((path) => router.matchRoutes(path, {}).map(({ routeId }) => routeId as string));
-    return Object.keys(router.routesById as object).filter((id) => !met.includes(id));
+    const met = paths.flatMap((path) => router.matchRoutes(path, {}).map(({ routeId }) => routeId));
+    return Object.keys(router.routesById).filter((id) => !met.includes(id));
   }, paths);
 }
 

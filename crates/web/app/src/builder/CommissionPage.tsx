@@ -111,6 +111,7 @@ function Actions({ commission }: { commission: Commission }) {
           <WordsForm
             label="What should be different?"
             submit="Send"
+            onCancel={close}
             onSend={(body) =>
               api
                 .POST("/api/v1/commissions/{commission}/revisions", { ...about(commission), body })
@@ -121,7 +122,7 @@ function Actions({ commission }: { commission: Commission }) {
       )}
       {open === "cancel" && (
         <Confirm
-          title={`${cancel}?`}
+          title={state === "proposed" ? "Decline this proposal?" : "Stop building?"}
           description="The Builder stops for good, and nothing of its work runs."
           action={cancel}
           onConfirm={() =>

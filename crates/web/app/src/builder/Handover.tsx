@@ -45,6 +45,7 @@ export function HandoverDialog({ conversation, onClose }: { conversation: string
         label="What should it build?"
         placeholder="Do this every Friday, and send me the result."
         submit="Start"
+        onCancel={onClose}
         onSend={(typed) =>
           api.POST("/api/v1/commissions", { body: { ...typed, conversation } }).then(onClose)
         }

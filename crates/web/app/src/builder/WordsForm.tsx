@@ -11,10 +11,11 @@ interface WordsFormProps {
   placeholder?: string;
   submit: string;
   onSend: (typed: Typed) => Promise<unknown>;
+  onCancel?: () => void;
 }
 
 /** Words for the Builder. Like any message, they are held if a credential is in them. */
-export function WordsForm({ label, placeholder, submit, onSend }: WordsFormProps) {
+export function WordsForm({ label, placeholder, submit, onSend, onCancel }: WordsFormProps) {
   const [text, setText] = useState("");
   const sending = useMutation({
     mutationFn: (typed: Typed) => onSend(typed).then(() => refresh("commissions")),
@@ -38,9 +39,12 @@ export function WordsForm({ label, placeholder, submit, onSend }: WordsFormProps
           value={text}
           onChange={(event) => setText(event.target.value)}
         />
-        <Button type="submit" tone="primary" busy={sending.isPending} className="self-end">
-          {submit}
-        </Button>
+        <div className="flex justify-end gap-2">
+          {onCancel && <Button onClick={onCancel}>Cancel</Button>}
+          <Button type="submit" tone="primary" busy={sending.isPending}>
+            {submit}
+          </Button>
+        </div>
       </form>
       <Hold sending={sending} onSend={sending.mutate} />
     </div>

@@ -4,6 +4,7 @@ import { useId } from "react";
 
 import { refresh } from "../api/cache";
 import { api, bodyOf } from "../api/client";
+import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { TextField, verbatim } from "../ui/Field";
 import { type Entries, Form } from "../ui/Form";
@@ -43,7 +44,11 @@ export function CaseDialog({ conversation, seq, onClose }: CaseDialogProps) {
     <Dialog wide title="Keep as a case" onClose={onClose}>
       <Loaded query={draft}>
         {({ text, agent }) => (
-          <Form submit="Add to suite" onSubmit={(entries) => add(entries, agent)}>
+          <Form
+            submit="Add to suite"
+            aside={<Button onClick={onClose}>Cancel</Button>}
+            onSubmit={(entries) => add(entries, agent)}
+          >
             <TextField
               label="Suite"
               name="suite"

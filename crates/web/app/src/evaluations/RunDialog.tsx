@@ -58,7 +58,7 @@ export function RunDialog({ suite, onClose }: { suite: SuiteSummary; onClose: ()
         hint="A model answers differently each time, so a comparison needs several."
         required
       />
-      <Disclosure label="More settings">
+      <Disclosure label="More options">
         {edition && <TextField label={`Compare with ${edition}`} name="older" type="number" min={1} />}
         <TextField
           label="Most to spend, in US dollars"

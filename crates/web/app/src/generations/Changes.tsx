@@ -1,16 +1,9 @@
-import { clsx } from "clsx";
-
 import type { ConfigChange } from "../api/types";
+import { DiffRow } from "../ui/DiffRow";
 import { Foreign } from "../ui/Foreign";
 import { capitalise } from "../ui/format";
 
 const MOST_LINES = 2_000;
-
-const lineStyles: Record<string, string> = {
-  "+": "bg-accent-wash",
-  "-": "bg-danger-wash",
-  "#": "font-semibold",
-};
 
 /** What a generation changed, or a rollback would. */
 export function Changes({ changes }: { changes: ConfigChange[] }) {
@@ -39,14 +32,20 @@ function Diff({ diff }: { diff: string }) {
   return (
     <div className="py-2 font-mono text-xs/relaxed">
       {lines.slice(0, MOST_LINES).map((line, index) => (
-        <div key={index} className={clsx("flex gap-3 px-3.5", lineStyles[line.charAt(0)] ?? "text-muted")}>
-          <span className="w-2 shrink-0 text-muted select-none">{line.startsWith("@") ? "⋯" : line[0]}</span>
-          <span className="min-w-0 wrap-anywhere whitespace-pre-wrap">
-            {!line.startsWith("@") && <Foreign text={line.slice(1)} />}
-          </span>
-        </div>
+        <Line key={index} line={line} />
       ))}
       {hidden > 0 && <p className="px-3.5 pt-2 text-muted">{hidden} more lines are not shown.</p>}
     </div>
+  );
+}
+
+function Line({ line }: { line: string }) {
+  const sign = line.charAt(0);
+  if (sign === "@") return <DiffRow sign=" ">⋯</DiffRow>;
+  const isOfFile = sign === "+" || sign === "-" || sign === " ";
+  return (
+    <DiffRow sign={isOfFile ? sign : undefined}>
+      <Foreign text={isOfFile ? line.slice(1) : line} />
+    </DiffRow>
   );
 }

@@ -67,7 +67,7 @@ function OperationRow({ operation }: { operation: Operation }) {
         Open
       </Button>
       {open && (
-        <Dialog title="Operation" wide onClose={() => setOpen(false)}>
+        <Dialog title={title} wide onClose={() => setOpen(false)}>
           <OperationProgress id={operation.id} />
         </Dialog>
       )}

@@ -19,7 +19,7 @@ export function ConfirmByName({ name, onConfirm, ...dialog }: ConfirmByNameProps
     await onConfirm();
   }
   return (
-    <FormDialog title={`Delete ${name}?`} submit="Delete" tone="danger" onSubmit={confirm} {...dialog}>
+    <FormDialog title={`Delete “${name}”?`} submit="Delete" tone="danger" onSubmit={confirm} {...dialog}>
       <TextField label="Type its name to confirm" name="name" autoComplete="off" required {...verbatim} />
     </FormDialog>
   );

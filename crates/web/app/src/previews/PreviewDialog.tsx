@@ -51,7 +51,7 @@ export function PreviewDialog({ place, thread, onClose }: PreviewDialogProps) {
         autoComplete="off"
         {...verbatim}
       />
-      <Disclosure label="More settings">
+      <Disclosure label="More options">
         <TextField
           label="Folder"
           name="directory"

@@ -84,7 +84,7 @@ export function ScheduleDialog({ schedule, workflow, onClose }: ScheduleDialogPr
         zone={zone}
         previewed={isRetimed || "cron" in schedule.when}
       />
-      <Disclosure label="More settings">
+      <Disclosure label="More options">
         <SelectField label="Time zone" value={zone} onChange={(event) => setZone(event.target.value)}>
           <ZoneOptions chosen={zone} />
         </SelectField>

@@ -100,7 +100,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
       <HarnessFields agent={agent} />
       <ImageFields agent={agent} />
       <FieldGroup label="Tools">
-        <div className="flex flex-wrap gap-x-6">
+        <div className="grid grid-cols-2 gap-x-4 sm:grid-cols-4">
           {CORE_TOOLS.map((tool) => (
             <Checkbox
               key={tool}

@@ -3,11 +3,18 @@ import type { ReactNode } from "react";
 
 import { TopBar } from "./TopBar";
 
+interface SheetProps {
+  title: string;
+  tabTitle?: string;
+  roomy?: boolean;
+  children: ReactNode;
+}
+
 /** A page of one column, which is `roomy` if it has several sections. */
-export function Sheet({ title, roomy, children }: { title: string; roomy?: boolean; children: ReactNode }) {
+export function Sheet({ roomy, children, ...titles }: SheetProps) {
   return (
     <div className="flex min-w-0 grow flex-col">
-      <TopBar title={title} />
+      <TopBar {...titles} />
       <div className="relative min-h-0 grow overflow-y-auto px-4 [scrollbar-gutter:stable] sm:px-6">
         <div
           className={clsx(

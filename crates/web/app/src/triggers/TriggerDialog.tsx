@@ -66,7 +66,7 @@ export function TriggerDialog({ trigger, workflow, onUrl, onClose }: TriggerDial
         />
       )}
       {!trigger && !task.workflow && <PlaceFields />}
-      <Disclosure label="More settings">
+      <Disclosure label="More options">
         <TextField
           label="Most calls in an hour"
           name="per_hour"
