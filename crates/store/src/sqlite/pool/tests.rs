@@ -3,6 +3,7 @@
 use futures::FutureExt;
 use rowhouse_contract::ids::OrgId;
 
+use super::{DbConfig, Value, statement};
 use crate::Store;
 use crate::sqlite::Pools;
 use crate::testing::number;
@@ -81,4 +82,21 @@ async fn another_programs_lock_is_waited_for_off_the_callers_thread_and_not_for_
     assert!(futures::poll!(&mut waiting).is_pending());
     other.execute_batch("COMMIT").unwrap();
     waiting.await.unwrap().commit().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_statement_is_planned_once_whatever_its_parameters() {
+    let folder = tempfile::tempdir().unwrap();
+    let pool = Pools::open(&folder.path().join("rowhouse.db")).await.unwrap().readers;
+    let mut loan = pool.lend().await.unwrap();
+    let connection = &*loan.connection().unwrap();
+    let replans = |sql| {
+        for limit in 1..4 {
+            statement::run(connection, sql, &[Value::Number(Some(limit))]).unwrap();
+        }
+        connection.prepare_cached(sql).unwrap().get_status(rusqlite::StatementStatus::RePrepare)
+    };
+    assert_eq!(replans("SELECT id FROM orgs LIMIT $1"), 0);
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, false).unwrap();
+    assert_ne!(replans("SELECT name FROM orgs LIMIT $1"), 0);
 }
