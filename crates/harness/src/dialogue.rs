@@ -66,6 +66,7 @@ pub(crate) struct Dialogue<'a> {
     pub(crate) context: Context,
     /// The tools of the next request.
     offered: Vec<ToolSpec>,
+    offered_tokens: usize,
 }
 
 impl<'a> Dialogue<'a> {
@@ -81,8 +82,17 @@ impl<'a> Dialogue<'a> {
         if let Some(compaction) = context.last_compaction() {
             window.recall(&compaction.model_id, compaction.learned_tokens);
         }
-        let mut dialogue =
-            Self { stage, parent: None, client, window, system, toolbox, context, offered: Vec::new() };
+        let mut dialogue = Self {
+            stage,
+            parent: None,
+            client,
+            window,
+            system,
+            toolbox,
+            context,
+            offered: Vec::new(),
+            offered_tokens: 0,
+        };
         dialogue.choose_tools();
         if let Some((reply, before)) = dialogue.context.last_reply().filter(|(it, _)| it.model_id == model.id)
         {
@@ -227,6 +237,7 @@ impl<'a> Dialogue<'a> {
             true => Vec::new(),
             false => self.toolbox.offer(self.context.events(), &self.window),
         };
+        self.offered_tokens = self.offered.iter().map(tokens::of_tool).sum();
     }
 
     fn room_for_system(&self) -> usize {
@@ -234,7 +245,7 @@ impl<'a> Dialogue<'a> {
     }
 
     fn fixed_tokens(&self) -> usize {
-        tokens::of_text(&self.system) + self.offered.iter().map(tokens::of_tool).sum::<usize>()
+        tokens::of_text(&self.system) + self.offered_tokens
     }
 
     /// The tokens that the next request holds, and those that it asks for.

@@ -25,6 +25,9 @@ const TOTAL_MEMORY: usize = 8 * BOX_MEMORY;
 /// The values in one body. Parsed, a value takes up to a hundred times the room of its text.
 const VALUES_PER_BODY: usize = 200_000;
 
+/// A smaller body is parsed sooner than it is handed to another thread and back.
+const SMALL_BODY_BYTES: usize = 32 << 10;
+
 /// More than any model's name.
 const MODEL_NAME_BYTES: usize = 512;
 
@@ -73,7 +76,7 @@ pub(super) struct Inference {
 
 pub(super) struct Intake {
     memory: Memory,
-    /// One body is parsed at a time, so that only one is ever held in its larger, parsed form.
+    /// One large body is parsed at a time, so that only one is ever held in its larger, parsed form.
     parser: Arc<Semaphore>,
 }
 
@@ -92,6 +95,9 @@ impl Intake {
     ) -> Result<Inference, Denial> {
         let received = tokio::time::timeout(BODY_TIME, self.receive(body, box_memory)).await;
         let (bytes, share) = received.map_err(|_| Denial::TooSlow)??;
+        if bytes.len() <= SMALL_BODY_BYTES {
+            return rewrite(wire, bytes, &granted).map(|inference| Inference { share, ..inference });
+        }
         let turn = Arc::clone(&self.parser).acquire_owned().await;
         // Off the runtime, so that a large body does not hold up other boxes' streams.
         let parsing = tokio::task::spawn_blocking(move || {

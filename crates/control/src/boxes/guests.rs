@@ -51,8 +51,9 @@ pub(crate) struct Guest {
     issuer: Arc<Issuer>,
     token: Mutex<Option<(SystemTime, String)>>,
     used: AtomicBool,
-    /// A digest of the bundles that this edge last put in its library.
-    library: Mutex<Option<u64>>,
+    /// A digest of the bundles that this edge last put in its library, if all of them arrived. It is locked while
+    /// the library is stocked.
+    pub(crate) stocked: tokio::sync::Mutex<Option<u64>>,
 }
 
 impl Guests {
@@ -110,7 +111,7 @@ impl Guests {
             issuer: self.issuer.clone(),
             token: Mutex::default(),
             used: AtomicBool::new(true),
-            library: Mutex::default(),
+            stocked: Default::default(),
         })
     }
 
@@ -122,7 +123,7 @@ impl Guests {
 }
 
 impl Guest {
-    pub(super) fn is_remote(&self) -> bool {
+    pub(crate) fn is_remote(&self) -> bool {
         matches!(self.address, Address::Remote(_))
     }
 
@@ -175,14 +176,6 @@ impl Guest {
     pub(crate) fn library(&self) -> Option<LibraryClient<Channel>> {
         let client = || LibraryClient::new(self.shared.clone()).max_decoding_message_size(MESSAGE_BYTES);
         self.is_remote().then(client)
-    }
-
-    pub(crate) fn has_library(&self, digest: u64) -> bool {
-        *lock(&self.library) == Some(digest)
-    }
-
-    pub(crate) fn note_library(&self, digest: u64) {
-        *lock(&self.library) = Some(digest);
     }
 
     /// Adds the box's token, which is signed anew halfway through its life.

@@ -32,7 +32,7 @@ const TRIES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Stocking {
-    /// Whatever this edge last sent. Another edge, or a pod itself, may have changed it since.
+    /// Whatever this edge last sent, if another edge or the pod itself can have changed it since.
     Thorough,
     /// Only if the bundles are others than this edge last sent to this run of the box.
     IfChanged,
@@ -50,13 +50,16 @@ impl Control {
     }
 
     async fn try_to_stock(&self, open: &OpenBox, held: &HeldBox, how: Stocking) -> Result<()> {
+        let mut stocked = held.guest.stocked.lock().await;
         let library = self.library_in(open).await?;
         let mut hasher = DefaultHasher::new();
         library.values().for_each(|row| (&row.name, &row.hash).hash(&mut hasher));
         let digest = hasher.finish();
-        if how == Stocking::IfChanged && held.guest.has_library(digest) {
+        let others_write = self.edges.are_possible() || held.guest.is_remote();
+        if *stocked == Some(digest) && !(how == Stocking::Thorough && others_write) {
             return Ok(());
         }
+        *stocked = None;
 
         let wanted =
             KeepBundles { box_id: open.id().to_string(), bundles: library.values().map(version).collect() };
@@ -79,7 +82,7 @@ impl Control {
                 timeout(PUT_WAIT, self.put_bundle(open, held, row)).await.map_err(|_| Error::BoxLost)??;
             }
         }
-        held.guest.note_library(digest);
+        *stocked = Some(digest);
         Ok(())
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Launcher {
     home: PathBuf,
     /// Where programs start.
     directory: PathBuf,
-    environment: BTreeMap<String, String>,
+    environment: Arc<BTreeMap<String, String>>,
     /// Of one command or turn, over all else.
     own_environment: HashMap<String, String>,
     settings: Arc<Settings>,
@@ -64,7 +64,7 @@ impl Launcher {
         Self {
             directory: home.clone(),
             home,
-            environment,
+            environment: Arc::new(environment),
             own_environment: HashMap::new(),
             settings,
             display: watch::Sender::default(),
@@ -119,7 +119,7 @@ impl Launcher {
         let mut command = Command::new(self.find(program, path).ok_or(ErrorKind::NotFound)?);
         command.arg0(program).current_dir(&self.directory).env_clear();
         command
-            .envs(&self.environment)
+            .envs(&*self.environment)
             .envs(self.display.borrow().iter().map(|display| ("DISPLAY", display)));
         command.envs(added).envs(&self.own_environment);
         Ok(command)
