@@ -5,6 +5,7 @@
 mod accounts;
 mod attachments;
 mod backups;
+mod bounds;
 mod brokers;
 mod browser;
 mod builder;
