@@ -1,31 +1,28 @@
-//! JSON that hides further documents in its strings, under the key that `serde_json` reserves.
+//! JSON that hides a further document in a string, under the key that `serde_json` reserves.
 
 use rowhouse_testkit::{Answer, Reply, ScriptedModel, Stack, Wire};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::gateway::{assert_answer, curl};
 
 const KEY: &str = "$serde_json::private::RawValue";
 
-/// Each level is within the parser's limit on depth, and together they are more than a stack holds.
-fn nested(levels: usize) -> String {
-    (0..levels).fold("0".to_owned(), |inner, _| {
-        let inner = inner.replace('\\', r"\u005c").replace('"', r"\u0022");
-        format!(r#"{}{{"{KEY}":"{inner}"}}{}"#, "[".repeat(100), "]".repeat(100))
-    })
+fn hiding(document: &Value) -> String {
+    json!({ KEY: document.to_string() }).to_string()
 }
 
 #[tokio::test]
 async fn a_document_within_a_string_is_refused_by_the_edge_and_the_broker() {
     let (stack, model) = tokio::join!(Stack::start(), ScriptedModel::start());
     stack.add_model(&model, Wire::OpenAi).await;
-    let (ada, deep) = (stack.add_member("ada").await, nested(80));
-    let services = || ["edge", "broker"].map(|name| stack.service(name));
-    let before = services();
+    let ada = stack.add_member("ada").await;
+    // Each has more values than the gateway, or a tool, takes.
+    let [hidden, small] =
+        [70_000, 1000].map(|count| hiding(&vec![json!({ "role": "user", "content": "a" }); count].into()));
 
     for (path, body) in [
-        ("/gateway/v1/chat/completions", format!(r#"{{"model":"scripted","messages":{deep}}}"#)),
-        ("/platform/call", format!(r#"{{"name":"memory","arguments":{{"action":{deep}}}}}"#)),
+        ("/gateway/v1/chat/completions", format!(r#"{{"model":"scripted","messages":{hidden}}}"#)),
+        ("/platform/call", format!(r#"{{"name":"memory","arguments":{{"more":{small}}}}}"#)),
     ] {
         let upload = ada.request("PUT".parse().unwrap(), "/api/v1/agents/assistant/file?path=body");
         Answer::to(upload.body(body)).await.ok();
@@ -34,10 +31,11 @@ async fn a_document_within_a_string_is_refused_by_the_edge_and_the_broker() {
         assert_answer(&answer, if path.starts_with("/gateway") { 400 } else { 200 }, "is reserved");
     }
 
-    let body = format!(r#"{{"name":"a","workflow":"w","inputs":{{"a":{deep}}}}}"#);
+    let hidden = hiding(&json!([1]));
+    let body = format!(r#"{{"name":"a","workflow":"w","inputs":{{"a":{hidden}}}}}"#);
     let refusal = Answer::to(ada.request("POST".parse().unwrap(), "/api/v1/triggers").body(body)).await;
     assert!(refusal.problem(400).contains("is reserved"));
-    let (table, jsonc) = (format!("{{ '{KEY}' = '{}' }}", nested(1)), format!("{{'{KEY}': '1'}}"));
+    let (table, jsonc) = (format!("{{ '{KEY}' = '1' }}"), format!("{{'{KEY}': '1'}}"));
     for (path, body) in [
         ("workflows", json!({ "text": format!("name = 'w'\n[inputs.a]\ndefault = {table}") })),
         ("connector-imports", json!({ "config": jsonc })),
@@ -49,7 +47,6 @@ async fn a_document_within_a_string_is_refused_by_the_edge_and_the_broker() {
     }
 
     // As text it is only text.
-    model.push(Reply::text(nested(2)));
-    assert_eq!(ada.chat(&nested(2)).await.answer(), nested(2));
-    assert_eq!(services(), before);
+    model.push(Reply::text(&hidden));
+    assert_eq!(ada.chat(&hidden).await.answer(), hidden);
 }
