@@ -19,7 +19,7 @@ test("files go up, come down and are deleted, with no model", async ({ operator:
   await expect(button(page, `Open ${name}`)).toBeVisible();
   await upload(page, name, bytes);
   await confirm(page, "Replace");
-  await expect(button(page, `Open ${name}`)).toContainText("293 KiB");
+  await expect(page.getByRole("listitem").filter({ hasText: name })).toContainText("293 KiB");
 
   const started = page.waitForEvent("download");
   await chooseFromMenu(page, name, "Download");

@@ -29,7 +29,7 @@ test("a member signs in for the agent in its browser, and the cards say what it 
   await other.goto("/");
   await act(other, { action: "click", ref: "e2" });
   await expect(toolCards(other)).toContainText("Waiting for the screen to be handed back.");
-  await page.getByRole("application", { name: "The box's screen" }).locator("canvas").click();
+  await page.getByRole("application", { name: "The box’s screen" }).locator("canvas").click();
   await page.keyboard.type("ada");
   await button(page, "Hand back").click();
   await expect(answers(page).last()).toContainText("nothing was done");

@@ -15,8 +15,8 @@ interface App {
 /** Call it once for a page, before the others. */
 export async function enter(page: Page) {
   await page.addInitScript(() => {
-    const [app, send] = [window as unknown as App, fetch];
-    app.unanswered = 0;
+    const app = Object.assign(window, { unanswered: 0 });
+    const send = fetch;
     window.fetch = async (...request) => {
       app.unanswered += 1;
       try {

@@ -54,9 +54,9 @@ export function useTranscript(id: string, opening: Opening) {
         // A turn may have begun and ended before the socket was there.
         const mayHaveEnded = has("turn_ended") || has("connected");
         if (has("user") || mayHaveEnded) void refresh("conversations");
-        if (has("turn_ended")) void refresh("commissions");
+        if (mayHaveEnded) void refresh("commissions");
         if (has("notice") || mayHaveEnded) void refresh("budgets");
-        if (has("tool_result")) void refresh("files");
+        if (has("tool_result") || has("connected")) void refresh("files");
       },
       onLost() {
         setLost(true);
