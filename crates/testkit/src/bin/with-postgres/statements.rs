@@ -14,8 +14,9 @@ const LEAST_RUN: usize = 85;
 
 const VERBS: [&str; 5] = ["SELECT ", "INSERT ", "UPDATE ", "DELETE ", "WITH "];
 
-/// A statement with one of these is for SQLite alone.
-const SQLITES_OWN: [&str; 3] = ["search_index(", "sqlite_", "pragma_"];
+/// A statement with one of these is for SQLite alone or, with the last, asks about the server and not for rows.
+const LEFT_OUT: [&str; 6] =
+    ["search_index(", "INTO search_index", "sqlite_", "pragma_", "total_changes(", "has_schema_privilege("];
 
 /// What the store can read. A sum of `bigint`, for one, is `numeric`.
 const COLUMN_TYPES: [&str; 3] = ["text", "bigint", "integer"];
@@ -59,7 +60,7 @@ pub(crate) fn check(
 fn in_code(code: &str) -> BTreeSet<String> {
     let texts = code.split("const \"").skip(1).map(|rest| on_one_line(&unquoted(rest)));
     let is_statement = |text: &String| VERBS.iter().any(|verb| text.starts_with(verb));
-    texts.filter(is_statement).filter(|sql| !SQLITES_OWN.iter().any(|word| sql.contains(word))).collect()
+    texts.filter(is_statement).filter(|sql| !LEFT_OUT.iter().any(|word| sql.contains(word))).collect()
 }
 
 /// The rest of a Rust string, up to its closing quote.
