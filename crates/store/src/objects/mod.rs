@@ -134,7 +134,7 @@ impl Objects {
         let key = owner.key(hash);
         let found = self.store.get(&key).await.map_err(unreadable)?;
         let size = found.meta.size;
-        let pieces = transfer::checked(found.into_stream().map_err(unavailable).boxed(), key, *hash, size)?;
+        let pieces = transfer::checked(transfer::pieces(found), key, *hash, size)?;
         Ok(Content { size, pieces })
     }
 

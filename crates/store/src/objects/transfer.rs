@@ -1,6 +1,6 @@
 //! Moving an object's bytes a piece at a time, and hashing them on the way.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::pin::pin;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 use object_store::path::Path as Key;
-use object_store::{ObjectStore, ObjectStoreExt, PutPayload};
+use object_store::{GetResult, GetResultPayload, ObjectStore, ObjectStoreExt, PutPayload};
 use sha2::{Digest, Sha256};
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufWriter};
@@ -23,7 +23,8 @@ pub(super) const PART_BYTES: u64 = 8 << 20;
 /// How long an upload may stall.
 const PIECE_WAIT: Duration = Duration::from_secs(60);
 
-const SPOOL_BUFFER_BYTES: usize = 256 << 10;
+/// What is written to a file, or read from one, with each change of threads.
+const FILE_BUFFER_BYTES: usize = 256 << 10;
 
 /// The file has no name, so the kernel frees it however the upload ends, even with the process.
 pub(super) async fn spool(
@@ -33,7 +34,7 @@ pub(super) async fn spool(
 ) -> Result<(File, Object)> {
     let folder = folder.to_owned();
     let file = tokio::task::spawn_blocking(|| tempfile::tempfile_in(folder)).await.map_err(unavailable)?;
-    let mut file = BufWriter::with_capacity(SPOOL_BUFFER_BYTES, File::from_std(file.map_err(unavailable)?));
+    let mut file = BufWriter::with_capacity(FILE_BUFFER_BYTES, File::from_std(file.map_err(unavailable)?));
     let (mut pieces, mut hash, mut size) = (pin!(pieces), Sha256::new(), 0);
     while let Some(piece) =
         timeout(PIECE_WAIT, pieces.next()).await.map_err(|late| Error::Cut(late.into()))?
@@ -75,6 +76,24 @@ async fn part(file: &mut File, size: u64) -> Result<PutPayload> {
     let mut bytes = vec![0; size as usize];
     file.read_exact(&mut bytes).await.map_err(unavailable)?;
     Ok(bytes.into())
+}
+
+/// Of a whole object. object_store would read a file 8 KiB at a time, and change threads twice for each.
+pub(super) fn pieces(found: GetResult) -> BoxStream<'static, Result<Bytes>> {
+    let file = match found.payload {
+        GetResultPayload::Stream(pieces) => return pieces.map_err(unavailable).boxed(),
+        GetResultPayload::File(file, _) => file,
+    };
+    let next = |file: std::fs::File| -> Result<Option<(Bytes, std::fs::File)>> {
+        let mut piece = Vec::with_capacity(FILE_BUFFER_BYTES);
+        let length = (&file).take(FILE_BUFFER_BYTES as u64).read_to_end(&mut piece).map_err(unavailable)?;
+        piece.shrink_to_fit();
+        Ok((length > 0).then(|| (piece.into(), file)))
+    };
+    stream::try_unfold(file, move |file| async move {
+        tokio::task::spawn_blocking(move || next(file)).await.map_err(unavailable)?
+    })
+    .boxed()
 }
 
 /// The last piece is passed on only if all match the hash, so no reader ever has the whole of a damaged object.
