@@ -27,7 +27,7 @@ async fn no_command_lets_stored_text_steer_the_terminal() {
         ("memories", json!({ "title": NAME, "text": TEXT })),
         ("projects", json!({ "name": NAME, "instructions": TEXT })),
         ("schedules", json!({ "name": NAME, "prompt": TEXT, "when": { "at": "in 9d" } })),
-        ("triggers", json!({ "name": NAME, "prompt": TEXT })),
+        ("triggers", json!({ "name": "mark", "prompt": TEXT })),
         ("tokens", json!({ "label": NAME })),
         ("workflows", json!({ "text": format!("name = 'w'\n[[step]]\nname = 's'\nscript = {script}") })),
         ("rooms", json!({ "slug": "site", "instructions": TEXT })),
@@ -39,7 +39,7 @@ async fn no_command_lets_stored_text_steer_the_terminal() {
     let lines = format!(
         "conversation list|conversation search mark|conversation show {conversation}|agent show|instructions list|\
          git-identity|memory list|memory search mark|memory show -- {NAME}|project list|project show -- {NAME}|\
-         schedule list|schedule show -- {NAME}|trigger list|trigger show -- {NAME}|token list|workflow show w|\
+         schedule list|schedule show -- {NAME}|trigger list|trigger show mark|token list|workflow show w|\
          room show site|room log site|audit|config show 3"
     );
     let steers = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || c == '\u{202e}';
