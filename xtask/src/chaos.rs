@@ -20,7 +20,7 @@ pub(crate) struct Chaos {
     #[arg(long)]
     seed: Option<u64>,
     // With more, a member's inbox would overflow and forget runs.
-    #[arg(long, default_value_t = 200, value_parser = value_parser!(u64).range(1..=400))]
+    #[arg(long, default_value_t = 200, value_parser = value_parser!(u64).range(1..=300))]
     faults: u64,
     /// Only on this one
     #[arg(long)]
@@ -29,7 +29,8 @@ pub(crate) struct Chaos {
 
 #[derive(Args)]
 pub(crate) struct Soak {
-    #[arg(long, default_value_t = 20, value_parser = value_parser!(u64).range(1..=360))]
+    // With more, a schedule would forget runs.
+    #[arg(long, default_value_t = 20, value_parser = value_parser!(u64).range(1..=80))]
     minutes: u64,
     #[arg(long, default_value = "sqlite")]
     database: Database,

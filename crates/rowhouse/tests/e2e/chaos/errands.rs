@@ -12,13 +12,9 @@ use super::ledger::{Attempt, Upload};
 use super::member::{Habit, Member, Shift};
 
 pub(super) const AGENT: &str = "/api/v1/agents/assistant";
-pub(super) const SCHEDULE: &str = "/api/v1/schedules/regular";
 pub(super) const SITE_ANSWER: &str = "Noted.";
 
 const LARGEST_UPLOAD: usize = 96 << 10;
-
-/// With those that fall due they must fit in an inbox, which is what keeps a run from being forgotten.
-const RUNS_BY_HAND: usize = 100;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Errand {
@@ -87,17 +83,6 @@ impl Member {
             self.note().note_trouble("a request through the proxy failed");
         }
         self.note().fetches.push(Attempt { mark, is_acknowledged });
-    }
-
-    async fn run_schedule(&self) {
-        // Three failed runs in a row have paused it.
-        self.call(self.client.request(Method::PATCH, SCHEDULE).json(&json!({ "paused": false }))).await;
-        if self.note().runs.len() < RUNS_BY_HAND
-            && let Some(run) = self.post(&format!("{SCHEDULE}/runs"), json!({})).await
-            && run["state"] != "skipped"
-        {
-            self.note().runs.push(run["id"].as_str().unwrap().to_owned());
-        }
     }
 
     /// It leaves without a word, as a closed tab does.

@@ -96,7 +96,13 @@ impl Machine {
     }
 
     async fn strike(&mut self, fault: Fault, crew: &Crew, mut dice: Dice) {
-        let met = |trouble: &str| crew.troubles().get(trouble).copied().unwrap_or(0);
+        let met = |start: &str| -> usize {
+            crew.troubles()
+                .iter()
+                .filter(|(trouble, _)| trouble.starts_with(start))
+                .map(|(_, times)| times)
+                .sum()
+        };
         match fault {
             Fault::Kill(role) => {
                 eventually(&format!("there is a {role} to kill"), async || {
@@ -117,7 +123,7 @@ impl Machine {
             }
             Fault::DiskFills => {
                 // SQLite's log has room of its own, which has to be used up too.
-                let trouble = if self.postgres.is_some() { "507 disk_full" } else { "500 database" };
+                let trouble = if self.postgres.is_some() { "507" } else { "500 database" };
                 let before = met(trouble);
                 eventually("a member feels the full disk", async || {
                     self.disk.fill();

@@ -17,6 +17,8 @@ pub(super) struct Ledger {
     pub(super) changes: Vec<Attempt>,
     /// Requests of their box to a site.
     pub(super) fetches: Vec<Attempt>,
+    /// How many they have had.
+    pub(super) schedules: usize,
     /// The ids of the runs that they started by hand.
     pub(super) runs: Vec<String>,
     pub(super) terminals: usize,

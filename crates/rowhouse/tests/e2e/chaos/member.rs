@@ -99,7 +99,7 @@ impl Member {
         let end = self.await_end(conversation, after, &receipt["turn"]).await;
         match end["outcome"].as_str().unwrap() {
             "completed" => self.note().served_in = era,
-            outcome => self.note().note_trouble(format!("turn {outcome}: {}", end["cause"].as_str()?)),
+            outcome => self.note().note_trouble(format!("turn {outcome}: {:.80}", end["cause"].as_str()?)),
         }
         Some(())
     }

@@ -14,6 +14,7 @@ mod outcome;
 mod provider;
 mod relay;
 mod scene;
+mod schedules;
 mod soak;
 mod verdict;
 
@@ -66,9 +67,12 @@ async fn chaos(database: Database, seed: u64, faults: usize) {
     scene
         .work(&mut dice, async |machine, crew| {
             let began = Instant::now();
-            for (round, number) in rounds.iter().zip(1..) {
+            for (round, number) in rounds.iter().zip(1_usize..) {
                 eprintln!("{:4} s, round {number} of {}: {round:?}", began.elapsed().as_secs(), rounds.len());
                 machine.suffer(round, crew, timing.fork()).await;
+                if number.is_multiple_of(schedules::ROUNDS) {
+                    crew.renew_schedules().await;
+                }
             }
         })
         .await;

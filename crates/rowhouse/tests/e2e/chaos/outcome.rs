@@ -7,8 +7,8 @@ use rowhouse_testkit::{Client, Site};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::errands::SCHEDULE;
 use super::member::Member;
+use super::schedules::all_runs;
 
 #[derive(Clone)]
 pub(super) struct Outcome {
@@ -67,7 +67,7 @@ impl Outcome {
             secret_host: secret.map(|secret| text(&secret["hosts"][0]).to_owned()),
             audited_hosts: hosts.map(|host| host.unwrap().to_owned()).collect(),
             fetched: paths.filter(|path| path.starts_with(member.name)).collect(),
-            runs: all_items(client, &format!("{SCHEDULE}/runs?limit=200")).await,
+            runs: all_runs(client).await,
             inbox: all_items(client, "/api/v1/inbox?limit=200").await,
         }
     }

@@ -14,10 +14,10 @@ use serde_json::json;
 
 use super::dice::Dice;
 use super::disk::Disk;
-use super::errands::{AGENT, SCHEDULE, SITE_ANSWER};
+use super::errands::{AGENT, SITE_ANSWER};
 use super::leftovers::Leftovers;
-use super::member::{Habit, Member, Shift, countable};
-use super::outcome::{Outcome, all_items};
+use super::member::{Habit, Member, Shift};
+use super::outcome::Outcome;
 use super::provider::Provider;
 use super::relay::Relay;
 
@@ -96,7 +96,9 @@ impl Scene {
         let members = join_all(settled).await;
         let shift = Shift { pace, site: address, era: Cell::new(0), is_over: Cell::new(false) };
         let machine = Machine { stack, postgres, provider, disk };
-        Some(Self { machine, crew: Crew { members, shift }, leftovers, site, _world: world })
+        let crew = Crew { members, shift };
+        crew.renew_schedules().await;
+        Some(Self { machine, crew, leftovers, site, _world: world })
     }
 
     /// The members work for as long as `meanwhile` takes, and until each has done all kinds of work.
@@ -123,26 +125,8 @@ impl Scene {
         }
     }
 
-    /// Shows that each schedule still runs, brings all to rest, and reads what is stored.
     pub(super) async fn outcomes(&self) -> Vec<Outcome> {
-        let clients = || self.crew.members.iter().map(|member| &member.client);
-        let set_paused = async |paused: bool| {
-            for client in clients() {
-                client.patch(SCHEDULE, json!({ "paused": paused })).await.ok();
-            }
-        };
-        let delivered = async || join_all(clients().map(delivered_once_at_rest)).await;
-        set_paused(true).await;
-        let before = delivered().await;
-        set_paused(false).await;
-        self.machine.stack.clock().advance(MINUTE);
-        eventually("each schedule has run once more", async || {
-            delivered().await.iter().zip(&before).all(|(now, before)| now > before).then_some(())
-        })
-        .await;
-        set_paused(true).await;
-        delivered().await;
-
+        self.finish_schedules().await;
         let operator = self.machine.stack.operator();
         join_all(self.crew.members.iter().map(|member| Outcome::read(member, &operator, &self.site))).await
     }
@@ -190,23 +174,8 @@ async fn settle_in(member: &Client, habit: Habit, site: &str) {
     member.put("/api/v1/egress/settings", open).await.ok();
     member.put("/api/v1/secrets/TOKEN", json!({ "value": PLANTED, "hosts": [site] })).await.ok();
     member.post(&format!("{AGENT}/exec"), json!({ "command": ["mkdir", "effects", "uploads"] })).await.ok();
-    // The longest limit, so that a run which is stuck is seen, and not ended by the clock that the faults move.
-    let schedule = json!({
-        "name": "regular", "agent": "assistant", "prompt": countable("regular"),
-        "when": { "every_minutes": 1 }, "limit_minutes": 240,
-    });
-    member.post("/api/v1/schedules", schedule).await.ok();
     if habit == Habit::UsesAnotherHarness {
         let upload = member.request(Method::PUT, "/api/v1/agents/puppet/file?path=puppet&mode=755");
         Answer::to(upload.body(include_str!("../harnesses/puppet.py"))).await.ok();
     }
-}
-
-async fn delivered_once_at_rest(member: &Client) -> usize {
-    eventually("every run has ended", async || {
-        let runs = all_items(member, &format!("{SCHEDULE}/runs?limit=200")).await;
-        let delivered = runs.iter().filter(|run| run["state"] == "delivered").count();
-        runs.iter().all(|run| run["ended_at"].is_string()).then_some(delivered)
-    })
-    .await
 }

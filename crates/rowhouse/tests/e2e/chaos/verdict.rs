@@ -139,17 +139,25 @@ impl Verdict<'_> {
         }
         let mut due = BTreeSet::new();
         for run in runs.iter().filter(|run| !self.ledger.runs.iter().any(|id| run["id"] == *id)) {
-            self.flaws.extend((!due.insert(text(&run["due_at"]))).then(|| format!("doubled run: {run}")));
+            self.flaws.extend(
+                (!due.insert([text(&run["schedule"]), text(&run["due_at"])]))
+                    .then(|| format!("doubled run: {run}")),
+            );
         }
         for run in runs.iter().filter(|run| run["state"] != "skipped") {
             let log = logs.get(text(&run["conversation"]));
             let end = log.and_then(|log| log.last()).map(|end| &end["outcome"]);
             let is_as_logged = (run["state"] == "delivered") == end.is_some_and(|end| end == "completed");
             self.require(is_as_logged, || format!("run not as its turn ended: {run}, {end:?}"));
-            if run["conversation"].is_string() {
-                let items = inbox.iter().filter(|item| item["conversation"] == run["conversation"]).count();
-                self.require(items == 1, || format!("run not told once: {run}"));
-            }
+            let items = if run["state"] == "delivered" {
+                inbox.iter().filter(|item| item["conversation"] == run["conversation"]).count()
+            } else {
+                // A schedule's latest failure takes the place of the one before.
+                let names_it =
+                    |item: &Value| text(&item["title"]).split(' ').any(|word| run["schedule"] == word);
+                inbox.iter().filter(|item| item["kind"] == "failure" && names_it(item)).count()
+            };
+            self.require(items == 1, || format!("run not told once: {run}, {items} times"));
         }
     }
 }
