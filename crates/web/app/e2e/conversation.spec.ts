@@ -27,7 +27,7 @@ test("a turn can be stopped, and the conversation renamed and deleted", async ({
   await send(page, "say: Still here.");
   await expect(answers(page).last()).toContainText("Still here.");
 
-  await page.getByRole("button", { name: /^Actions for/ }).click();
+  await page.getByRole("button", { name: /^Actions for run/ }).click();
   await page.getByRole("menuitem", { name: "Rename" }).click();
   await field(page, "Title").fill("Gates");
   await confirm(page, "Rename");
