@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use axum::routing::get;
 use axum::{Json, Router};
-use rowhouse_testkit::{ScriptedModel, Stack, Wire, World, binary};
+use rowhouse_testkit::{ScriptedModel, Wire, World, binary};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -15,14 +15,14 @@ use crate::images::Layer;
 use crate::images::registry::Registry;
 use crate::programs::{git, on_the_host};
 
-pub(super) struct Surroundings {
-    stack: Stack,
-    _model: ScriptedModel,
+pub(super) struct Surroundings<'a> {
+    world: &'a World,
+    model: ScriptedModel,
     _repositories: TempDir,
 }
 
-impl Surroundings {
-    pub(super) async fn set_up(world: &World) -> Self {
+impl<'a> Surroundings<'a> {
+    pub(super) async fn set_up(world: &'a World) -> Self {
         let (model, repositories) = (ScriptedModel::start().await, tempfile::tempdir().unwrap());
         on_the_host(
             repositories.path(),
@@ -30,7 +30,8 @@ impl Surroundings {
              git -c user.name=Ada -c user.email=ada@example.com commit -qm Start
              for name in app private website; do git clone -q --bare . ../acme/$name.git; done",
         );
-        let (notes, registry) = (Server::default(), Registry::default());
+        let (crm, notes, registry) = (Server::default(), Server::default(), Registry::default());
+        crm.script().authorization = format!("Bearer {}", ScriptedModel::KEY);
         notes.offer_sign_in("https://notes.example.com");
         for tag in ["13", "bookworm"] {
             registry.publish(tag, &[&Layer::new().file("bin/sh", "").bytes()], &[]);
@@ -40,42 +41,34 @@ impl Surroundings {
         for (names, router) in [
             ("github.com git.example.com", git::server(repositories.path())),
             ("api.anthropic.com models.example.com", model.router()),
-            ("mcp.example.com", Server::default().router()),
+            ("mcp.example.com", crm.router()),
+            ("mail.example.com", Server::default().router()),
             ("notes.example.com", notes.router()),
             ("registry-1.docker.io", registry.router()),
             ("api.example.com api.search.brave.com search.example.com", results),
         ] {
             names.split(' ').for_each(|name| _ = world.site(name, router.clone()));
         }
-        let plan = world.plan().env("ROWHOUSE_LISTEN", "127.0.0.1:7420");
-        let stack = plan.env("ROWHOUSE_SSH_LISTEN", "127.0.0.1:7022").start().await;
-        stack.add_model(&model, Wire::OpenAi).await;
-        for name in ["bob", "dan", "eve", "kim"] {
-            stack.add_member(name).await;
-        }
-        Self { stack, _model: model, _repositories: repositories }
+        Self { world, model, _repositories: repositories }
     }
 
-    /// Runs a page's script in a new home, as the operator, and then takes the configuration back to what it was.
+    /// Runs a page's script in an empty home, as the operator of a new installation.
     pub(super) async fn run(&self, page: &str, script: &str) -> Result<(), String> {
-        let (home, operator) = (self.stack.scratch().join(page), self.stack.operator());
+        let plan = self.world.plan().env("ROWHOUSE_LISTEN", "127.0.0.1:7420");
+        let stack = plan.env("ROWHOUSE_SSH_LISTEN", "127.0.0.1:7022").start().await;
+        stack.add_model(&self.model, Wire::OpenAi).await;
+        let home = stack.scratch().join("home");
         fs::create_dir(&home).unwrap();
         fs::write(home.join(".typed"), ScriptedModel::KEY).unwrap();
-        let generations =
-            async || operator.get("/api/v1/generations").await.ok()["items"][0]["number"].take();
-        let before = generations().await;
 
         let mut shell = tokio::process::Command::new("bash");
         let functions = root().join("crates/rowhouse/tests/e2e/manual/shell.sh");
         shell.arg("-c").arg(format!("source '{}'\n{script}", functions.display()));
         shell.env_clear().current_dir(&home).env("HOME", &home).env("DOCS", root().join("docs"));
         shell.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", binary().parent().unwrap().display()));
-        shell.env("ROWHOUSE_DATA", self.stack.data()).env("DOCKER_HOST", "unix:///nonexistent");
+        shell.env("ROWHOUSE_DATA", stack.data()).env("DOCKER_HOST", "unix:///nonexistent");
         let output = shell.stdin(Stdio::null()).output().await.unwrap();
 
-        if generations().await != before {
-            crate::cli::run(self.stack.command(), &format!("config rollback {before} --yes")).await.ok();
-        }
         let said = String::from_utf8_lossy(&output.stderr);
         let last = said.rfind("\n$ ").map_or(&*said, |start| &said[start..]);
         output.status.success().then_some(()).ok_or(format!("{page}: {last}"))
