@@ -7,6 +7,7 @@ mod setup;
 mod stages;
 mod suites;
 
+use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::thread;
 
@@ -26,28 +27,31 @@ const LANES: usize = 3;
 pub(crate) fn run_suites(named: &[Suite]) -> anyhow::Result<()> {
     let suites = if named.is_empty() { Suite::value_variants() } else { named };
     Stages::watch(|stages| {
-        let (setup, built) = thread::scope(|scope| {
-            let setup = scope.spawn(|| {
-                let setup = stages.run("install", || Setup::prepare(suites, stages))?;
-                stages.run("lint", || lint::all(&setup));
-                Some(setup)
-            });
-            let built = stages.run("build", Built::with_lints);
-            (setup.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), built)
-        });
-        let (Some(setup), Some(built)) = (setup, built) else { return };
-        let queue = Mutex::new(setup.suites.iter());
-        let next = || queue.lock().ok()?.next();
         thread::scope(|scope| {
-            for _ in 0..LANES {
-                scope.spawn(|| {
-                    while let Some(suite) = next() {
-                        stages.run(&suite.name(), || suite.run(&setup, &built));
-                    }
-                });
-            }
+            let build = scope.spawn(|| stages.run("build", Built::with_lints));
+            let Some(setup) = stages.run("install", || Setup::prepare(suites, stages)) else { return };
+            thread::scope(|scope| {
+                scope.spawn(|| stages.run("lint", || lint::all(&setup)));
+                if let Some(built) = build.join().unwrap_or_else(|panic| resume_unwind(panic)) {
+                    in_lanes(stages, &setup, &built);
+                }
+            });
         });
     })
+}
+
+fn in_lanes(stages: &Stages, setup: &Setup, built: &Built) {
+    let queue = Mutex::new(setup.suites.iter());
+    let next = || queue.lock().ok()?.next();
+    thread::scope(|scope| {
+        for _ in 0..LANES {
+            scope.spawn(|| {
+                while let Some(suite) = next() {
+                    stages.run(&suite.name(), || suite.run(setup, built));
+                }
+            });
+        }
+    });
 }
 
 pub(crate) fn in_lab(lab: Lab) -> anyhow::Result<()> {
