@@ -17,6 +17,8 @@ const TURNS: usize = 200;
 const TOKENS: usize = 300;
 const GAP: Duration = Duration::from_millis(40);
 
+const LONGEST: Duration = Duration::from_mins(5);
+
 /// What one client saw.
 struct Heard {
     text: String,
@@ -53,7 +55,7 @@ pub(crate) async fn measure() -> Vec<Target> {
         };
         listen(member, &prompt(number), once_begun).await
     });
-    let heard = join_all(turns).await;
+    let heard = tokio::time::timeout(LONGEST, join_all(turns)).await.expect("every turn ends");
     let (took, used) = (began.elapsed().as_secs_f64(), (cpu_time() - before).as_secs_f64());
 
     let millis = |time: Duration| time.as_secs_f64() * 1000.0;
