@@ -14,7 +14,7 @@ use crate::access::{Caller, EditableScope};
 use crate::generations::{GenerationError, Leeway, is_default};
 use crate::{Control, Error, Result, fields};
 
-const HEADER_CHARS: usize = 100;
+const HEADER_CHARS: usize = 64;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -27,7 +27,7 @@ pub(super) fn pattern(text: &str) -> Result<Regex, Fault> {
         )
     };
     if text.len() > PATTERN_BYTES {
-        return Err(refusal("it is too long"));
+        return Err(refusal(&format!("it has more than {PATTERN_BYTES} bytes")));
     }
     RegexBuilder::new(text).size_limit(COMPILED_BYTES).build().map_err(|error| match error {
         // The lines before the last draw the pattern.
