@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use futures::{SinkExt, StreamExt};
+
 use super::wire::{Call, WEBSOCKET, at_once};
 use super::*;
 use crate::hostile::python;
@@ -48,7 +50,7 @@ async fn commands(scene: &Scene) {
         let mut socket = scene.me.socket("/api/v1/agents/assistant/attach").await.unwrap();
         let start =
             json!({ "command": ["true"], "terminal": { "cols": 80, "rows": 24, "term": letters(count) } });
-        futures::SinkExt::send(&mut socket, start.to_string().into()).await.unwrap();
+        socket.send(start.to_string().into()).await.unwrap();
         says(crate::ssh::terminals::ending(socket).await, words);
     }
     let list =
@@ -144,7 +146,8 @@ async fn kept_terminals(scene: &Scene) {
     for name in numbered("t#", 16) {
         expect(&mut keep(&ada, &name).await, "echo $((6*7))", LIVE, "42").await;
     }
-    says(crate::ssh::terminals::ending(keep(&ada, "more").await).await, "16 terminals");
+    let told = keep(&ada, "more").await.filter_map(async |message| Some(message.ok()?.into_data()));
+    says(String::from_utf8_lossy(&told.collect::<Vec<_>>().await.concat()), "16 terminals");
     expect(&mut keep(&ada, "t0").await, "echo $((6*7))", LIVE, "42").await;
 }
 

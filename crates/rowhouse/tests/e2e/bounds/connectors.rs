@@ -31,7 +31,7 @@ async fn settings_of_connectors(scene: &Scene) {
         .up_to(2 * KIB, 422, "2048 bytes", |size| json!({ "url": padded("https://a.test/", size, 'a') }))
         .await;
     remote
-        .up_to(100, 422, "100 characters", |count| json!({ "token": "any token", "header": letters(count) }))
+        .up_to(64, 422, "64 characters", |count| json!({ "token": "any token", "header": letters(count) }))
         .await;
     remote
         .up_to(500, 422, "500 characters", |count| json!({ "auth": "oauth", "client_id": letters(count) }))
@@ -66,9 +66,9 @@ async fn catalogs(scene: &Scene) {
         json!({ "name": "swells", "inputSchema": schema(64 * KIB + 1) }),
     ];
     let listed = catalog("odd", odd).await;
-    let names: Vec<_> = listed["tools"].as_array().unwrap().iter().map(|tool| text(&tool["name"])).collect();
+    let names: Vec<_> = listed["items"].as_array().unwrap().iter().map(|tool| text(&tool["name"])).collect();
     assert_eq!((names, length(&listed["notices"])), (vec!["echo", &letters(256), "fits"], 2));
-    assert_eq!(text(&listed["tools"][1]["description"]).len(), 4 * KIB);
+    assert_eq!(text(&listed["items"][1]["description"]).len(), 4 * KIB);
 
     // Two tools make a page.
     let plain = |count: usize| numbered("t#", count - 1).iter().map(|name| json!({ "name": name })).collect();
@@ -80,7 +80,7 @@ async fn catalogs(scene: &Scene) {
         [("full", plain(128), 128, 0), ("paged", plain(129), 128, 1), ("heavy", heavy, 1 + 16, 1)]
     {
         let listed = catalog(name, tools).await;
-        assert_eq!([length(&listed["tools"]), length(&listed["notices"])], [kept, notices], "{name}");
+        assert_eq!([length(&listed["items"]), length(&listed["notices"])], [kept, notices], "{name}");
     }
 }
 
@@ -95,7 +95,8 @@ async fn results_for_a_workflow(scene: &Scene) {
          arguments = {{ pad = {MIB} }}"
     );
     let run = crate::workflows::Run::of(&scene.me, &definition).await;
-    says(&run.is(&scene.me, "failed: failed").await["steps"][0]["cause"], "1 MiB");
+    let path = format!("workflow-runs/{}", run.id);
+    says(until(&scene.me, &path, |run| run["state"] == "waiting").await, "larger than 1 MiB");
 }
 
 async fn signing_in_to_one(scene: &Scene) {

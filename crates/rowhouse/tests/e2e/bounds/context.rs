@@ -162,10 +162,8 @@ async fn calls_of_another_harness(scene: &Scene) {
     }
 
     let warn = |title: &String| json!(["update", "notice", { "severity": "warning", "title": title }]);
-    assert_eq!(
-        play(numbered("Warning #", 101).iter().map(warn).collect()).await.of_type("notice").len(),
-        100
-    );
+    let turn = play(numbered("Warning #", 101).iter().map(warn).collect()).await;
+    assert_eq!(json!(turn.of_type("notice")).to_string().matches("Warning").count(), 100);
 
     for (behind, has_its_result) in [(32, true), (33, false)] {
         let others = numbered("c#", behind).into_iter().map(|call| json!(["start", call, "true"]));
@@ -184,14 +182,8 @@ async fn sub_agents_at_once(scene: &Scene) {
     let (replies, gates): (Vec<_>, Vec<_>) = gates.unzip();
     replies.into_iter().for_each(|reply| scene.model.push(reply));
     let before = scene.model.requests().len();
-    let are_called = async |calls: usize| {
-        eventually("sub-agents are at work", async || {
-            (scene.model.requests().len() >= before + calls).then_some(())
-        })
-        .await;
-    };
     let receipt = ada.send(&id, r#"calls: 5 subagent {"task": "Work."}"#).await;
-    are_called(1 + 4).await;
+    scene.until_called(before + 1 + 4).await;
     // Calls from one box reach the model in their order, so a fifth would be there before this one.
     super::link::in_box(&ada, "complete('long: 1')").await;
     assert_eq!(scene.model.requests().len(), before + 1 + 4 + 1);

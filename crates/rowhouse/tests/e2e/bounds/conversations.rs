@@ -60,14 +60,15 @@ async fn openai_requests(scene: &Scene) {
         earlier.push(said("user", "say: Hi.".into()));
         json!({ "messages": earlier })
     };
-    let earlier = |count| (0..count).map(|at| said(["user", "assistant"][at % 2], "a".into())).collect();
+    let earlier =
+        |count: usize| (0..count).rev().map(|at| said(["assistant", "user"][at % 2], "a".into())).collect();
     form.up_to(2000, 400, "2000", |count| then_hi(earlier(count))).await;
     form.up_to(256 * KIB, 413, "256 KiB", |size| then_hi(vec![said("system", letters(size).into())])).await;
 
     let data = format!("data:text/plain;base64,{}", BASE64_STANDARD.encode("Tea."));
     let file = json!({ "type": "file", "file": { "filename": "a.txt", "file_data": data } });
-    let files =
-        |count| vec![file.clone(); count].chunks(20).map(|files| said("user", json!(files))).collect();
+    let exchange = |files: &[Value]| [said("user", json!(files)), said("assistant", "Read.".into())];
+    let files = |count| vec![file.clone(); count].chunks(20).flat_map(exchange).collect();
     form.up_to(100, 400, "100 files", |count| then_hi(files(count))).await;
 }
 
@@ -96,7 +97,7 @@ async fn long_conversations(scene: &Scene) {
     messages.grow_to(3, &["seq = 19999 + n"]).await;
     scene.rows("conversations", &format!("id = '{id}'")).set("last_seq = 20001").await;
     let line = format!("POST conversations/{id}/branches");
-    Form::new(&ada, &line, json!({})).range("seq", 1, 20_000).await;
+    Form::new(&ada, &line, json!({})).up_to(20_000, 422, "1 to 20000", |seq| json!({ "seq": seq })).await;
 
     let id = ada.new_conversation().await;
     let turn = ada.chat_in(&id, &format!("long: {}", MIB + KIB)).await;
@@ -219,8 +220,12 @@ async fn downloads_from_a_share(scene: &Scene) {
     let message = json!({ "text": "Hi.", "attachments": [file] });
     ada.finish(&id, &ask(&ada, &format!("POST conversations/{id}/messages"), message).await.ok()).await;
     let made = ask(&ada, "POST shares", json!({ "conversation": id, "people": ["operator"] })).await.ok();
-    let secret = format!("x-rowhouse-share: {}\r\n", text(&made["url"]).split_once('#').unwrap().1);
-    let line = format!("GET shared/{}/files/{}/content", text(&made["share"]["id"]), text(&file));
+    let link = text(&made["url"]).split_once('#').unwrap().1;
+    let secret = format!("x-rowhouse-share: {link}\r\n");
+    let shared = format!("GET shared/{}", text(&made["share"]["id"]));
+    let events = request(&scene.me, &format!("{shared}/events")).header("x-rowhouse-share", link);
+    let file = Answer::to(events).await.ok()["items"][0]["attachments"][0]["id"].take();
+    let line = format!("{shared}/files/{}/content", text(&file));
     at_once(&scene.me, 32, &line, &secret, "Too many people").await;
     ada.delete(&format!("/api/v1/shares/{}", text(&made["share"]["id"]))).await.ok();
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use rowhouse_testkit::Reply;
+
 use super::*;
 use crate::grants::ask_for_tool;
 
@@ -76,15 +78,18 @@ async fn approvals(scene: &Scene) {
     call(64 * KIB).await;
     assert_eq!(length(&pending().await), 1);
 
-    // What is approved for one use and not taken lapses.
-    let decision = format!("POST approvals/{}/decision", text(&pending().await[0]["id"]));
-    let granted = ask(&ada, &decision, json!({ "decision": "once" }));
+    // What is approved for one use and not taken lapses, and is then asked for again.
     let day = Duration::from_hours(24);
-    let lasting = scene.rows("policies", &format!("{} AND uses_left = 1", scope_of(&ada)));
-    lasting.made_for(day, "expires_at", granted).await.ok();
+    for (age, asked) in [(day, 1), (day - Duration::from_hours(1), 0)] {
+        let decision = format!("POST approvals/{}/decision", text(&pending().await[0]["id"]));
+        ask(&ada, &decision, json!({ "decision": "once" })).await.ok();
+        approvals.age("changed_at", age).await;
+        call(64 * KIB).await;
+        assert_eq!(length(&pending().await), asked, "after {age:?}");
+    }
 
     call(10).await;
-    approvals.set("state = 'pending'").await;
+    let approvals = scene.rows("approvals", "state = 'pending'");
     approvals.grow_to(101, &[NEW_ID, "fingerprint = fingerprint || n"]).await;
     let mut stream = wire::Call::begin(&ada, "GET approvals/stream", "").await;
     assert_eq!(stream.until(b"\n\n").await.matches(r#""waiting":"#).count(), 100);
@@ -120,18 +125,26 @@ print(rest_of(refused)[9:12])";
 
 async fn what_a_reviewer_reads(scene: &Scene) {
     let ada = careful_member(scene).await;
+    // It reads those in which a turn runs.
+    let mut gates = Vec::new();
     for conversation in 0..4 {
         let id = ada.new_conversation().await;
-        for message in numbered(&format!("long: 1 Message {conversation}.# "), 4) {
-            ada.chat_in(&id, &padded(&message, 2 * KIB + 1, 'y')).await;
+        let message = |number| padded(&format!("Message {conversation}.{number} "), 2 * KIB + 1, 'y');
+        for number in 0..3 {
+            ada.chat_in(&id, &message(number)).await;
         }
+        let ((reply, gate), calls) = (Reply::text("At last.").pause_after(1), scene.model.requests().len());
+        scene.model.push(reply);
+        gates.push(gate);
+        ada.send(&id, &message(3)).await;
+        scene.until_called(calls + 1).await;
     }
     ask_for_tool(&ada, "write", json!({ "a": "z".repeat(16 * KIB) })).await;
     let card = get(&ada, "approvals").await["items"][0]["id"].take();
     ask(&ada, &format!("POST approvals/{}/review", text(&card)), json!({})).await.ok();
     let read = scene.model.last_request().transcript().concat();
-    assert!(read.matches("Message ").count() == 9 && !read.contains("Message 0.") && !read.contains(".0 y"));
-    let left = 2 * KIB - "long: 1 Message 0.0 ".len();
+    assert!(read.matches("Message ").count() == 9 && !read.contains(".0 y"));
+    let left = 2 * KIB - "Message 0.0 ".len();
     assert!(read.contains(&"y".repeat(left)) && !read.contains(&"y".repeat(left + 1)));
     assert!(read.contains(&"z".repeat(15 * KIB)) && read.contains("goes on beyond"));
 }

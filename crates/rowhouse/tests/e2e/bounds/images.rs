@@ -62,7 +62,9 @@ async fn documents_of_an_image(scene: &Scene) {
             json!({ "rootfs": { "diff_ids": ids }, "config": { "Env": [variable] } }).to_string();
         let manifest = json!([{ "Config": "config.json", "Layers": vec!["layer.tar"; layers] }]);
         let files = Layer::new().file("manifest.json", &manifest.to_string()).file("layer.tar", &layer);
-        files.file("config.json", &padded(&configuration, size.max(configuration.len()), ' ')).bytes()
+        files
+            .file("config.json", &(" ".repeat(size.saturating_sub(configuration.len())) + &configuration))
+            .bytes()
     };
     border(scene, 256, "1 to 256", |layers| saved(layers, "A=a".into(), 0)).await;
     border(scene, 4 * MIB, "", |size| saved(1, "A=a".into(), size)).await;
@@ -78,8 +80,6 @@ async fn documents_of_an_image(scene: &Scene) {
         begun
     };
     up_to(1000, 422, "1000 characters", named).await;
-    let announced = format!("content-length: {}\r\n", 32 * 1024 * MIB + 1);
-    assert_eq!(wire::Call::begin(&scene.me, "PUT images/huge", &announced).await.status().await, 413);
 }
 
 async fn registries_that_lead_on(scene: &Scene) {

@@ -46,7 +46,7 @@ async fn one_skill(scene: &Scene) {
         async |files: Vec<(String, usize)>| send(&ada, "POST library?kind=skill", skill("one", &files)).await;
     up_to(32 * MIB, 413, "32 MiB", async |size| upload(vec![("large".into(), size - 100)]).await).await;
     let empty = |count| numbered("f#", count - 1).into_iter().map(|path| (path, 0)).collect();
-    up_to(1000, 413, "1000 files", async |count| upload(empty(count)).await).await;
+    up_to(1000, 422, "1000 files", async |count| upload(empty(count)).await).await;
     up_to(255, 422, "255", async |size| upload(vec![(letters(size), 0)]).await).await;
     up_to(16, 422, "16", async |levels| upload(vec![(vec!["d"; levels].join("/"), 0)]).await).await;
     let alone = async |size| {

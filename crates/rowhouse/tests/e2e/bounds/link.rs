@@ -86,7 +86,7 @@ async fn calls_to_a_model(scene: &Scene) {
         "complete([dict(type='image_url', image_url=dict(url='https://a.test/'.ljust(amount, 'a')))])";
     border(&ada, picture, 16 * KIB, "403", ["413", ""]).await;
     // Seven values are those of the request itself.
-    border(&ada, "complete(stop=[0] * (amount - 7))", 200_000, "200", ["413", "values"]).await;
+    border(&ada, "complete(stop=[0] * (amount - 7))", 200_000, "200", ["413", "too many parts"]).await;
 }
 
 async fn replies_of_a_model(scene: &Scene) {
@@ -146,7 +146,7 @@ for (link, _), size in zip(sockets, [4 << 20, (4 << 20) + 1]):
         print(str(size).encode() in link.recv(4096))
     except ConnectionError:
         print(False)
-for size in 768, 769:
+for size in 1024, 1025:
     login = base64.b64encode((':' + os.environ['TOKEN']).rjust(size, 'a').encode()).decode()
     print(exchange(head('GET', 'http://a.test/login', f'authorization: Basic {{login}}\\r\\n')) == f'200 {{len(login) + 6}}')",
         wire::WEBSOCKET

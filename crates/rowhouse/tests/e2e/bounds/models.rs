@@ -57,7 +57,10 @@ async fn settings_of_a_provider(scene: &Scene) {
 async fn settings_of_a_model(scene: &Scene) {
     let form = Form::new(&scene.me, "PATCH models/many99", json!({}));
     form.range("context_tokens", 1024, 100_000_000).await;
-    form.up_to(4, 422, "at most 4", |count| json!({ "fallbacks": numbered("many#", count) })).await;
+    let models = get(&scene.me, "models?limit=200").await["items"].take();
+    let others = models.as_array().unwrap().iter().filter(|model| model["name"] != "many99");
+    let ids: Vec<_> = others.map(|model| &model["id"]).collect();
+    form.up_to(4, 422, "at most 4", |count| json!({ "fallbacks": ids[..count] })).await;
     let form =
         Form::new(&scene.me, "PUT models/many99/price", json!({ "input_price": 1, "output_price": 1 }));
     form.range("input_price", 0, 10_000).await;
@@ -67,7 +70,8 @@ async fn settings_of_a_model(scene: &Scene) {
 async fn lists_of_models(scene: &Scene) {
     let list = async |Path((count, size)): Path<(usize, usize)>| {
         let models: Vec<_> = numbered("m#", count).iter().map(|name| json!({ "id": name })).collect();
-        padded(&json!({ "data": models }).to_string(), size, ' ')
+        let list = json!({ "data": models }).to_string();
+        " ".repeat(size - list.len()) + &list
     };
     let origin =
         wire::serve(axum::Router::new().route("/{count}/{size}/v1/models", axum::routing::get(list))).await;

@@ -88,7 +88,7 @@ async fn gaps_and_history(scene: &Scene) {
 async fn long_records(scene: &Scene) {
     let rule = json!({ "scope": "team", "effect": "deny", "host": "a.test", "path": padded("/", KIB, 'a') });
     ask(&scene.me, "POST egress/rules", rule).await.ok();
-    let record = get(&scene.me, "audit?action=egress").await["items"][0].take();
+    let record = get(&scene.me, "audit?action=rule.add").await["items"][0].take();
     assert_eq!(
         ["subject", "detail"].map(|it| text(&record[it]).len()).into_iter().max(),
         Some(1000),

@@ -111,7 +111,7 @@ def rows_of_page(page):
 
 def read_register():
     """The reasons, and for each row its lines: what holds a bound, and what tries it or why nothing does."""
-    reasons, rows, section = set(), {}, None
+    reasons, rows, section, lines = set(), {}, None, []
     for line in (HERE / "register.txt").read_text().splitlines():
         if line.startswith("## "):
             section = line[3:]
@@ -152,7 +152,9 @@ def flaws(page):
     listed = {(it.module, name) for place, name in named for it in definitions(place, name)}
     for path, text in CODE.items():
         for name in {"".join(it) for it in REFUSAL.findall(text)} if module(path).startswith("control/") else []:
-            own = [it for it in definitions("control", name) if it.module == module(path)] or definitions("control", name)
+            own = [it for it in definitions("control", name) if it.module == module(path)] or definitions(
+                "control", name
+            )
             if own and not any((it.module, name) in listed for it in own):
                 yield f"{module(path)} refuses by {name}, which the page does not have"
 

@@ -4,7 +4,7 @@ use super::wire::at_once;
 use super::*;
 use crate::rooms::sh;
 
-const NEW_ROOM: [&str; 3] = [NEW_ID, "slug = 'copy' || n", "chat_id = chat_id || n"];
+const NEW_CHAT: &str = "chat_id = substr(chat_id, 1, length(chat_id) - 8) || (10000000 + n)";
 
 #[tokio::test]
 async fn rooms_keep_to_their_bounds() {
@@ -151,7 +151,7 @@ async fn isolated_rooms(scene: &Scene) {
     let add = async |number| {
         ask(me, "POST rooms", json!({ "slug": format!("apart{number}"), "isolated": true })).await
     };
-    scene.rows("rooms", "isolated").hold(100, &NEW_ROOM, add).await;
+    scene.rows("rooms", "isolated").hold(100, &[NEW_ID, NEW_CHAT, "slug = 'copy' || n"], add).await;
 }
 
 async fn counts_of_rooms(scene: &Scene) {
@@ -160,13 +160,13 @@ async fn counts_of_rooms(scene: &Scene) {
     let add =
         async |number| ask(me, "POST rooms/tangled/threads", json!({ "name": format!("new{number}") })).await;
     let threads = scene.rows("threads", &format!("room_id = '{}'", text(&room["id"])));
-    threads.hold(200, &[NEW_ID, NEW_NAME, "chat_id = chat_id || n"], add).await;
+    threads.hold(200, &[NEW_ID, NEW_NAME, NEW_CHAT], add).await;
     ask(me, "POST rooms/site/threads", json!({ "name": "mover" })).await.ok();
     let moved = ask(me, "POST rooms/site/threads/mover/move", json!({ "to": "tangled" })).await;
     refused(moved, 409, "no more than 200");
 
     let add = async |number| ask(me, "POST rooms", json!({ "slug": format!("new{number}") })).await;
-    let more =
-        ["id = substr(id, 1, length(id) - 8) || (20000000 + n)", "slug = 'more' || n", "chat_id = 'c' || n"];
-    scene.rows("rooms", "TRUE").hold(5000, &more, add).await;
+    // The isolated copies have the usual numbers already.
+    let [id, chat] = [NEW_ID, NEW_CHAT].map(|change| change.replace("10000000", "20000000"));
+    scene.rows("rooms", "TRUE").hold(5000, &[&id, &chat, "slug = 'more' || n"], add).await;
 }

@@ -79,6 +79,11 @@ impl Scene {
         self.gates.lock().unwrap().clear();
     }
 
+    pub(super) async fn until_called(&self, times: usize) {
+        eventually("the model is called", async || (self.model.requests().len() >= times).then_some(()))
+            .await;
+    }
+
     pub(super) async fn until_held(&self, replies: usize) {
         eventually("the model holds its reply", async || {
             (self.gates.lock().unwrap().len() >= replies).then_some(())

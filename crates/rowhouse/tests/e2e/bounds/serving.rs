@@ -172,6 +172,6 @@ async fn files_of_a_certificate(scene: &Scene) {
         .env("ROWHOUSE_TLS_CERTIFICATE", folder.join("chain.pem"))
         .env("ROWHOUSE_TLS_KEY", folder.join("key.pem"));
     crate::cli::run(plan.up_command(), "--ssh-listen off").await.fails_with("chain.pem");
-    std::fs::write(folder.join("chain.pem"), "\n".repeat(MIB - chain.len()) + &chain).unwrap();
+    std::fs::write(folder.join("chain.pem"), "\n".repeat(MIB - KIB) + &chain).unwrap();
     plan.start().await;
 }

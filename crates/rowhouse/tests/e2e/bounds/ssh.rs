@@ -46,8 +46,12 @@ async fn variables(scene: &Scene) {
             ))
             .await
     };
-    assert_eq!(taken(numbered("LC_N#=a", 33)).await, "32");
-    assert_eq!(taken([256, 257].map(|size| format!("LC_N{size}={}", letters(size))).into()).await, "1");
+    assert_eq!(taken((1..=33).map(|length| format!("LC_{}=a", "N".repeat(length))).collect()).await, "32");
+    assert_eq!(
+        taken([("N", 256), ("NN", 257)].map(|(name, size)| format!("LC_{name}={}", letters(size))).into())
+            .await,
+        "1"
+    );
 }
 
 async fn channels_and_connections(scene: &Scene) {

@@ -102,15 +102,18 @@ async fn calls_on_trial(scene: &Scene) {
     let trial = async |script: &str, expected: &str| {
         let suite = format!(
             "[[case]]\nname = 'a'\nprompt = '''run: {script}'''\ncontains = ['{expected}']\n\
-             [[case.stand_in]]\nurl = 'http://a.test/*'\nreply = ''"
+             [[case.stand_in]]\nurl = 'http://a.test/*'\nreply = ''\n\
+             [[case.stand_in]]\nmethod = 'POST'\nurl = 'http://a.test/a'\nreply = ''"
         );
         evaluate(&ada, json!({ "text": suite })).await
     };
     let post = |size: usize| {
         format!("yes | head -c {size} | curl -so /dev/null -w %{{http_code}}, --data-binary @- a.test/a")
     };
-    let sizes = trial(&format!("{}; {}", post(128 * KIB), post(128 * KIB + 1)), "200,413,").await;
-    assert_eq!((text(&sizes["verdict"]), text(&sizes["sent"][0]["sent"]).len()), ("passed", 500), "{sizes}");
+    let sizes = trial(&format!("{}; {}", post(128 * KIB), post(128 * KIB + 1)), "200,403,").await;
+    says(&sizes["answer"], "200,403,");
+    says(&sizes["answer"], "at most 128 KiB");
+    assert_eq!(text(&sizes["sent"][0]["sent"]).len(), 500);
 
     for (calls, verdict) in [(256, "passed"), (257, "failed")] {
         let script = format!("curl -so /dev/null -w '%{{http_code}}\\n' 'a.test/[1-{calls}]' | grep -cx 200");
@@ -152,5 +155,5 @@ async fn scratch_boxes(scene: &Scene) {
     eventually("that box is gone", async || (boxes.count().await == 127).then_some(())).await;
     let last = ["id = substr(id, 1, length(id) - 8) || '20000000'", "scratch_id = scratch_id || 'x'"];
     boxes.grow_to(128, &last).await;
-    says(&evaluate(&ada, json!({ "text": CHECKED })).await["fault"], "128 scratch boxes");
+    refused(ask(&ada, "POST evaluations", json!({ "text": CHECKED })).await, 429, "128 scratch boxes");
 }

@@ -74,7 +74,7 @@ async fn voice_notes(bot: &Bot) {
 async fn choices_of_a_command(bot: &Bot) {
     let (_ada, chat) = bot.person().await;
     bot.scene.rows("agents", "TRUE").grow_to(51, &[NEW_ID, NEW_NAME]).await;
-    chat.say("/agent");
+    chat.say("/agents");
     assert_eq!(chat.sees("copy1").await.to_string().matches("callback_data").count(), 50);
 }
 

@@ -71,6 +71,6 @@ async fn logs_of_servers(scene: &Scene) {
     let preview = ask(&ada, "POST previews", json!({ "name": "loud", "command": command })).await.ok();
     let log = get(&ada, &format!("previews/{}/log", text(&preview["id"]))).await;
     assert!((127 * KIB..=128 * KIB).contains(&text(&log["text"]).len()), "{}", text(&log["text"]).len());
-    let shown = tool(&ada, "preview", json!({ "action": "log", "name": "loud" })).await.unwrap();
+    let shown = tool(&ada, "preview", json!({ "action": "logs", "name": "loud" })).await.unwrap();
     assert!((8 * KIB - 100..=8 * KIB).contains(&(2 * shown.matches("z\n").count())), "{}", shown.len());
 }

@@ -79,6 +79,7 @@ async fn the_inbox(scene: &Scene) {
 }
 
 async fn backups(scene: &Scene) {
+    crate::backups::take_recovery_key(&scene.stack).await;
     let form =
         Form::new(&scene.me, "PUT backups/schedule", json!({ "at": "03:00", "every_hours": 24, "keep": 7 }));
     form.range("every_hours", 1, 168).await;

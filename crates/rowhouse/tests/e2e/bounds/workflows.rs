@@ -122,7 +122,7 @@ async fn open_runs(scene: &Scene) {
     let line = format!("GET workflow-runs/{}/stream", run.id);
     wire::at_once(&ada, 16, &line, "", "16 open streams of runs").await;
     let start = async |_| ask(&ada, "POST workflows/flow/runs", json!({})).await;
-    runs.hold_or(50, 429, "50 runs", &[NEW_ID], start).await;
+    runs.hold_or(50, 429, "50 runs", &[NEW_ID, "wake_at = wake_at + 86400000"], start).await;
 }
 
 async fn runs_at_work(scene: &Scene) {
@@ -231,9 +231,11 @@ async fn a_builder_that_goes_on(scene: &Scene) {
     let (endless, _gate) = rowhouse_testkit::Reply::text("And another thing").pause_after(1);
     scene.model.push(rowhouse_testkit::Reply::tool("hand_in", call));
     scene.model.push(endless);
+    let calls = scene.model.requests().len();
     let path = format!("commissions/{}", commission.id);
     ada.send(text(&get(&ada, &path).await["commission"]["conversation"]), "Go on.").await;
-    until(&ada, &path, |it| it["commission"]["state"] == "testing").await;
+    scene.until_called(calls + 2).await;
+    assert_eq!(get(&ada, &path).await["commission"]["state"], "testing");
     scene.stack.clock().advance(std::time::Duration::from_secs(61));
     until(&ada, &path, |it| it["proposal"].is_object()).await;
 }

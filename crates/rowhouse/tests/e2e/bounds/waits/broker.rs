@@ -25,7 +25,9 @@ async fn add_provider(scene: &Scene, name: &str, origin: &str) {
         "check": false, "concurrency": 1,
     });
     ask(&scene.me, "POST providers", provider).await.ok();
-    ask(&scene.me, "POST agents", json!({ "name": name, "model": name })).await.ok();
+    let models = get(&scene.me, "models").await["items"].take();
+    let model = models.as_array().unwrap().iter().find(|model| model["name"] == name).unwrap();
+    ask(&scene.me, "POST agents", json!({ "name": name, "model": model["id"] })).await.ok();
 }
 
 /// A call of that agent's model, from its box.
