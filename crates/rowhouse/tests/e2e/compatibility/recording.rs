@@ -85,8 +85,8 @@ async fn store(world: &World, script: &Script, sample: &mut Sample) -> Vec<Strin
 
     fs::copy(back_up(stack, "").await, sample.path("backup.age")).unwrap();
     scene.stack.stop();
-    let script = format!("cp -a '{}' data && rm -r data/run", scene.stack.data().display());
-    on_the_host(sample.folder.path(), &script);
+    let copy = format!("cp -a '{}' data && rm -r data/run", scene.stack.data().display());
+    on_the_host(sample.folder.path(), &copy);
     fs::write(sample.path("data/rowhouse.toml"), "max_boxes = 20\nprivate_ranges = [\"34.118.224.0/20\"]\n")
         .unwrap();
 
