@@ -121,6 +121,8 @@ impl Control {
         let pieces = stream::iter([Ok(Bytes::from(id.to_string()))]).chain(pieces).boxed();
         match self.objects.put(owner, pieces, objects::OBJECT_BYTES).await {
             Ok(object) => Ok((object.hash, size as u64, sample)),
+            // With no failure of its own, the body has stalled, which is not the fault of the storage.
+            Err(objects::Error::Cut(_)) => Err(failure.unwrap_or(AttachmentError::Cut.into())),
             Err(error) => Err(failure.unwrap_or(Error::Objects(error))),
         }
     }
