@@ -181,9 +181,13 @@ pub(super) async fn silent_services(scene: &Scene) {
 
 pub(super) async fn a_full_budget(scene: &Scene) {
     let ada = scene.member().await;
-    ask(&ada, "PUT budgets", json!({ "scope": "member", "period": "day", "unit": "tokens", "limit": 1000 }))
-        .await
-        .ok();
+    ask(
+        &scene.me,
+        "PUT budgets",
+        json!({ "scope": "member", "member": ada.name, "period": "day", "unit": "tokens", "limit": 1000 }),
+    )
+    .await
+    .ok();
     ada.send(&ada.new_conversation().await, HOLD).await;
     let running = scene.rows("reservations", &format!("holder = '{}'", ada.id));
     eventually("the first call has the room", async || (running.count().await == 1).then_some(())).await;

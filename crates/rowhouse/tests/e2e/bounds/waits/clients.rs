@@ -44,5 +44,5 @@ pub(super) async fn a_chat_that_loses_its_server((): &()) {
         scene.stack.kill();
         chat.await.unwrap()
     };
-    says_after(30, "chat", lost).await;
+    says_after(30, "Connection refused", lost).await;
 }

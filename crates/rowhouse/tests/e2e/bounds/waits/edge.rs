@@ -3,7 +3,7 @@
 use tokio::join;
 
 use super::*;
-use crate::bounds::wire::{WEBSOCKET, silent_server};
+use crate::bounds::wire::{WEBSOCKET, serve};
 use crate::previews::Visitor;
 
 const PROMISED_BODY: &str = "content-length: 1000\r\n";
@@ -62,14 +62,16 @@ pub(super) async fn stalled_ssh(scene: &Scene) {
     join!(ends_after(60, "signing in to SSH", stranger), ends_after(150, "the silence of SSH", frozen));
 }
 
-pub(super) async fn stalled_readers(scene: &Scene) {
+pub(super) async fn stalled_readers(_: &Scene) {
+    // A backup of the shared stack would take long to come to a halt.
+    let scene = Scene::set().await;
     scene.me.sh("head -c 32M /dev/urandom > large").await;
     let recipient = json!({ "recipient": age::pq::Identity::generate().to_public().to_string() });
     let download = || request(&scene.me, "POST backups/download").json(&recipient);
     let stalled = async {
         let _unread = download().send().await.unwrap();
         says_after(30, "409", patiently(download())).await;
-        until_patiently(&scene.me, "backups", |all| all["items"][0]["state"] != "running").await;
+        while download().send().await.unwrap().status() == 409 {}
     };
     ends_after(120, "a backup that is not read", stalled).await;
 }
@@ -98,7 +100,8 @@ pub(super) async fn a_server_that_never_answers(scene: &Scene) {
 }
 
 pub(super) async fn stalled_images(scene: &Scene) {
-    let (_registry, address) = silent_server();
+    let silent = serve(axum::Router::new().fallback(std::future::pending::<()>)).await;
+    let address = silent.trim_start_matches("http://");
     let pull = async |name: &str, source: String| {
         let begun = crate::operations::begin_pull(&scene.me, name, &source).await;
         until_patiently(&scene.me, &format!("operations/{}", text(&begun["id"])), |it| {

@@ -49,7 +49,7 @@ pub(super) async fn a_frozen_orchestrator((): &()) {
             "503",
             ask_patiently(&me, "POST agents/assistant/exec", json!({ "command": ["true"] }))
         ),
-        says_after(7, "service=\"orchestrator\"} 0", output_of(stack.command(), &["metrics"])),
+        says_after(7, "process=\"orchestrator\"} 0", output_of(stack.command(), &["metrics"])),
     );
 }
 
@@ -133,6 +133,6 @@ pub(super) async fn a_broker_that_is_down((): &()) {
     services.brokers[0].start().await;
     let address = services.brokers[0].address().to_string();
     ends_after(5, "a greeting", async { Call::raw(&address, b"").await.end().await }).await;
-    let _broker = Frozen::process(services.brokers[0].pid());
-    says_after(5, "answer", output_of(services.brokers[0].serve_command(), &["--check"])).await;
+    let _edge = Frozen::process(services.edges[0].pid());
+    says_after(5, "does not answer", output_of(services.edges[0].serve_command(), &["--check"])).await;
 }

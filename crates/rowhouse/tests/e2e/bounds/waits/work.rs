@@ -113,12 +113,13 @@ pub(super) async fn slow_reviews(scene: &Scene) {
 }
 
 pub(super) async fn pages_that_never_settle(scene: &Scene) {
-    let page = "<button>Nothing</button><button onclick='for (;;);'>Spin</button><img src=/never>";
+    let page = "<button>Nothing</button><button onclick='for (;;);'>Spin</button><script>onload = () => fetch('/never')</script>";
     let never = || axum::Router::new().fallback(std::future::pending::<()>);
     scene.world().site("busy.test", never().route("/", axum::routing::get(axum::response::Html(page))));
     let ada = scene.member().await;
     let browser = |arguments| tool_patiently(&ada, "browser", arguments);
-    browser(json!({ "action": "tabs" })).await;
+    // The start of Chromium is no part of these waits.
+    browser(json!({ "action": "open", "url": "file:///etc/passwd" })).await;
     says_after(10, "Nothing", browser(json!({ "action": "open", "url": "http://busy.test/" }))).await;
     says_after(30, "not appeared", browser(json!({ "action": "wait", "text": "Absent" }))).await;
     says_after(10, "file", browser(json!({ "action": "upload", "ref": "Nothing", "path": "/etc/passwd" })))
