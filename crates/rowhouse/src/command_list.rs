@@ -6,9 +6,11 @@ use std::fmt::Write;
 
 use clap::{Arg, Command, CommandFactory};
 
-fn list(command: &Command, path: &str, lines: &mut String) {
+/// The flags that `root` gives to every command are listed once.
+fn list(root: &Command, command: &Command, path: &str, lines: &mut String) {
     _ = writeln!(lines, "{path}");
-    let is_own = |argument: &&Arg| path == "rowhouse" || !argument.is_global_set();
+    let is_roots = |it: &Arg| it.is_global_set() && root.get_arguments().any(|other| other == it);
+    let is_own = |argument: &&Arg| path == "rowhouse" || !is_roots(argument);
     for argument in command.get_arguments().filter(is_own).filter(|it| it.get_id() != "help") {
         for fact in facts(argument) {
             _ = writeln!(lines, "{path}: {fact}");
@@ -17,9 +19,9 @@ fn list(command: &Command, path: &str, lines: &mut String) {
     if command.is_subcommand_required_set() {
         _ = writeln!(lines, "{path}: needs a command");
     }
-    for next in command.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help") {
+    for next in command.get_subcommands().filter(|it| it.get_name() != "help") {
         for name in next.get_all_aliases().chain([next.get_name()]) {
-            list(next, &format!("{path} {name}"), lines);
+            list(root, next, &format!("{path} {name}"), lines);
         }
     }
 }
@@ -54,7 +56,7 @@ fn facts(argument: &Arg) -> Vec<String> {
 fn the_committed_commands_are_the_parsers() {
     let (mut command, mut lines) = (crate::Arguments::command(), String::new());
     command.build();
-    list(&command, "rowhouse", &mut lines);
+    list(&command, &command, "rowhouse", &mut lines);
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/commands.txt");
     if std::env::var_os("UPDATE_COMMANDS").is_some() {
         std::fs::write(file, &lines).unwrap();

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rowhouse_testkit::{BotApi, Postgres, Stack, World};
+use rowhouse_testkit::{BotApi, Postgres, World};
 use serde_json::json;
 
 use super::answers::in_common;

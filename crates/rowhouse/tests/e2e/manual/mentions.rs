@@ -8,7 +8,8 @@ use crate::programs::on_the_host;
 /// The first word or flag that `commands.txt` does not have. `mention` is what follows `rowhouse`.
 fn unknown<'a>(known: &BTreeSet<&str>, mention: &'a str) -> Option<&'a str> {
     let mut command = "rowhouse".to_owned();
-    let ends_it = |word: &&str| ["--", "#", "|", "&&", ">", ">>", "<"].contains(word);
+    let ends_it =
+        |word: &&str| ["--", "#", "|", "&&", ">", ">>", "<"].contains(word) || word.starts_with('{');
     let mut words = mention.split_whitespace().take_while(|word| !ends_it(word));
     while let Some(word) = words.next() {
         let has = |command: &str, fact: &str| known.contains(format!("{command}: {fact}").as_str());
@@ -48,6 +49,8 @@ fn every_command_that_is_mentioned_exists() {
             commands(&text).into_iter().filter_map(|it| Some(it.strip_prefix("rowhouse ")?.to_owned()));
         mentions.extend(inline.chain(in_blocks).map(|mention| (name.clone(), mention)));
     }
+    // This is the context of a key.
+    mentions.retain(|(_, mention)| mention != "checkpoints 1 sealing");
     let wrong: Vec<_> = mentions.iter().filter(|(_, mention)| unknown(&known, mention).is_some()).collect();
     assert!(mentions.len() > 500 && wrong.is_empty(), "of {}: {wrong:#?}", mentions.len());
 }
