@@ -127,6 +127,9 @@ impl Machine {
                 let before = met(trouble);
                 eventually("a member feels the full disk", async || {
                     self.disk.fill();
+                    if self.postgres.is_none() {
+                        crew.members[0].send_long_message().await;
+                    }
                     (met(trouble) > before).then_some(())
                 })
                 .await;

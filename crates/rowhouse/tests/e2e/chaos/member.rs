@@ -12,6 +12,7 @@ use super::errands::Errand;
 use super::ledger::{Ledger, Message};
 
 const TURNS_IN_A_CONVERSATION: usize = 8;
+const LONG_MESSAGE_BYTES: usize = 200 << 10;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -104,8 +105,14 @@ impl Member {
         Some(())
     }
 
+    /// It takes as much of the database as a hundred others.
+    pub(super) async fn send_long_message(&self) -> Option<Value> {
+        let conversation = self.new_conversation().await?;
+        self.send(&conversation, format!("{}{}.", self.mark(), " ".repeat(LONG_MESSAGE_BYTES))).await
+    }
+
     async fn send(&self, conversation: &str, text: String) -> Option<Value> {
-        self.note().doing = format!("sending `{text}` to {conversation}");
+        self.note().doing = format!("sending `{text:.60}` to {conversation}");
         let path = format!("/api/v1/conversations/{conversation}/messages");
         let receipt = self.post(&path, json!({ "text": text })).await;
         let message = Message { conversation: conversation.to_owned(), text, receipt: receipt.clone() };
