@@ -13,7 +13,7 @@ use crate::rows::{ROUNDS, Row, medians};
 
 const FEW: usize = 10;
 const BOXES: usize = 1000;
-const MEMBERS: usize = 10_000;
+const MEMBERS_PER_BOX: usize = 10;
 const MEMBERS_IN_A_FILE: usize = 1000;
 const STARTS_AT_ONCE: usize = 4;
 
@@ -24,12 +24,14 @@ const IDLE: Duration = Duration::from_secs(60);
 const SETTLING: Duration = Duration::from_secs(15);
 
 pub(crate) async fn measure() -> Vec<Target> {
+    let boxes = crate::number_of_boxes(BOXES);
+    let members = boxes * MEMBERS_PER_BOX;
     let (small, few) = installation(FEW, FEW).await;
     let began = Instant::now();
-    let (mut large, many) = installation(BOXES, MEMBERS).await;
-    println!("{MEMBERS} members join and {BOXES} boxes start in {:.1} s", began.elapsed().as_secs_f64());
+    let (mut large, many) = installation(boxes, members).await;
+    println!("{members} members join and {boxes} boxes start in {:.1} s", began.elapsed().as_secs_f64());
 
-    let (plain, plain_idle) = (exec_ratio(&few, &many).await, idle_percent(&large).await);
+    let (plain, plain_idle) = (exec_ratio(&few, &many).await, idle_percent(&large, boxes).await);
     memory::show_heading();
     memory::show("all processes", &large.processes());
 
@@ -38,23 +40,33 @@ pub(crate) async fn measure() -> Vec<Target> {
         let quota = json!({ "name": "disk_mib", "scope": "org", "amount": 1024 });
         stack.operator().put("/api/v1/quotas", quota).await.ok();
     }
-    let (limited_idle, limited) = (idle_percent(&large).await, exec_ratio(&few, &many).await);
+    let (limited_idle, limited) = (idle_percent(&large, boxes).await, exec_ratio(&few, &many).await);
 
-    assert_eq!(large.operator().get("/api/v1/overview").await.ok()["running_boxes"], BOXES);
+    assert_eq!(large.operator().get("/api/v1/overview").await.ok()["running_boxes"], boxes);
     let (all, began) = (large.processes(), Instant::now());
     assert!(large.stop().success() && !all.into_iter().any(processes::is_alive));
     println!("`up` stops them all in {:.1} s", began.elapsed().as_secs_f64());
     vec![
-        target("`exec` among 1,000 boxes, times that among 10", plain, |it| it <= 2.0, "at most 2"),
+        target(
+            &format!("`exec` among {boxes} boxes, times that among {FEW}"),
+            plain,
+            |it| it <= 2.0,
+            "at most 2",
+        ),
         target("the same with a disk quota", limited, |it| it <= 2.0, "at most 2"),
-        target("1,000 idle boxes and the services, % of a core", plain_idle, |it| it < 2.0, "under 2"),
+        target(
+            &format!("{boxes} idle boxes and the services, % of a core"),
+            plain_idle,
+            |it| it < 2.0,
+            "under 2",
+        ),
         target("the same with a disk quota", limited_idle, |it| it < 2.0, "under 2"),
     ]
 }
 
 /// With it come the members whose boxes run.
 async fn installation(boxes: usize, members: usize) -> (Stack, Vec<Client>) {
-    let stack = Stack::plan().args(["--max-boxes", &BOXES.to_string()]).start().await;
+    let stack = Stack::plan().args(["--max-boxes", &boxes.to_string()]).start().await;
     let operator = stack.operator();
     let names: Vec<String> = (0..members).map(|number| format!("member{number}")).collect();
     for some in names.chunks(MEMBERS_IN_A_FILE) {
@@ -78,7 +90,7 @@ async fn exec(member: &Client) {
 
 /// Each call goes to another box, so among many it finds nothing of that box in any cache.
 async fn exec_ratio(few: &[Client], many: &[Client]) -> f64 {
-    let mut rows = ["exec, in each of 10 boxes in turn", "exec, in each of 1,000 in turn"].map(Row::new);
+    let mut rows = ["exec, in each of few boxes in turn", "exec, in each of many in turn"].map(Row::new);
     let mut turns = [few, many].map(|members| members.iter().cycle().step_by(7));
     for _ in 0..ROUNDS {
         for (row, turns) in rows.iter_mut().zip(&mut turns) {
@@ -90,10 +102,10 @@ async fn exec_ratio(few: &[Client], many: &[Client]) -> f64 {
 }
 
 /// Of `up`, the services and every box together.
-async fn idle_percent(stack: &Stack) -> f64 {
+async fn idle_percent(stack: &Stack, boxes: usize) -> f64 {
     tokio::time::sleep(SETTLING).await;
     let all = stack.processes();
-    assert_eq!(all.len(), 6 + BOXES);
+    assert_eq!(all.len(), 6 + boxes);
     let used = || all.iter().map(|&pid| processes::cpu_time(pid).expect("it runs on")).collect::<Vec<_>>();
     let before = used();
     tokio::time::sleep(IDLE).await;

@@ -112,6 +112,12 @@ impl Benchmark {
     }
 }
 
+/// `$BENCH_BOXES` takes the place of a benchmark's own number of boxes, to try it out or to go further.
+fn number_of_boxes(usual: usize) -> usize {
+    let given = std::env::var("BENCH_BOXES").map(|text| text.parse().ok().filter(|&number| number >= 2));
+    given.map_or(usual, |number| number.expect("BENCH_BOXES is a number, and at least 2"))
+}
+
 fn main() -> ExitCode {
     let Arguments { benchmarks, targets_to, .. } = Arguments::parse();
     let benchmarks = if benchmarks.is_empty() { Benchmark::value_variants() } else { &benchmarks };

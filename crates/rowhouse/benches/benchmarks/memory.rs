@@ -15,6 +15,7 @@ const IDLE: Duration = Duration::from_secs(15);
 
 /// Each figure is taken after real use: a password has been hashed, and each box has run a turn with a tool call.
 pub(crate) async fn measure() -> Vec<Target> {
+    let most = crate::number_of_boxes(BOXES);
     let (stack, model) = (Stack::start().await, ScriptedModel::start().await);
     let joining = json!({ "token": stack.link().rsplit('#').next(), "password": "correct horse" });
     stack.nobody().post("/api/v1/invites/accept", joining).await.ok();
@@ -39,10 +40,10 @@ pub(crate) async fn measure() -> Vec<Target> {
     }
     work(&operator).await;
     let one = idle(1).await;
-    for number in 1..BOXES {
+    for number in 1..most {
         work(&stack.add_member(&format!("member{number}")).await).await;
     }
-    let further = (idle(BOXES).await - one) / (BOXES - 1) as f64;
+    let further = (idle(most).await - one) / (most - 1) as f64;
     vec![
         target("each further idle box, MiB PSS", further, |mib| mib <= 2.5, "at most 2.5"),
         target("the idle stack, MiB PSS", none, |mib| mib <= 45.0, "at most 45"),

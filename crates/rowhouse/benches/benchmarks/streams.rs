@@ -28,11 +28,12 @@ struct Heard {
 }
 
 pub(crate) async fn measure() -> Vec<Target> {
-    let stack = Stack::plan().args(["--max-boxes", &TURNS.to_string()]).start().await;
+    let count = crate::number_of_boxes(TURNS);
+    let stack = Stack::plan().args(["--max-boxes", &count.to_string()]).start().await;
     let model = ScriptedModel::start().await;
     stack.add_model(&model, Wire::OpenAi).await;
     let (mut members, mut replies) = (Vec::new(), HashMap::new());
-    for number in 0..TURNS {
+    for number in 0..count {
         let (reply, gate) = Reply::text(words(number)).pause_after(1);
         let (reply, written) = reply.paced(GAP);
         replies.insert(prompt(number), reply);
@@ -44,13 +45,13 @@ pub(crate) async fn measure() -> Vec<Target> {
     });
 
     // No reply goes past its first token until all have got that far, so all stream for the whole time.
-    let (all_begun, began) = (&Barrier::new(TURNS), Instant::now());
+    let (all_begun, began) = (&Barrier::new(count), Instant::now());
     let cpu_time = || stack.processes().into_iter().filter_map(processes::cpu_time).sum::<Duration>();
     let before = cpu_time();
     let turns = members.iter().enumerate().map(async |(number, (member, gate, _))| {
         let once_begun = async {
             all_begun.wait().await;
-            tokio::time::sleep(GAP.mul_f64(number as f64 / TURNS as f64)).await;
+            tokio::time::sleep(GAP.mul_f64(number as f64 / count as f64)).await;
             gate.open();
         };
         listen(member, &prompt(number), once_begun).await
@@ -73,12 +74,12 @@ pub(crate) async fn measure() -> Vec<Target> {
         let (median, most) = (percentile(samples, 50), samples.iter().copied().fold(0.0, f64::max));
         println!("{name:<50}{median:>8.1}{:>8.1}{most:>8.1}", percentile(samples, 99));
     }
-    println!("{} tokens in {took:.1} s take {used:.1} s of processor time, with the starts", TURNS * TOKENS);
+    println!("{} tokens in {took:.1} s take {used:.1} s of processor time, with the starts", count * TOKENS);
 
     let failed = heard.iter().filter(|heard| !heard.has_completed).count();
     let garbled = heard.iter().enumerate().filter(|(number, heard)| heard.text != words(*number)).count();
     vec![
-        target("of 200 turns at once, those that fail", failed as f64, |it| it == 0.0, "none"),
+        target(&format!("of {count} turns at once, those that fail"), failed as f64, |it| it == 0.0, "none"),
         target("those with a token missing or out of order", garbled as f64, |it| it == 0.0, "none"),
         target("a token's delay, p99 in ms", percentile(&delays, 99), |_| true, "reported"),
     ]
