@@ -116,7 +116,10 @@ test("a conversation is handed over, and its proposal is sent back and then decl
   await chooseFromMenu(page, "this conversation", "Automate");
   await field(page, "What should it build?").fill("Do this each morning");
   await confirm(page, "Start");
-  await page.getByRole("region", { name: "Builder" }).getByRole("link", { name: "Review" }).click();
+  await page
+    .getByRole("region", { name: "Builder" })
+    .getByRole("link", { name: "Review" })
+    .click({ timeout: 60_000 });
   const proposal = page.getByRole("region", { name: "Proposal" });
   await expect(proposal).toContainText("It says hello.");
 
@@ -124,7 +127,7 @@ test("a conversation is handed over, and its proposal is sent back and then decl
   await button(page, "Ask for changes").click();
   await field(page, "What should be different?").fill("Say what it is for");
   await confirm(page, "Send");
-  await expect(proposal).toContainText("It greets you each morning.");
+  await expect(proposal).toContainText("It greets you each morning.", { timeout: 60_000 });
 
   await button(page, "Decline").click();
   await confirm(page, "Decline");

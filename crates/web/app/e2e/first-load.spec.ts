@@ -11,7 +11,7 @@ const HEAVY = { terminal: "xterm-viewport", screen: "003.008", charts: "Input to
 test("signing in and a first answer keep to the budget, and heavy parts load on use", async ({
   chat,
   visitor,
-}, info) => {
+}) => {
   await chat.page.close();
   const page = await visitor();
   const scripts: Response[] = [];
@@ -28,7 +28,7 @@ test("signing in and a first answer keep to the budget, and heavy parts load on 
   await turnEnded(page);
   const sizes = await Promise.all(scripts.map((script) => script.request().sizes()));
   const bytes = sizes.reduce((sum, { responseBodySize }) => sum + responseBodySize, 0);
-  info.annotations.push({ type: "first load", description: `${bytes} bytes in ${scripts.length} scripts` });
+  console.log(`The first load is ${bytes} bytes in ${scripts.length} scripts.`);
   expect(bytes).toBeGreaterThan(BUDGET_BYTES / 10);
   expect(bytes).toBeLessThanOrEqual(BUDGET_BYTES);
   expect(await loaded()).toEqual([]);

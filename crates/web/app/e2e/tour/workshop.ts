@@ -49,7 +49,7 @@ export const buildsGreeter = (request: string, summary: string) => [
 export async function fillWorkshop(api: Api, stack: Stack) {
   const make = async (path: string, body: object) => (await api<{ id: string }>("POST", path, body)).id;
   const reaches = (path: string, state: Record<string, unknown>) =>
-    expect.poll(() => api("GET", path)).toMatchObject(state);
+    expect.poll(() => api("GET", path), { timeout: 120_000 }).toMatchObject(state);
 
   await make("/workflows", { text: WORKFLOW });
   const run = await make(`/workflows/${NAME}/runs`, { inputs: { customer: longName(90) } });

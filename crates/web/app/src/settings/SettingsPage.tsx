@@ -35,7 +35,9 @@ export function SettingsPage() {
       </TopBar>
       <div
         ref={scroller}
-        className="relative min-h-0 grow overflow-y-auto px-4 [scrollbar-gutter:stable] sm:px-6"
+        // A page that is only read has nothing else by which a keyboard could scroll it.
+        tabIndex={0}
+        className="relative min-h-0 grow overflow-y-auto px-4 -outline-offset-2 [scrollbar-gutter:stable] sm:px-6"
       >
         <div className="mx-auto flex max-w-4xl gap-8">
           <SectionLinks groups={allowed} />
