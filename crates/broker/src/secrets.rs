@@ -120,7 +120,9 @@ pub(crate) fn checked_place(place: Option<Place>) -> Result<Place, Fault> {
             }
             _ => Err(Fault::new(
                 "That is not the name of a header that can carry a secret.",
-                "Give the name alone, such as `Authorization` or `X-API-Key`.",
+                format!(
+                    "Give the name alone, in at most {PLACE_BYTES} characters, such as `Authorization` or `X-API-Key`."
+                ),
             )),
         },
         Some(Place::Query(name)) => {
