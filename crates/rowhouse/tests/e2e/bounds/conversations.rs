@@ -20,8 +20,9 @@ async fn titles_keep_to_their_bounds() {
 
 #[tokio::test]
 async fn attachments_and_shares_keep_to_their_bounds() {
-    in_turn!(Scene::set().await; attachments_of_a_message, attachments_of_a_member, shared_files,
- downloads_from_a_share, shares);
+    in_turn!(Scene::set().await;
+        attachments_of_a_message, attachments_of_a_member, shared_files, downloads_from_a_share, shares,
+    );
 }
 
 /// A new conversation in which the model never finishes, and its path.

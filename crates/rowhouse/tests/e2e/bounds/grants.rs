@@ -9,8 +9,10 @@ use crate::grants::ask_for_tool;
 
 #[tokio::test]
 async fn grants_keep_to_their_bounds() {
-    in_turn!(Scene::set().await; rules_and_policies, secrets, openings_and_exemptions, approvals,
- held_requests, what_a_reviewer_reads, asked_admins);
+    in_turn!(Scene::set().await;
+        rules_and_policies, secrets, openings_and_exemptions, approvals, held_requests, what_a_reviewer_reads,
+        asked_admins,
+    );
 }
 
 fn scope_of(member: &Member) -> String {
@@ -92,7 +94,7 @@ async fn approvals(scene: &Scene) {
     let approvals = scene.rows("approvals", "state = 'pending'");
     approvals.grow_to(101, &[NEW_ID, "fingerprint = fingerprint || n"]).await;
     let mut stream = wire::Call::begin(&ada, "GET approvals/stream", "").await;
-    assert_eq!(stream.until(b"\n\n").await.matches(r#""waiting":"#).count(), 100);
+    assert_eq!(stream.until(b"}\n\n").await.matches(r#""waiting":"#).count(), 100);
     assert_eq!(length(&pending().await), 101);
     approvals.age("changed_at", 7 * day).await;
     approvals.age("created_at", 7 * day).await;

@@ -11,8 +11,10 @@ use crate::images::{Layer, on_image, upload};
 
 #[tokio::test]
 async fn images_keep_to_their_bounds() {
-    in_turn!(Scene::set().await; paths_in_an_image, documents_of_an_image, registries_that_lead_on,
- accounts_in_an_image, builds, counts_of_images);
+    in_turn!(Scene::set().await;
+        paths_in_an_image, documents_of_an_image, registries_that_lead_on, accounts_in_an_image, builds,
+        counts_of_images,
+    );
 }
 
 fn start() -> Layer {

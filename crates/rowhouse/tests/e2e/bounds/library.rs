@@ -9,8 +9,10 @@ use crate::library::skill_file;
 
 #[tokio::test]
 async fn the_library_keeps_to_its_bounds() {
-    in_turn!(Scene::set().await; instructions, one_skill, skills_of_a_scope, shared_folders_in_a_prompt,
- diffs_of_skills, applying_files);
+    in_turn!(Scene::set().await;
+        instructions, one_skill, skills_of_a_scope, shared_folders_in_a_prompt, diffs_of_skills,
+        applying_files,
+    );
 }
 
 /// The skill `name` with further files, each a path and a size.

@@ -148,7 +148,8 @@ for (link, _), size in zip(sockets, [4 << 20, (4 << 20) + 1]):
         print(False)
 for size in 1024, 1025:
     login = base64.b64encode((':' + os.environ['TOKEN']).rjust(size, 'a').encode()).decode()
-    print(exchange(head('GET', 'http://a.test/login', f'authorization: Basic {{login}}\\r\\n')) == f'200 {{len(login) + 6}}')",
+    answer = exchange(head('GET', 'http://a.test/login', f'authorization: Basic {{login}}\\r\\n'))
+    print(answer == f'200 {{len(login) + 6}}')",
         wire::WEBSOCKET
     );
     let told = in_box(&ada, &program).await;

@@ -6,7 +6,9 @@ const NEW_KEY: &str = "name_key = 'copy' || n";
 
 #[tokio::test]
 async fn memory_keeps_to_its_bounds() {
-    in_turn!(Scene::set().await; notes_and_facts, links_and_the_graph, searching_memory, projects, counts_of_memories);
+    in_turn!(Scene::set().await;
+        notes_and_facts, links_and_the_graph, searching_memory, projects, counts_of_memories,
+    );
 }
 
 async fn notes_and_facts(scene: &Scene) {

@@ -6,7 +6,7 @@
 macro_rules! in_turn {
     ($scene:expr; $($trial:path),+ $(,)?) => {{
         let scene = $scene;
-        $($crate::bounds::attempt(Box::pin($trial(&scene))).await;)+
+        $($crate::bounds::attempt_in_time(stringify!($trial), Box::pin($trial(&scene))).await;)+
         $crate::bounds::verdict();
     }};
 }
@@ -24,6 +24,7 @@ macro_rules! together {
 mod accounts;
 mod boxes;
 mod browser;
+mod builder;
 mod connectors;
 mod context;
 mod conversations;
@@ -34,6 +35,7 @@ mod library;
 mod link;
 mod memory;
 mod models;
+mod previews;
 mod records;
 mod register;
 mod rooms;
@@ -54,7 +56,7 @@ use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
 use reqwest::RequestBuilder;
-use rowhouse_testkit::{Answer, Client, eventually};
+use rowhouse_testkit::{Answer, Client, PATIENCE, eventually};
 use serde_json::{Value, json};
 
 use self::form::Form;
@@ -74,6 +76,11 @@ async fn attempt(trial: impl Future<Output = ()>) {
     if AssertUnwindSafe(trial).catch_unwind().await.is_err() {
         FAILURES.set(FAILURES.get() + 1);
     }
+}
+
+/// A read from a connection of the trial's own has no limit, and would hang where it should fail.
+async fn attempt_in_time(name: &str, trial: impl Future<Output = ()>) {
+    attempt(async { tokio::time::timeout(10 * PATIENCE, trial).await.expect(name) }).await;
 }
 
 fn verdict() {

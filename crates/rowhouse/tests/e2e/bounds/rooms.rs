@@ -11,8 +11,8 @@ async fn rooms_keep_to_their_bounds() {
     let scene = Scene::set().await;
     ask(&scene.me, "POST rooms", json!({ "slug": "site" })).await.ok();
     in_turn!(scene;
-        names_in_rooms, diffs, chat_messages, what_an_agent_is_told, waiting_turns, unread_messages, isolating, isolated_rooms,
-        counts_of_rooms,
+        names_in_rooms, diffs, chat_messages, what_an_agent_is_told, waiting_turns, unread_messages,
+        isolating, isolated_rooms, counts_of_rooms,
     );
 }
 

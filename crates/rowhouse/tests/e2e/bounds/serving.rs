@@ -1,7 +1,7 @@
 //! What the edge and the watcher take from a client, whatever it asks for.
 
 use futures::{SinkExt, StreamExt};
-use rowhouse_testkit::{PATIENCE, Stack};
+use rowhouse_testkit::Stack;
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
 
@@ -12,7 +12,8 @@ use crate::cli::run_with_input;
 #[tokio::test]
 async fn the_server_keeps_to_its_bounds() {
     in_turn!(Scene::on(Stack::plan().args(["--metrics-listen", "127.0.0.1:0"])).await;
-        heads, connections_to_the_watcher, bodies, messages_on_a_socket, pages, mcp_requests, oauth, input_of_the_command_line, files_of_a_certificate,
+        heads, connections_to_the_watcher, bodies, messages_on_a_socket, pages, mcp_requests, oauth,
+        input_of_the_command_line, files_of_a_certificate,
     );
 }
 

@@ -115,14 +115,11 @@ async fn calls_on_trial(scene: &Scene) {
     says(&sizes["answer"], "at most 128 KiB");
     assert_eq!(text(&sizes["sent"][0]["sent"]).len(), 500);
 
-    for (calls, verdict) in [(256, "passed"), (257, "failed")] {
+    for (calls, passes, listed) in [(256, true, 16), (257, false, 0)] {
         let script = format!("curl -so /dev/null -w '%{{http_code}}\\n' 'a.test/[1-{calls}]' | grep -cx 200");
         let result = trial(&script, "256").await;
         says(&result["answer"], "256");
-        assert_eq!(
-            (text(&result["verdict"]) == "passed", length(&result["sent"])),
-            (verdict == "passed", 16)
-        );
+        assert_eq!((text(&result["verdict"]) == "passed", length(&result["sent"])), (passes, listed));
     }
 }
 

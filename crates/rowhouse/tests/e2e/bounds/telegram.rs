@@ -15,7 +15,9 @@ struct Bot {
 async fn telegram_keeps_to_its_bounds() {
     let api = BotApi::start().await;
     let scene = Scene::on(Stack::plan().telegram(&api).movable_clock()).await;
-    let speech = json!({ "name": "speech", "api": "openai", "url": format!("{}/v1", api.url()), "models": ["spare"], "check": false });
+    let url = format!("{}/v1", api.url());
+    let speech =
+        json!({ "name": "speech", "api": "openai", "url": url, "models": ["spare"], "check": false });
     ask(&scene.me, "POST providers", speech).await.ok();
     let bot = json!({ "token": BotApi::TOKEN, "voice": { "provider": "speech", "model": "ears" } });
     ask(&scene.me, "PUT telegram/bot", bot).await.ok();

@@ -4,7 +4,9 @@ use super::*;
 
 #[tokio::test]
 async fn tools_keep_to_their_bounds() {
-    in_turn!(Scene::set().await; reading_and_editing, searching_files, processes, to_do_lists, logs_of_servers);
+    in_turn!(Scene::set().await;
+        reading_and_editing, searching_files, processes, to_do_lists, logs_of_servers,
+    );
 }
 
 async fn reading_and_editing(scene: &Scene) {

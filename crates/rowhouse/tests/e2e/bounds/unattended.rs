@@ -4,7 +4,9 @@ use super::*;
 
 #[tokio::test]
 async fn what_runs_unattended_keeps_to_its_bounds() {
-    in_turn!(Scene::set().await; fields_of_schedules, fields_of_triggers, runs_of_a_member, the_inbox, backups);
+    in_turn!(Scene::set().await;
+        fields_of_schedules, fields_of_triggers, runs_of_a_member, the_inbox, backups,
+    );
 }
 
 async fn fields_of_schedules(scene: &Scene) {

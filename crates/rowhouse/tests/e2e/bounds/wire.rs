@@ -2,7 +2,6 @@
 
 use std::net::TcpListener;
 
-use rowhouse_testkit::PATIENCE;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::timeout;

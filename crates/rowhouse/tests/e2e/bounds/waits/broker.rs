@@ -39,6 +39,7 @@ async fn call_model(member: &Client, agent: &str) -> String {
 
 pub(super) async fn stalled_requests_of_a_box(scene: &Scene) {
     let ada = scene.member().await;
+    ada.sh("true").await;
     let after = async |sent: &str| {
         run_patiently(
             &ada,
@@ -65,6 +66,8 @@ pub(super) async fn stalled_sites(scene: &Scene) {
     ask(&ada, "PUT secrets/TOKEN", json!({ "value": "some value", "hosts": ["slow.test", "mute.test"] }))
         .await
         .ok();
+    // The start of the box is no part of these waits.
+    ada.sh("python3 -c 'import ssl'").await;
     let tunnel = |host: &str, then: &str| {
         format!(
             "import ssl\nlink = connect()\nlink.sendall(b'CONNECT {host}:443 HTTP/1.1\\r\\n\\r\\n')\nlink.recv(999)\n\

@@ -65,7 +65,8 @@ pub(super) async fn stalled_ssh(scene: &Scene) {
 pub(super) async fn stalled_readers(_: &Scene) {
     // A backup of the shared stack would take long to come to a halt.
     let scene = Scene::set().await;
-    scene.me.sh("head -c 32M /dev/urandom > large").await;
+    // The queue and the kernel hold about 35 MB of it.
+    scene.me.sh("head -c 64M /dev/urandom > large").await;
     let recipient = json!({ "recipient": age::pq::Identity::generate().to_public().to_string() });
     let download = || request(&scene.me, "POST backups/download").json(&recipient);
     let stalled = async {

@@ -21,25 +21,26 @@ const SLACK: Duration = Duration::from_secs(25);
 async fn short_waits_end_at_their_bounds() {
     let Some(scene) = Scene::in_a_world().await else { return };
     together!(scene;
-           edge::stalled_heads, edge::stalled_bodies, edge::stalled_ssh, edge::stalled_readers, edge::a_silent_viewer,
-           edge::a_server_that_never_listens, edge::stalled_images, broker::stalled_requests_of_a_box,
-           broker::stalled_sites, broker::silent_providers, broker::silent_connectors, broker::silent_services,
-           broker::a_full_budget, work::an_undecided_approval, work::slow_commands, work::a_mute_harness,
-           work::a_slow_check, work::slow_reviews, work::pages_that_never_settle, work::a_diff_that_hangs,
-    work::a_stalled_call_on_trial, work::a_slow_run_for_an_agent,
-       );
+        edge::stalled_heads, edge::stalled_bodies, edge::stalled_ssh, edge::stalled_readers,
+        edge::a_silent_viewer, edge::a_server_that_never_listens, edge::stalled_images,
+        broker::stalled_requests_of_a_box, broker::stalled_sites, broker::silent_providers,
+        broker::silent_connectors, broker::silent_services, broker::a_full_budget,
+        work::an_undecided_approval, work::slow_commands, work::a_mute_harness, work::a_slow_check,
+        work::slow_reviews, work::pages_that_never_settle, work::a_diff_that_hangs,
+        work::a_stalled_call_on_trial, work::a_slow_run_for_an_agent,
+    );
 }
 
 #[tokio::test]
 #[ignore = "it takes 3 minutes"]
 async fn waits_for_a_service_end_at_their_bounds() {
     together!(();
-           services::a_frozen_guest, services::a_frozen_orchestrator, services::a_frozen_broker,
-           services::a_frozen_edge, services::a_service_that_does_not_stop, services::strangers_at_other_ports,
-           services::a_silent_bot_api, services::a_predecessor_that_stays, services::a_broker_that_is_down,
-    clients::a_server_that_takes_no_connection, clients::a_login_that_loses_its_server,
-    clients::a_chat_that_loses_its_server,
-       );
+        services::a_frozen_guest, services::a_frozen_orchestrator, services::a_frozen_broker,
+        services::a_frozen_edge, services::a_service_that_does_not_stop, services::strangers_at_other_ports,
+        services::a_silent_bot_api, services::a_predecessor_that_stays, services::a_broker_that_is_down,
+        clients::a_server_that_takes_no_connection, clients::a_login_that_loses_its_server,
+        clients::a_chat_that_loses_its_server,
+    );
 }
 
 #[tokio::test]
@@ -48,8 +49,9 @@ async fn long_waits_end_at_their_bounds() {
     let Some(scene) = Scene::in_a_world().await else { return };
     together!(scene;
         edge::dribbled_uploads, edge::a_server_that_never_answers, broker::a_provider_that_falls_silent,
-        broker::an_endless_call, broker::many_local_connectors, broker::a_page_that_never_comes, work::endless_commands, work::an_endless_case,
-        work::clones_that_never_end, work::a_place_that_never_comes,
+        broker::an_endless_call, broker::many_local_connectors, broker::a_page_that_never_comes,
+        work::endless_commands, work::an_endless_case, work::clones_that_never_end,
+        work::a_place_that_never_comes,
     );
 }
 

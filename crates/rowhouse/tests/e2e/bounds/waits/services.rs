@@ -63,7 +63,8 @@ pub(super) async fn a_frozen_broker((): &()) {
 
 pub(super) async fn a_frozen_edge((): &()) {
     let stack = Stack::start().await;
-    let asking = "(until test -e go; do sleep 0.2; done; curl -so /dev/null -w %{http_code} a.test >status) >/dev/null 2>&1 &";
+    let asking = "(until test -e go; do sleep 0.2; done; curl -so /dev/null -w %{http_code} a.test >status) \
+                  >/dev/null 2>&1 &";
     stack.operator().sh(asking).await;
     let home = stack.data().join("boxes/homes").read_dir().unwrap().next().unwrap().unwrap().path();
     let _edge = Frozen::process(stack.service("edge").unwrap());
