@@ -1,9 +1,9 @@
 //! Reading JSON that someone else wrote.
 //!
 //! `serde_json` reserves one key. It takes the string under that key for a further document, and parses it in the
-//! object's place with its limit on depth begun anew. So a few such strings, one within the other, overflow the stack,
-//! and one is enough to hide any number of values from a count. Our dependencies turn on the feature that does this,
-//! so text with that key is refused before it is parsed.
+//! object's place. That hides any number of values from the counts that bound our memory, and a value that is stored
+//! with it reads back as another. Our dependencies turn on the feature that does this, so text with that key is
+//! refused before it is parsed.
 
 use serde::Deserialize;
 use serde::de::Error as _;

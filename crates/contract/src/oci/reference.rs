@@ -46,7 +46,8 @@ impl FromStr for Reference {
                 && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-:".contains(letter))
         };
         let is_digest = |digest: &str| is_word(digest) && digest.contains(':');
-        (repository.split('/').all(is_word) && is_word(tag) && digest.is_none_or(is_digest))
+        let has_two_tags = repository.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        (repository.split('/').all(is_word) && !has_two_tags && is_word(tag) && digest.is_none_or(is_digest))
             .then(|| Self { repository: repository.to_owned(), version: digest.unwrap_or(tag).to_owned() })
             .ok_or(InvalidReference)
     }
@@ -75,6 +76,7 @@ mod tests {
             ("box:1.2@sha256:ab12", Some("box@sha256:ab12")),
             ("", None),
             ("box:", None),
+            ("box:1:2@sha256:ab12", None),
             ("box@1.2", None),
             ("../containers/x", None),
             ("https://registry.example/box", None),
