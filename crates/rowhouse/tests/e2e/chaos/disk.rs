@@ -1,4 +1,4 @@
-//! A small file system that only one stack sees, and that outlasts its restarts.
+//! A file system that only one stack sees, and that outlasts its restarts.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -9,6 +9,12 @@ use std::process::{Child, Command, Stdio};
 use rustix::fs::{FallocateFlags, fallocate, major, minor, statvfs};
 use tempfile::TempDir;
 
+/// It takes memory only for what is stored.
+const ROOMY_BYTES: u64 = 4 << 30;
+
+/// What is left to fill once it has been shrunk.
+const CRAMPED_BYTES: u64 = 32 << 20;
+
 pub(super) struct Disk {
     /// It keeps the mount namespace, and ends with its input.
     holder: Child,
@@ -16,14 +22,14 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    pub(super) fn new(mib: usize) -> Self {
+    pub(super) fn new() -> Self {
         let mount_point = tempfile::tempdir().unwrap();
         // Shared, so that a mount which a service lets escape from its own namespace shows in this one.
-        let script = r#"mount -t tmpfs -o "size=$1m,mode=700" none "$0" && mkdir -m 700 "$0/data" &&
+        let script = r#"mount -t tmpfs -o "size=$1,mode=700" none "$0" && mkdir -m 700 "$0/data" &&
                         mount --make-rshared / && echo ready && exec cat"#;
         let mut holder = Command::new("unshare");
         holder.args(["--mount", "--propagation", "private", "sh", "-c", script]);
-        holder.arg(mount_point.path()).arg(mib.to_string());
+        holder.arg(mount_point.path()).arg(ROOMY_BYTES.to_string());
         let mut holder = holder.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let said = BufReader::new(holder.stdout.take().unwrap()).lines().next();
         assert_eq!(said.and_then(Result::ok).as_deref(), Some("ready"), "no disk was made");
@@ -52,6 +58,20 @@ impl Disk {
         inside
     }
 
+    /// So that filling it is quick, however much a run has stored.
+    pub(super) fn shrink(&self) {
+        let space = statvfs(self.root()).unwrap();
+        self.resize((space.f_blocks - space.f_bfree) * space.f_frsize + CRAMPED_BYTES);
+    }
+
+    fn resize(&self, bytes: u64) {
+        let mut mount = Command::new("mount");
+        mount
+            .args(["--options-mode", "ignore", "-o", &format!("remount,size={bytes}")])
+            .arg(self.mount_point.path());
+        assert!(self.inside(&mount).status().unwrap().success());
+    }
+
     /// Takes all the room that is free now.
     pub(super) fn fill(&self) {
         let ballast = File::options().append(true).create(true).open(self.root().join("ballast")).unwrap();
@@ -63,6 +83,7 @@ impl Disk {
 
     pub(super) fn free(&self) {
         fs::remove_file(self.root().join("ballast")).unwrap();
+        self.resize(ROOMY_BYTES);
     }
 
     /// Those on the disk or beneath it.

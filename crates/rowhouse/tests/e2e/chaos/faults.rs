@@ -125,6 +125,7 @@ impl Machine {
                 // SQLite's log has room of its own, which has to be used up too.
                 let trouble = if self.postgres.is_some() { "507" } else { "500 database" };
                 let before = met(trouble);
+                self.disk.shrink();
                 eventually("a member feels the full disk", async || {
                     self.disk.fill();
                     if self.postgres.is_none() {

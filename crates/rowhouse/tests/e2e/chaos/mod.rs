@@ -49,9 +49,8 @@ async fn long_run() {
 #[tokio::test]
 #[ignore = "`cargo xtask soak` runs it"]
 async fn long_soak() {
-    let minutes: usize = asked("MINUTES");
-    let Some(mut scene) = Scene::set(asked_database(), 128 + 4 * minutes, GENTLE).await else { return };
-    let time = Duration::from_mins(minutes as u64);
+    let Some(mut scene) = Scene::set(asked_database(), GENTLE).await else { return };
+    let time = Duration::from_mins(asked("MINUTES"));
     let growth = scene.work(&mut Dice(0), async |machine, _| soak::watch(&machine.disk, time).await).await;
     let troubles = scene.crew.troubles();
     conclude(&mut scene).await;
@@ -61,7 +60,7 @@ async fn long_soak() {
 
 async fn chaos(database: Database, seed: u64, faults: usize) {
     eprintln!("{faults} faults on {database:?}, by the seed {seed}");
-    let Some(mut scene) = Scene::set(database, 64 + faults, BRISK).await else { return };
+    let Some(mut scene) = Scene::set(database, BRISK).await else { return };
     let mut dice = Dice(seed);
     let (rounds, mut timing) = (faults::deal(&mut dice, database, faults), dice.fork());
     scene

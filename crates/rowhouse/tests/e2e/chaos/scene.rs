@@ -62,12 +62,12 @@ pub(super) struct Scene {
 
 impl Scene {
     /// `None` if this machine cannot.
-    pub(super) async fn set(database: Database, disk_mib: usize, pace: Duration) -> Option<Self> {
+    pub(super) async fn set(database: Database, pace: Duration) -> Option<Self> {
         let has_database = database == Database::Sqlite || Postgres::is_installed();
         let world =
             (has_database && needs_program("curl") && needs_program("python3")).then(World::enter)??;
         let site = world.site("site.example", Router::new().fallback(async || SITE_ANSWER));
-        let disk = Disk::new(disk_mib);
+        let disk = Disk::new();
         let mut leftovers = Leftovers::before_start(&disk);
 
         let plan =
