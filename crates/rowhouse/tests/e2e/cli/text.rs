@@ -52,7 +52,7 @@ async fn no_command_lets_stored_text_steer_the_terminal() {
         }
     }
     // An error may quote what it was given, also in a command of the server's.
-    let mut restore = Stack::plan().bare_command();
+    let mut restore = stack.as_planned().bare_command();
     restore.arg("--data").arg(stack.scratch().join("new"));
     let complaint = run(restore, &format!("restore -- {TEXT}")).await.stderr;
     assert!(complaint.contains("mark") && !complaint.contains(steers), "{complaint:?}");
