@@ -132,19 +132,37 @@ async fn open_alone(file: &Path) -> Result<AnyConnection, MoveError> {
     Ok(source)
 }
 
-/// In the order in which they were made, so each comes after those that it refers to. The search
-/// index is not among them: PostgreSQL builds its own from the entries.
+/// Each comes after those that it refers to. The search index is not among them: PostgreSQL builds its own from
+/// the entries.
 pub(crate) async fn tables(source: &mut AnyConnection) -> sqlx::Result<Vec<Table>> {
     let sql = r"SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
                 WHERE t.name IN (SELECT name FROM pragma_table_list WHERE type = 'table')
                   AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' AND t.name <> '_sqlx_migrations'
                 ORDER BY t.rowid, c.cid";
-    let columns: Vec<(String, String, String)> = sqlx::query_as(sql).fetch_all(source).await?;
+    let columns: Vec<(String, String, String)> = sqlx::query_as(sql).fetch_all(&mut *source).await?;
     let tables = columns.chunk_by(|a, b| a.0 == b.0).map(|columns| Table {
         name: columns[0].0.clone(),
         columns: columns.iter().map(|(_, name, kind)| (name.clone(), kind == "TEXT")).collect(),
     });
-    Ok(tables.collect())
+    let sql = r#"SELECT t.name, k."table" FROM sqlite_schema t, pragma_foreign_key_list(t.name) k
+                 WHERE t.type = 'table' AND k."table" <> t.name"#;
+    let references: Vec<(String, String)> = sqlx::query_as(sql).fetch_all(source).await?;
+    in_order_of_reference(tables.collect(), &references)
+}
+
+/// The order in which tables were made will not do, as a migration may give an old one a reference to a new one.
+fn in_order_of_reference(mut left: Vec<Table>, references: &[(String, String)]) -> sqlx::Result<Vec<Table>> {
+    let mut ordered = Vec::new();
+    while !left.is_empty() {
+        let is_left = |name: &String| left.iter().any(|table| table.name == *name);
+        let is_ready =
+            |table: &Table| !references.iter().any(|(from, to)| *from == table.name && is_left(to));
+        let next = left.iter().position(is_ready);
+        let next =
+            next.ok_or_else(|| sqlx::Error::Protocol("tables refer to each other in a ring".into()))?;
+        ordered.push(left.remove(next));
+    }
+    Ok(ordered)
 }
 
 impl Table {

@@ -29,6 +29,10 @@ async fn an_installation_moves_whole_or_not_at_all_and_the_old_file_is_never_use
     let ann = stack.add_member("ann").await;
     let turn = ann.chat("run: echo 'kept \\ ü 😀' | tee note").await;
     let events = ann.events(&turn.conversation).await;
+    // Its item in the inbox refers to a table that was made later.
+    let run =
+        crate::workflows::Run::of(&ann, "name = 'asks'\n[[step]]\nname = 'a'\napproval = 'Sure?'").await;
+    run.is(&ann, "waiting: waiting").await;
     assert_fails(db_move(&stack, &[&url]), &["is running", "Stop it"]);
     stack.stop();
     let many = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 12000) \
