@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use rowhouse_testkit::{Client, Stack, images};
 
 use crate::report::{Target, target};
-use crate::rows::{ROUNDS, Row, medians};
+use crate::rows::{Row, medians, rounds};
 
 pub(crate) async fn measure() -> Vec<Target> {
     let image = images::busybox().load();
@@ -33,7 +33,7 @@ pub(crate) async fn measure() -> Vec<Target> {
         "bwrap --unshare-all … true",
     ]
     .map(Row::new);
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds() {
         rows[0].sample(async || member.stop_box().await, exec).await;
         rows[1].sample(async || (), async || run(&mut words(&docker_run))).await;
         rows[2].sample(async || (), exec).await;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::memory;
 use crate::report::{Target, target};
-use crate::rows::{ROUNDS, Row, medians};
+use crate::rows::{Row, medians, rounds};
 
 const FEW: usize = 10;
 const BOXES: usize = 1000;
@@ -92,7 +92,7 @@ async fn exec(member: &Client) {
 async fn exec_ratio(few: &[Client], many: &[Client]) -> f64 {
     let mut rows = ["exec, in each of few boxes in turn", "exec, in each of many in turn"].map(Row::new);
     let mut turns = [few, many].map(|members| members.iter().cycle().step_by(7));
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds() {
         for (row, turns) in rows.iter_mut().zip(&mut turns) {
             row.sample(async || (), async || exec(turns.next().expect("they never end")).await).await;
         }

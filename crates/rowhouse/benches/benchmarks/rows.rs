@@ -5,11 +5,16 @@ use std::time::{Duration, Instant};
 
 use crate::report::percentile;
 
-pub(crate) const ROUNDS: usize = 12;
+const ROUNDS: usize = 12;
 const IN_A_ROW: usize = 10;
 
 /// Before each row's turn, so that none pays for what the kernel still tears down after the last.
 const PAUSE: Duration = Duration::from_millis(150);
+
+/// `$BENCH_ROUNDS` asks for more, or for a quick look.
+pub(crate) fn rounds() -> usize {
+    std::env::var("BENCH_ROUNDS").map_or(ROUNDS, |rounds| rounds.parse().expect("$BENCH_ROUNDS is a number"))
+}
 
 /// The times of one command. On a machine that has gone idle, each process on the way must first be woken,
 /// so the first call of a round is kept apart from those that follow it.

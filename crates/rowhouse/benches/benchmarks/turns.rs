@@ -9,7 +9,7 @@ use rowhouse_testkit::{Client, ScriptedModel, Stack, Wire};
 use serde_json::json;
 
 use crate::report::{Target, target};
-use crate::rows::{ROUNDS, Row, medians};
+use crate::rows::{Row, medians, rounds};
 
 const PROMPT: &str = "say: The answer.";
 const ANSWER: &str = "answer.";
@@ -41,7 +41,7 @@ pub(crate) async fn measure() -> Vec<Target> {
         "exec over HTTP, running box",
     ]
     .map(Row::new);
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds() {
         let conversation = member.new_conversation().await;
         let path = format!("/api/v1/conversations/{conversation}/socket");
         let mut socket = member.socket(&path).await.expect("a socket");
