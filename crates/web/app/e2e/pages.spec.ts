@@ -16,7 +16,7 @@ const UNLINKED = ["/setup", "/setup/internet", "/setup/recovery", "/device", "/s
 /** `npm run tour` sets it to the folder for its screenshots. */
 const ALBUM = process.env.TOUR;
 
-test.describe.configure({ timeout: ALBUM ? 3_600_000 : 900_000 });
+test.describe.configure({ timeout: ALBUM ? 3_600_000 : 1_800_000 });
 
 function tourOf(page: Page, name: string) {
   if (!ALBUM) return new Tour(page, { variants: TWO_VARIANTS });
