@@ -82,15 +82,19 @@ impl<'a> Tests<'a> {
     }
 
     pub(super) fn command(&self) -> Command {
-        let mut command = command(self.program, "");
-        command.current_dir(self.folder);
-        command
+        self.in_place(command(self.program, ""))
     }
 
     /// They are run by `wrapper`, which takes a command after its own arguments.
     pub(super) fn within(&self, mut wrapper: Command) -> Command {
-        wrapper.arg(self.program).current_dir(self.folder);
-        wrapper
+        wrapper.arg(self.program);
+        self.in_place(wrapper)
+    }
+
+    /// What Clippy has compiled takes more stack. The product is started without the tests' variables.
+    fn in_place(&self, mut command: Command) -> Command {
+        command.current_dir(self.folder).env("RUST_MIN_STACK", (8 << 20).to_string());
+        command
     }
 }
 

@@ -31,7 +31,8 @@ pub(crate) fn check(
     let mut entries = entries(log).peekable();
     while let Some(entry) = entries.next() {
         // This class has wrong syntax, names and types. Work in the background can fail so without failing its test.
-        if entry.starts_with("42") && entry.contains(" ERROR: ") {
+        // Its 42501 is a lack of rights, which dropping a test's database can meet with while that is vacuumed.
+        if entry.starts_with("42") && !entry.starts_with("42501") && entry.contains(" ERROR: ") {
             faults
                 .push(format!("PostgreSQL refused a statement:\n{entry}\n{}", entries.peek().unwrap_or(&"")));
         } else if let Some(logged) = entry.strip_prefix("00000 LOG:  ") {
