@@ -45,7 +45,9 @@ impl Suite {
             Self::EndToEnd => {
                 let mut tests = built.end_to_end_tests()?.command();
                 tests.args(Lab::ALL.iter().flat_map(|lab| ["--skip".to_owned(), lab.filter()]));
-                tests.arg(threads_besides(1));
+                // One more than there are cores, as some test is always waiting for a timer.
+                let cores = thread::available_parallelism().map_or(1, usize::from);
+                tests.arg(format!("--test-threads={}", cores + 1));
                 tests
             }
             Self::Postgres => on_postgres(built)?,
@@ -65,8 +67,7 @@ impl Suite {
 
 pub(super) fn in_lab(lab: Lab, built: &Built) -> anyhow::Result<Command> {
     let mut tests = built.end_to_end_tests()?.within(lab.command());
-    // A cluster's tests mostly wait for pods.
-    tests.arg(lab.filter()).arg(threads_besides(if lab == Lab::Kubernetes { 2 } else { 0 }));
+    tests.arg(lab.filter());
     Ok(tests)
 }
 
@@ -83,9 +84,4 @@ fn on_postgres(built: &Built) -> anyhow::Result<Command> {
     let mut tests = tests.within(server);
     tests.arg("--exact").args(names);
     Ok(tests)
-}
-
-/// One for each core, and `waiting` more for tests that wait.
-fn threads_besides(waiting: usize) -> String {
-    format!("--test-threads={}", thread::available_parallelism().map_or(1, usize::from) + waiting)
 }
