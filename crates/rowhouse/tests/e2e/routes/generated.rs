@@ -11,9 +11,11 @@ use super::scene::Scene;
 use super::sweep::operations;
 use super::table;
 
-/// These take away what other operations work on, so they wait for a round of their own.
+/// These take away what other operations work on, so they wait for a round of their own. With its provider spoilt, for
+/// one, a chat completion rightly gets a 502.
 const UNDOING: &str = "^(remove|revoke|cancel|retire|close|end|halt|suspend|unlink|isolate|move|roll_back|apply_config|\
-                       rename_team|change_(member|agent|password|room$)|set_(agent_access|quota|budget|identity_provider))";
+                       rename_team|change_(member|agent|model|password|provider|room$)|\
+                       set_(agent_access|budget|default_model|identity_provider|quota))";
 
 /// After it, the caller's token is of no use.
 const LAST: &str = "^sign_out$";
