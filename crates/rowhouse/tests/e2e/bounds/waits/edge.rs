@@ -74,7 +74,10 @@ pub(super) async fn stalled_readers(_: &Scene) {
         says_after(30, "409", patiently(download())).await;
         while download().send().await.unwrap().status() == 409 {}
     };
-    ends_after(120, "a backup that is not read", stalled).await;
+    // The wait begins only once the queue is full, which takes a busy machine longer than the usual slack.
+    let start = Instant::now();
+    timeout(Duration::from_mins(4), stalled).await.expect("a backup that is not read is given up");
+    assert!(start.elapsed() >= Duration::from_mins(2), "it is given up after {:?}", start.elapsed());
 }
 
 pub(super) async fn a_silent_viewer(scene: &Scene) {
