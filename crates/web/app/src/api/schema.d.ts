@@ -5659,7 +5659,7 @@ export interface components {
             root?: boolean;
             /** Format: int32 */
             step_limit?: number;
-            /** @description Some of `shell`, `read`, `write`, `edit` and `search`. */
+            /** @description The names of core tools, such as `shell` and `read`. A new agent has all. */
             tools?: string[];
         };
         /** @enum {string} */
