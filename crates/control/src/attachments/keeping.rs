@@ -79,17 +79,24 @@ impl Control {
             created_at: now(),
             kept_until: now() + millis(UNUSED_TIME),
         };
+        let mut may_be_stored = false;
         let added = async {
             let mut writer = self.store.write().await?;
             require_room(&mut writer, member, size).await?;
             writer.add_attachment(&row).await?;
+            may_be_stored = true;
             Ok::<_, Error>(writer.commit().await?)
         };
-        if let Err(error) = added.await {
-            self.objects.delete(&owner, &hash).await.map_err(Error::Objects)?;
-            return Err(error);
+        let Err(error) = added.await else { return Ok(row) };
+        // Only the answer may have been lost, which the next transaction knows. While in doubt, the object stays.
+        if may_be_stored {
+            let mut writer = self.store.write().await?;
+            if writer.attachment(member, row.id.as_str(), now()).await?.is_some() {
+                return Ok(row);
+            }
         }
-        Ok(row)
+        self.objects.delete(&owner, &hash).await.map_err(Error::Objects)?;
+        Err(error)
     }
 
     /// Gives the object's hash, and the size and start of `body`.

@@ -1,4 +1,4 @@
-//! The commits that chance would seldom hit: those by which a run is queued, claimed and begun.
+//! The commits that chance would seldom hit: those by which a run is queued, claimed and begun, and a file kept.
 
 use reqwest::Method;
 use rowhouse_testkit::{Answer, Client, Postgres, ScriptedModel, Stack, Wire, eventually};
@@ -10,7 +10,7 @@ use super::relay::Relay;
 const WORKFLOW: &str = "name = \"chore\"\n[[step]]\nname = \"only\"\nscript = \"true\"\n";
 
 #[tokio::test]
-async fn no_run_is_stuck_after_a_commit_whose_answer_was_lost() {
+async fn no_run_is_stuck_and_no_file_is_empty_after_a_commit_whose_answer_was_lost() {
     if !Postgres::is_installed() {
         return;
     }
@@ -22,6 +22,13 @@ async fn no_run_is_stuck_after_a_commit_whose_answer_was_lost() {
     let schedule = json!({ "name": "chore", "prompt": "say: done", "when": { "every_minutes": 600 } });
     ada.post("/api/v1/schedules", schedule).await.ok();
     ada.post("/api/v1/workflows", json!({ "text": WORKFLOW })).await.ok();
+
+    relay.lose_answer(1);
+    let kept =
+        Answer::to(ada.request(Method::POST, "/api/v1/attachments?name=note").body("whole")).await.ok();
+    relay.await_loss().await;
+    let content = format!("/api/v1/attachments/{}/content", kept["id"].as_str().unwrap());
+    assert_eq!(ada.get(&content).await.ok(), "whole");
 
     for (path, commits) in [("/api/v1/schedules/chore/runs", 4), ("/api/v1/workflows/chore/runs", 2)] {
         for commit in 1..=commits {
