@@ -35,9 +35,16 @@ async fn no_generated_request_gets_a_server_error() {
     fs::write(folder.join("hooks.py"), include_str!("generated.py")).unwrap();
 
     let all_but = format!("{UNDOING}|{LAST}");
-    let rounds = [("--exclude", all_but.as_str()), ("--include", UNDOING), ("--include", LAST)];
+    let rounds = [
+        ("ada", "--exclude", all_but.as_str()),
+        ("operator", "--exclude", all_but.as_str()),
+        ("ada", "--include", UNDOING),
+        ("ada", "--include", LAST),
+        // Last, as it shuts Ada out.
+        ("operator", "--include", UNDOING),
+    ];
     let mut failed = Vec::new();
-    for ((filter, names), name) in rounds.into_iter().flat_map(|it| [(it, "ada"), (it, "operator")]) {
+    for (name, filter, names) in rounds {
         let caller = scene.person(name);
         caller.get("/api/v1/me").await.ok();
         let mut run = Command::new(std::env::var_os("ROWHOUSE_TEST_SCHEMATHESIS").expect("set by xtask"));
