@@ -1,10 +1,22 @@
 # shellcheck shell=bash
 # Sourced by with-docker and with-kubernetes. Re-runs the calling script in private network, mount,
 # PID and cgroup namespaces, so that an engine's bridges, firewall rules, mounts and cgroups never
-# touch the machine, and all of its processes end with the script. Tried on cgroup v1 only.
+# touch the machine, and all of its processes end with the script.
+
+# Under v2, a cgroup passes its controllers down only while it has no process of its own.
+divide() {
+  local controller
+  mkdir "$1/script"
+  echo $$ >"$1/script/cgroup.procs"
+  for controller in $(<"$1/cgroup.controllers"); do echo "+$controller" >"$1/cgroup.subtree_control"; done
+}
+
 if [[ -z ${LAB_DIR:-} ]]; then
   [[ $EUID == 0 ]] || { echo "${0##*/}: needs root" >&2; exit 2; }
   [[ $# -gt 0 ]] || { echo "usage: ${0##*/} COMMAND [ARG...]" >&2; exit 2; }
+  if [[ -f /sys/fs/cgroup/cgroup.controllers && -d /run/systemd/system && -z ${LAB_SCOPE:-} ]]; then
+    LAB_SCOPE=1 exec systemd-run --scope --quiet --collect --property=Delegate=yes -- "$0" "$@"
+  fi
   LAB_DIR=$(mktemp -d /var/tmp/lab.XXXXXX)
   export LAB_DIR
 
@@ -14,6 +26,7 @@ if [[ -z ${LAB_DIR:-} ]]; then
     parent=/sys/fs/cgroup/${controllers#name=}${path%/}
     [[ $id == 0 && ! -f /sys/fs/cgroup/cgroup.controllers ]] || cgroups+=("$parent/${LAB_DIR##*/}")
   done </proc/self/cgroup
+  [[ -z ${LAB_SCOPE:-} ]] || divide "$parent"
   # Under v1 a process that was left frozen does not die, and keeps its namespaces.
   # shellcheck disable=SC2317 # The trap calls it.
   thaw() {
@@ -41,7 +54,11 @@ if [[ -z ${LAB_DIR:-} ]]; then
       [[ ! -f $cgroup/cpu.shares ]] || echo 3072 >"$cgroup/cpu.shares"
       echo $BASHPID >"$cgroup/cgroup.procs"
     done
-    exec unshare --net --mount --cgroup --pid --uts --fork --mount-proc --kill-child "$0" "$@"
+    set -- unshare --net --mount --pid --uts --fork --mount-proc --kill-child "$0" "$@"
+    if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then
+      set -- bash -ec "$(declare -f divide); divide \"\$0\"; exec \"\$@\"" "${cgroups[0]}" "$@"
+    fi
+    exec unshare --cgroup "$@"
   ) <&0 &
   lab=$!
   status=0
