@@ -57,6 +57,10 @@ impl Control {
         outlet.pass_on().await?;
 
         let outcome = self.put_everything(&mut sealed, row).await;
+        // The summary would keep other backups waiting as long again, for a reader that is gone.
+        if matches!(outcome, Err(Error::Backup(BackupError::NotTaken))) {
+            return Err(BackupError::NotTaken.into());
+        }
         let Sealed { mut file, mut summary, .. } = sealed;
         row.bytes = summary.bytes;
         summary.failure = outcome.as_ref().err().map(Error::to_string);
