@@ -40,6 +40,8 @@ async fn call_model(member: &Client, agent: &str) -> String {
 pub(super) async fn stalled_requests_of_a_box(scene: &Scene) {
     let ada = scene.member().await;
     ada.sh("true").await;
+    // Only a request that is passed on leaves its connection open.
+    scene.world().site("idle.test", Router::new().fallback(async || "Tea."));
     let after = async |sent: &str| {
         run_patiently(
             &ada,
@@ -52,7 +54,7 @@ pub(super) async fn stalled_requests_of_a_box(scene: &Scene) {
     join!(
         says_after(10, "closed", after("'GET / HTTP/1.1'")),
         says_after(10, "closed", after("'\\x05'")),
-        says_after(10, "closed HTTP/1.1 404", after("'GET / HTTP/1.1\\r\\n\\r\\n'")),
+        says_after(10, "closed HTTP/1.1 200", after("'GET http://idle.test/ HTTP/1.1\\r\\n\\r\\n'")),
         says_after(10, "too slow", after(&of_a_tool)),
         says_after(30, "408", after(&of_a_model)),
     );
