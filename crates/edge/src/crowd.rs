@@ -1,7 +1,7 @@
 //! Which connection makes way when there are too many.
 //!
 //! A client that is slow to send or to read costs nothing until a newcomer needs its place. So no transfer needs a
-//! least speed, and yet nobody can lock others out by holding connections open.
+//! least speed, and yet no one network can lock others out by holding connections open.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -21,6 +21,9 @@ use tokio::time::timeout;
 /// A shorter wait may be only the network's delay, or ours in getting round to the connection.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// A network that keeps more connections than this waiting has no such grace, or it could hold them by a trickle.
+const SHARE: usize = 64;
+
 /// How often a newcomer looks again, while no connection can make way.
 const LOOK_GAP: Duration = Duration::from_millis(100);
 
@@ -28,19 +31,19 @@ const LOOK_GAP: Duration = Duration::from_millis(100);
 pub(crate) struct Crowd {
     most: usize,
     grace: Duration,
+    share: usize,
     tasks: JoinSet<()>,
     places: HashMap<Id, Place>,
 }
 
 struct Place {
-    network: IpAddr,
     wait: Wait,
     task: AbortHandle,
 }
 
 impl Crowd {
     pub(crate) fn new(most: usize) -> Self {
-        Self { most, grace: GRACE, tasks: JoinSet::new(), places: HashMap::new() }
+        Self { most, grace: GRACE, share: SHARE, tasks: JoinSet::new(), places: HashMap::new() }
     }
 
     /// Starts to serve a connection, as soon as there is room for it.
@@ -54,10 +57,11 @@ impl Crowd {
             }
             _ = timeout(LOOK_GAP, self.see_one_off()).await;
         }
-        let wait =
-            Wait(Arc::new(Mutex::new(State { is_busy: false, lacks_body: false, since: Instant::now() })));
+        let state =
+            State { network: network_of(from), is_busy: false, lacks_body: false, since: Instant::now() };
+        let wait = Wait(Arc::new(Mutex::new(state)));
         let task = self.tasks.spawn(serve(wait.clone()));
-        self.places.insert(task.id(), Place { network: network_of(from), wait, task });
+        self.places.insert(task.id(), Place { wait, task });
     }
 
     /// Returns when a connection has ended.
@@ -70,15 +74,17 @@ impl Crowd {
     fn slowest(&self) -> Option<Id> {
         let (mut networks, now) = (HashMap::<IpAddr, (usize, Duration, Id)>::new(), Instant::now());
         for (&id, place) in &self.places {
-            let Some(waited) = place.wait.since().map(|since| now.duration_since(since)) else { continue };
-            let (count, longest, slowest) = networks.entry(place.network).or_insert((0, waited, id));
+            let Some((network, since)) = place.wait.waiting() else { continue };
+            let waited = now.duration_since(since);
+            let (count, longest, slowest) = networks.entry(network).or_insert((0, waited, id));
             *count += 1;
             if waited > *longest {
                 (*longest, *slowest) = (waited, id);
             }
         }
-        let overdue = networks.into_values().filter(|&(_, longest, _)| longest >= self.grace);
-        overdue.max_by_key(|&(count, longest, _)| (count, longest)).map(|(.., id)| id)
+        let (count, longest, id) =
+            networks.into_values().max_by_key(|&(count, longest, _)| (count, longest))?;
+        (longest >= self.grace || count > self.share).then_some(id)
     }
 }
 
@@ -87,6 +93,8 @@ impl Crowd {
 pub(crate) struct Wait(Arc<Mutex<State>>);
 
 struct State {
+    /// That of its latest request's client, who may be behind a proxy.
+    network: IpAddr,
     /// A response, or the next piece of one, is being made.
     is_busy: bool,
     lacks_body: bool,
@@ -101,6 +109,10 @@ enum Part {
 }
 
 impl Wait {
+    pub(crate) fn serves(&self, client: IpAddr) {
+        self.state().network = network_of(client);
+    }
+
     pub(crate) fn begin(&self, request: Request) -> Request {
         self.note(Part::Response, true);
         request.map(|body| self.watch(Part::Request, body))
@@ -126,9 +138,10 @@ impl Wait {
         }
     }
 
-    fn since(&self) -> Option<Instant> {
+    /// For whom it waits, and since when.
+    fn waiting(&self) -> Option<(IpAddr, Instant)> {
         let state = self.state();
-        (state.lacks_body || !state.is_busy).then_some(state.since)
+        (state.lacks_body || !state.is_busy).then_some((state.network, state.since))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -239,5 +252,20 @@ mod tests {
         drop(open(&mut crowd, "198.51.100.1").await.wait.begin(Request::new(Body::empty())));
         assert_eq!(all.iter_mut().map(is_cut).collect::<Vec<_>>(), [false, false, true, true, true]);
         assert_eq!(crowd.slowest(), None, "all are at work");
+    }
+
+    #[tokio::test]
+    async fn a_client_that_trickles_on_many_connections_loses_its_own_even_behind_a_proxy() {
+        let mut crowd = Crowd { grace: Duration::MAX, share: 2, ..Crowd::new(4) };
+        let mut all = Vec::new();
+        for client in ["192.0.2.1", "198.51.100.1", "198.51.100.1", "198.51.100.1"] {
+            let open = open(&mut crowd, "10.0.0.1").await;
+            open.wait.serves(client.parse().unwrap());
+            all.push(open);
+        }
+        // None has used up its grace, and the bystander has waited longest.
+        let _newcomer = open(&mut crowd, "10.0.0.1").await;
+        assert_eq!(all.iter_mut().map(is_cut).collect::<Vec<_>>(), [false, true, false, false]);
+        assert_eq!(crowd.slowest(), None, "the rest are within their share");
     }
 }

@@ -134,6 +134,7 @@ impl Server {
     ) -> Option<()> {
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
             let peer = Peer(forwarded::client(from, request.headers(), &self.trusted_proxies));
+            wait.serves(peer.0);
             request.extensions_mut().insert(peer);
             self.answer(wait.begin(request.map(Body::new)), &previews, security)
                 .map_ok(|response| wait.answer(response))
