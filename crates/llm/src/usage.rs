@@ -80,6 +80,10 @@ impl Meter {
     }
 
     fn see(&mut self, event: &Event) {
+        // The box gets it all the same.
+        if json::check(event.data.as_bytes()).is_err() {
+            self.tally.written_bytes += event.data.len();
+        }
         self.tally.see(&json::from_str(&event.data).unwrap_or_default());
     }
 }

@@ -50,7 +50,7 @@ impl Control {
     }
 
     async fn try_to_stock(&self, open: &OpenBox, held: &HeldBox, how: Stocking) -> Result<()> {
-        let mut stocked = held.guest.stocked.lock().await;
+        let mut stocked = timeout(PUT_WAIT, held.guest.stocked.lock()).await.map_err(|_| Error::BoxLost)?;
         let library = self.library_in(open).await?;
         let mut hasher = DefaultHasher::new();
         library.values().for_each(|row| (&row.name, &row.hash).hash(&mut hasher));

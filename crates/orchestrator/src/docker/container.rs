@@ -38,6 +38,7 @@ pub(super) struct Container {
 struct Record {
     container: String,
     run_id: RunId,
+    #[serde(default)]
     guest_version: String,
     started_at: i64,
     memory_mib: u32,

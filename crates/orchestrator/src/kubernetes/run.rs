@@ -38,6 +38,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(5);
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
     pub(super) id: BoxId,
+    #[serde(default)]
     pub(super) guest_version: String,
     pub(super) certificate: String,
     pub(super) link_token_hash: String,

@@ -38,6 +38,7 @@ pub(super) struct Process {
 struct Record {
     installation: String,
     run_id: RunId,
+    #[serde(default)]
     guest_version: String,
     pid: i32,
     /// Tells the process from a later one with the same id.

@@ -24,6 +24,9 @@ const CONNECTION_WAIT: Duration = Duration::from_secs(30);
 /// How long it then waits for a lock that another program has.
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 
+/// With a longer text to store or to index, no statement is brief.
+const BRIEF_TEXT_BYTES: usize = 4 << 10;
+
 /// Of each connection.
 const PREPARED_STATEMENTS: usize = 100;
 
@@ -166,7 +169,10 @@ impl Transaction {
         let connection = loan.connection()?;
         let only_reads = statement::only_reads(connection, sql);
         self.has_written |= !only_reads;
+        let is_large =
+            |param: &Value| matches!(param, Value::Text(Some(text)) if text.len() > BRIEF_TEXT_BYTES);
         let here = match length {
+            Length::Brief if params.iter().any(is_large) => None,
             Length::Brief => Some(statement::run(connection, sql, &params)?),
             Length::Unknown if only_reads => match statement::run_briefly(connection, sql, &params) {
                 // After some failures, such as those of the disk, SQLite has rolled back by itself.

@@ -53,6 +53,10 @@ impl Control {
         let _slot = self.slots.take(&admin.member().id, LIBRARY_TRANSFERS)?;
         let mut stored = Vec::new();
         let outcome = self.apply_storing(admin, request, &mut stored).await;
+        // A commit whose answer was lost may still land. The next transaction waits for that, and a read does not.
+        if outcome.is_err() && !stored.is_empty() && self.store.write().await.is_err() {
+            return outcome;
+        }
         for archive in stored {
             self.drop_archive(&archive.owner, &archive.hash).await;
         }
