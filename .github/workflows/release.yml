@@ -42,6 +42,7 @@ jobs:
         run: |
           git config --global --add safe.directory "$PWD"
           [[ $(cargo pkgid --package rowhouse) == *[#@]"${GITHUB_REF_NAME#v}" ]]
+          test -d "crates/rowhouse/tests/released/${GITHUB_REF_NAME#v}"
       - name: Build and pack
         run: |
           cargo xtask dist --images "ghcr.io/${GITHUB_REPOSITORY,,}" \

@@ -15,7 +15,9 @@ if [[ -z ${LAB_DIR:-} ]]; then
   [[ $EUID == 0 ]] || { echo "${0##*/}: needs root" >&2; exit 2; }
   [[ $# -gt 0 ]] || { echo "usage: ${0##*/} COMMAND [ARG...]" >&2; exit 2; }
   if [[ -f /sys/fs/cgroup/cgroup.controllers && -d /run/systemd/system && -z ${LAB_SCOPE:-} ]]; then
-    LAB_SCOPE=1 exec systemd-run --scope --quiet --collect --property=Delegate=yes -- "$0" "$@"
+    as_typed=()
+    [[ $(systemd-run --help) != *--expand-environment* ]] || as_typed=(--expand-environment=no)
+    LAB_SCOPE=1 exec systemd-run --scope --quiet --collect --property=Delegate=yes "${as_typed[@]}" -- "$0" "$@"
   fi
   LAB_DIR=$(mktemp -d /var/tmp/lab.XXXXXX)
   export LAB_DIR

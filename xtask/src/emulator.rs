@@ -20,7 +20,11 @@ pub(crate) fn cgroup2() -> anyhow::Result<()> {
     // Emulation is many times slower, so an optimised binary helps.
     let binary =
         std::env::var_os("ROWHOUSE_BIN").map_or_else(|| target().join("debug/rowhouse"), PathBuf::from);
-    let package = dist::make(dist::Options { binary: Some(binary), ..dist::Options::default() })?;
+    let package = dist::make(dist::Options {
+        binary: Some(binary),
+        out: Some(target().join("tmp/machine-dist")),
+        ..dist::Options::default()
+    })?;
 
     let payload = fresh_folder(target().join("tmp/machine-payload"))?;
     copy(&root().join("xtask/lab/on-cgroup2"), &payload.join("run"))?;

@@ -55,7 +55,7 @@ pub(super) fn make(release: &Release, tree: &Path, maintainer: Option<&str>) -> 
     in_package("find usr -type f -exec md5sum {} + | LC_ALL=C sort -k2 >DEBIAN/md5sums")?;
     in_package(&format!("chmod -R u=rwX,go=rX,a-s . && find . -exec touch --date=@{} {{}} +", release.time))?;
 
-    let file = release.out.join(format!("rowhouse_{version}_{architecture}.deb"));
+    let file = release.out.join(format!("rowhouse_{VERSION}_{architecture}.deb"));
     let mut build = command("dpkg-deb", "--root-owner-group -Zxz --build");
     run(build.args([&package, &file]).env("SOURCE_DATE_EPOCH", &release.time))?;
     Ok(file)

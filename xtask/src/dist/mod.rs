@@ -33,6 +33,9 @@ pub(crate) struct Options {
     /// Who answers for the Debian package
     #[arg(long, value_name = "NAME <ADDRESS>")]
     pub(crate) maintainer: Option<String>,
+    /// In the place of `target/dist`.
+    #[arg(skip)]
+    pub(crate) out: Option<PathBuf>,
 }
 
 /// Gives the Debian package.
@@ -40,7 +43,7 @@ pub(crate) fn make(options: Options) -> anyhow::Result<PathBuf> {
     let binary = binary(options.binary)?;
     let release = Release {
         work: fresh_folder(target().join("dist-work"))?,
-        out: fresh_folder(target().join("dist"))?,
+        out: fresh_folder(options.out.unwrap_or_else(|| target().join("dist")))?,
         time: match std::env::var("SOURCE_DATE_EPOCH") {
             Ok(time) => time,
             Err(_) => output(&mut command("git", "log -1 --format=%ct"))?.trim().to_owned(),

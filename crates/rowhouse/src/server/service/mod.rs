@@ -122,7 +122,8 @@ fn install_copy() -> anyhow::Result<()> {
 
 /// The unit of an earlier copy would hide the package's, and so keep upgrades from the service.
 fn make_way_for_package() -> anyhow::Result<()> {
-    if Path::new(UNIT).exists() {
+    // One that runs the package's program is the operator's own edit.
+    if std::fs::read_to_string(UNIT).is_ok_and(|unit| unit.contains(&format!("ExecStart={PROGRAM}"))) {
         system::run("systemctl", &["disable", "--quiet", files::NAME])?;
         remove_unit_and_profile()?;
     }
@@ -183,6 +184,8 @@ fn uninstall() -> anyhow::Result<()> {
     // Without a unit, as after the package's removal, there is nothing to stop.
     if [UNIT, files::PACKAGED_UNIT].iter().any(|file| Path::new(file).exists()) {
         system::run("systemctl", &["disable", "--quiet", "--now", files::NAME])?;
+    } else {
+        system::remove("/etc/systemd/system/multi-user.target.wants/rowhouse.service")?;
     }
     system::remove(RIGHTS)?;
     // It stays if `systemctl edit` has put something there.
