@@ -47,7 +47,9 @@ test("a terminal drops output while 8 MiB wait to be drawn", () => {
     write: (_: Uint8Array, drawn: () => void) => waiting.push(drawn),
   };
   attach(terminal as unknown as Terminal, { path: "/attach" }, vi.fn());
-  const print = () => server.socket.onmessage?.({ data: new ArrayBuffer(1024 * 1024) } as MessageEvent);
+  const print = () => {
+    server.socket.onmessage?.({ data: new ArrayBuffer(1024 * 1024) } as MessageEvent);
+  };
   for (let frame = 0; frame < 9; frame++) print();
   expect(waiting).toHaveLength(8);
   waiting[0]?.();
