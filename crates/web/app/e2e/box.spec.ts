@@ -19,7 +19,8 @@ test("files go up, come down and are deleted, with no model", async ({ operator:
   await expect(button(page, `Open ${name}`)).toBeVisible();
   await upload(page, name, bytes);
   await confirm(page, "Replace");
-  await expect(page.getByRole("listitem").filter({ hasText: name })).toContainText("293 KiB");
+  const files = page.getByRole("list", { name: "Files" });
+  await expect(files.getByRole("listitem").filter({ hasText: name })).toContainText("293 KiB");
 
   const started = page.waitForEvent("download");
   await chooseFromMenu(page, name, "Download");
@@ -32,7 +33,7 @@ test("files go up, come down and are deleted, with no model", async ({ operator:
     transfer.items.add(new File(["dropped"], "dropped.txt"));
     return transfer;
   });
-  await page.getByRole("list", { name: "Files" }).dispatchEvent("drop", { dataTransfer });
+  await files.dispatchEvent("drop", { dataTransfer });
   await expect(button(page, "Open dropped.txt")).toBeVisible();
 
   await chooseFromMenu(page, name, "Delete");
