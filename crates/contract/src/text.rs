@@ -1,5 +1,8 @@
 //! The one place where text is cut to a size.
 
+/// In every note with which the harness replaces the middle of a text that is too long for the model.
+pub const LEFT_OUT: &str = "left out for lack of room";
+
 /// The longest start of `text` that fits in `max_bytes`.
 pub fn head(text: &str, max_bytes: usize) -> &str {
     &text[..text.floor_char_boundary(max_bytes)]

@@ -22,7 +22,6 @@ mod toolbox;
 mod tools;
 mod turn;
 
-pub use context::parking::LEFT_OUT;
 pub use errand::run_errand;
 pub use rowhouse_llm::ToolSpec;
 pub use tools::{LiveOutput, Offer, ToolOutput, Tools};

@@ -1,6 +1,7 @@
 //! Reading a past turn from its conversation's log, to make a case of it.
 
 use rowhouse_contract::json;
+use rowhouse_contract::text::LEFT_OUT;
 use rowhouse_workshop::{PastCall, PastTurn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -103,6 +104,7 @@ impl Reading {
                 let Some(at) = self.call_ids.iter().rposition(|id| *id == call_id) else { return };
                 let call = &mut self.turn.calls[at];
                 let is_whole = attachments.is_empty()
+                    && !output.contains(LEFT_OUT)
                     && (call.tool != "read" || is_whole_file(&call.arguments, &output));
                 call.output = (is_whole && output.len() <= OUTPUT_BYTES).then_some(output);
                 call.is_error = is_error;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{fs, io, mem};
 
 use rowhouse_contract::proto::Fault;
-use rowhouse_harness::LEFT_OUT;
+use rowhouse_contract::text::LEFT_OUT;
 
 use super::CONTENT_BYTES;
 use crate::files::{self, Home, Replacement};

@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rowhouse_contract::text::LEFT_OUT;
+
 use super::tokens;
 use crate::Tools;
 
@@ -11,9 +13,6 @@ const NOTE_TOKENS: usize = 70;
 
 /// A shorter text is never parked, as the note would save next to nothing.
 const LEAST_TOKENS: usize = 150;
-
-/// In every note that names a parked text. Such a note outlasts further cuts.
-pub const LEFT_OUT: &str = "left out for lack of room";
 
 /// `text` within about `most` tokens.
 pub(crate) async fn fit(text: String, most: usize, tools: &dyn Tools) -> String {
@@ -51,6 +50,7 @@ fn how_to_read(text: &str, most: usize) -> String {
     }
 }
 
+/// Such a note outlasts further cuts.
 pub(super) fn note_in(text: &str) -> Option<&str> {
     text.lines()
         .find(|line| line.starts_with('[') && line.contains(LEFT_OUT) && tokens::of_text(line) < NOTE_TOKENS)

@@ -115,6 +115,12 @@ async fn past_turns(scene: &Scene) {
     for message in numbered("say: Earlier #.", 5) {
         ada.chat_in(&id, &message).await;
     }
+    let case_of = async |message: &str| {
+        ada.chat_in(&id, message).await;
+        let suite: toml::Table =
+            text(&get(&ada, &format!("conversations/{id}/case")).await["text"]).parse().unwrap();
+        json!(suite)["case"][0].take()
+    };
     let drafted = async |sizes: &[usize]| {
         for (name, size) in sizes.iter().enumerate() {
             send(
@@ -124,12 +130,10 @@ async fn past_turns(scene: &Scene) {
             )
             .await
             .ok();
+            // In replies of their own, as the results of one share their room in the order in which they come.
+            scene.model.push(Reply::tool("read", json!({ "path": format!("f{name}"), "limit": 99999 })));
         }
-        let reads = format!(r#"calls: {} read {{"path": "f#", "limit": 99999}}"#, sizes.len());
-        ada.chat_in(&id, &reads).await;
-        let suite: toml::Table =
-            text(&get(&ada, &format!("conversations/{id}/case")).await["text"]).parse().unwrap();
-        json!(suite)["case"][0].take()
+        case_of("Read them.").await
     };
     let files = |case: Value| case["files"].as_object().map_or(0, |files| files.len());
     let case = drafted(&[4; 13]).await;
@@ -137,6 +141,8 @@ async fn past_turns(scene: &Scene) {
     assert_eq!(files(case), 12);
     assert_eq!(files(drafted(&[32 * KIB + 1]).await), 0);
     assert_eq!(files(drafted(&[32 * KIB, 32 * KIB, 1]).await), 2);
+    // Each result is cut, and a part of a file must not pass for it.
+    assert_eq!(files(case_of(r#"calls: 8 read {"path": "f0", "limit": 99999}"#).await), 0);
 }
 
 async fn calls_of_another_harness(scene: &Scene) {
