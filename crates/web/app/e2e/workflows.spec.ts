@@ -38,6 +38,8 @@ test("a workflow is reviewed, run step by step, scheduled and taken back", async
   await button(page, "Review").click();
   await expect(page.getByRole("list", { name: "Rights" })).toContainText("no way out");
   await confirm(page, "Activate");
+  // The list, which shows for a moment before the workflow's own page, has the same button.
+  await expect(page.getByRole("heading", { name: "Versions" })).toBeVisible();
 
   await button(page, "Run double").click();
   await field(page, "n").fill("21");
